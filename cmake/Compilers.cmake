@@ -1,0 +1,49 @@
+# Languages and flags. Defines halfstep_has_cuda, and the target halfstep_internal, which all our code links.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${HALFSTEP_WARNINGS_AS_ERRORS})
+
+set(halfstep_has_cuda 0)
+if(HALFSTEP_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    set(halfstep_has_cuda 1)
+  elseif(NOT HALFSTEP_CUDA STREQUAL "AUTO")
+    message(FATAL_ERROR "HALFSTEP_CUDA is ON, but nvcc was not found")
+  endif()
+endif()
+
+if(halfstep_has_cuda)
+  # Ampere's machine code runs on Ada too, and its PTX is compiled by the driver for Blackwell and later.
+  set(HALFSTEP_GPUS "80;90a" CACHE STRING "Architectures to compile for; the first is also kept as PTX")
+  set(CMAKE_CUDA_ARCHITECTURES OFF)
+  enable_language(CUDA)
+  # CMake 3.25.1 does not know that nvcc takes C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA_STANDARD 20)
+  list(GET HALFSTEP_GPUS 0 oldest)
+  set(cuda_flags --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra -gencode=arch=compute_${oldest},code=compute_${oldest})
+  foreach(gpu IN LISTS HALFSTEP_GPUS)
+    list(APPEND cuda_flags -gencode=arch=compute_${gpu},code=sm_${gpu})
+  endforeach()
+else()
+  message(STATUS "halfstep: building without CUDA, for the CPU alone")
+endif()
+
+# GCC fuses multiply and add only when asked, and warns of the calling convention of AVX types even when inlined.
+set(cxx_flags -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi -ffp-contract=fast)
+
+add_library(halfstep_internal INTERFACE)
+target_include_directories(halfstep_internal INTERFACE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
+target_compile_definitions(halfstep_internal INTERFACE HALFSTEP_CUDA=${halfstep_has_cuda}
+                                                       HALFSTEP_VERSION="${PROJECT_VERSION}")
+target_compile_options(halfstep_internal INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>"
+                                                   "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")

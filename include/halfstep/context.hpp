@@ -1,0 +1,78 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "halfstep/options.hpp"
+
+namespace halfstep {
+
+class Backend;
+class Communicator;
+
+struct ContextOptions {
+  Device device = Device::kAuto;
+  /// CPU threads. 0 takes this process's share of the cores.
+  int threads = 0;
+  /// Lets several ranks use one GPU. That is slow, and meant for testing.
+  bool share_gpu = false;
+  /// Uses the tensor-core instructions of Ampere on Hopper too.
+  bool portable_kernels = false;
+};
+
+/// Where work runs: one device, and this process's place among the ranks of a job. One thread uses it at a time.
+class Context {
+ public:
+  /// `ranks` comes from join_job(); without it the job has one rank. Every rank makes its Context together.
+  explicit Context(const ContextOptions& options = {}, std::shared_ptr<Communicator> ranks = nullptr);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  /// kCuda or kCpu.
+  [[nodiscard]] Device device() const { return device_; }
+  /// The device in words, and why it was chosen.
+  [[nodiscard]] const std::string& description() const { return description_; }
+  [[nodiscard]] int threads() const { return threads_; }
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] int ranks() const;
+
+  // For the library's own use: these two types are not part of the API.
+  // A GPU is opened in the background, and the first backend(), which every rank calls, waits for that.
+  [[nodiscard]] Backend& backend();
+  [[nodiscard]] Communicator& communicator() const { return *communicator_; }
+
+ private:
+  std::shared_ptr<Communicator> communicator_;
+  std::unique_ptr<Backend> backend_;
+  std::future<std::unique_ptr<Backend>> opening_;
+  bool shares_gpu_ = false;
+  Device device_ = Device::kCpu;
+  std::string description_;
+  int threads_ = 1;
+};
+
+struct Gpu {
+  std::string name;
+  std::string uuid;
+  std::size_t memory_bytes = 0;
+  /// 90 for compute capability 9.0.
+  int capability = 0;
+};
+
+/// This build of the library, and what it finds on this machine.
+struct Platform {
+  std::string version;
+  /// The CUDA toolkit that it was built with; empty in a CPU-only build.
+  std::string cuda;
+  std::vector<Gpu> gpus;
+  /// Why `gpus` is empty, if it is.
+  std::string no_gpu_reason;
+  std::string cpu_instructions;
+};
+
+Platform find_platform();
+
+}  // namespace halfstep

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace halfstep {
+
+/// The work could not be done: a failed write, a lost GPU, too little memory.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The caller's options or data are at fault. The message names the option, or the file and line.
+class InputError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace halfstep

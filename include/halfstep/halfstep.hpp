@@ -1,0 +1,13 @@
+#pragma once
+
+// The core library. tables.hpp and job.hpp belong to libraries of their own.
+
+#include "halfstep/batched_cg.hpp"
+#include "halfstep/context.hpp"
+#include "halfstep/error.hpp"
+#include "halfstep/generate.hpp"
+#include "halfstep/interactions.hpp"
+#include "halfstep/model.hpp"
+#include "halfstep/query.hpp"
+#include "halfstep/split.hpp"
+#include "halfstep/train.hpp"

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "halfstep/array.hpp"
+#include "halfstep/ids.hpp"
+
+namespace halfstep {
+
+/// Larger values are refused: the squares of their sums would leave the range of float32.
+inline constexpr float kLargestValue = 1e12F;
+inline constexpr std::size_t kLongestId = 4096;
+
+struct Entry {
+  Index user;
+  Index item;
+  float value;
+};
+
+/// What the values are. It decides the feedback when the options leave that open.
+enum class ValueKind : std::uint8_t { kNone, kCount, kRating };
+
+/// Who did what: entries in any order, repeats allowed. In a job of several ranks each holds any part.
+struct Interactions {
+  Ids users;
+  Ids items;
+  Array<Entry> entries;
+  ValueKind values = ValueKind::kRating;
+  /// When each entry happened, in any unit. Empty unless asked for.
+  Array<double> times;
+};
+
+/// Why a text cannot be an id ("is empty"), or nullptr if it can.
+const char* id_fault(std::string_view id);
+/// Why a number cannot be a value, or nullptr if it can.
+const char* value_fault(double value);
+
+/// Equally long columns. Without `values` every value is 1. `times` is given in every batch or in none.
+struct Batch {
+  std::span<const std::string_view> users;
+  std::span<const std::string_view> items;
+  std::span<const float> values;
+  std::span<const double> times;
+  /// Batches are put in the order of this.
+  std::uint64_t position = 0;
+};
+
+/// Turns columns of text ids into Interactions. Several threads may add at once.
+class InteractionsBuilder {
+ public:
+  InteractionsBuilder();
+  InteractionsBuilder(const InteractionsBuilder&) = delete;
+  InteractionsBuilder& operator=(const InteractionsBuilder&) = delete;
+  ~InteractionsBuilder();
+
+  /// Throws InputError for a faulty id, and then adds none of the batch.
+  void add(const Batch& batch);
+  Interactions finish(ValueKind values) &&;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace halfstep

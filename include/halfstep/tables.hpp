@@ -1,0 +1,44 @@
+#pragma once
+
+// Table files, through Apache Arrow. Link halfstep::tables for these.
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "halfstep/context.hpp"
+#include "halfstep/interactions.hpp"
+
+namespace halfstep {
+
+/// Whatever is left empty is worked out from each file. docs/input.md says how.
+struct ReadOptions {
+  /// A column's name, or its number from 1. "none" as the value column reads no values.
+  std::string user_column;
+  std::string item_column;
+  std::string value_column;
+  std::string time_column;
+  /// One character, "::", "tab" or "space".
+  std::string separator;
+  std::optional<bool> header;
+  bool decimal_comma = false;
+  /// Leaves out rows that cannot be read, with a warning that counts them.
+  bool skip_bad_rows = false;
+  /// Fills in Interactions::times, if the files have a time column.
+  bool times = false;
+  /// Hears what the columns were taken to be.
+  std::function<void(const std::string&)> on_note = [](const std::string&) {};
+  std::function<void(const std::string&)> on_warning = [](const std::string&) {};
+};
+
+/// Reads delimited text, Matrix Market, Parquet, and folders of them.
+Interactions read_interactions(std::span<const std::filesystem::path> paths, const ReadOptions& options = {});
+/// The same, called by every rank: each reads a share, and the shares hold every row once.
+Interactions read_share(Context& context, std::span<const std::filesystem::path> paths, const ReadOptions& options = {});
+
+/// Writes Parquet if the name ends in .parquet and CSV otherwise, compressed if it ends in .gz, .zst or .bz2.
+void write_interactions(const Interactions& data, const std::filesystem::path& path);
+
+}  // namespace halfstep

@@ -1,0 +1,19 @@
+#include "kernels/cpu/backend.hpp"
+
+#include <cstring>
+
+#include "core/parallel.hpp"
+
+namespace halfstep::cpu {
+
+void CpuBackend::upload(void* device, const void* host, std::size_t bytes) {
+  parallel_copy(device, host, bytes);
+}
+
+void CpuBackend::download(void* host, const void* device, std::size_t bytes) {
+  parallel_copy(host, device, bytes);
+}
+
+void CpuBackend::zero(void* device, std::size_t bytes) { std::memset(device, 0, bytes); }
+
+}  // namespace halfstep::cpu

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/backend.hpp"
+
+namespace halfstep::cpu {
+
+/// Each operation is defined in the file named for it. Tables are float32, and Precision changes nothing.
+class CpuBackend final : public Backend {
+ public:
+  void upload(void* device, const void* host, std::size_t bytes) override;
+  void download(void* host, const void* device, std::size_t bytes) override;
+  void zero(void* device, std::size_t bytes) override;
+
+  Csr compress(std::span<const Entry> entries, const CsrShape& shape) override;
+  Array<double> row_magnitudes(const CsrView& matrix) override;
+  void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation) override;
+  void publish(const Rows& rows, const Table& table, Index first) override;
+  std::vector<double> gram(const Rows& rows, Precision precision) override;
+  Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) override;
+  void multiply(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;
+  std::unique_ptr<RowSolver> plan_rows(const Csr& matrix, int factors, Storage storage) override;
+  void solve_exactly(const RowProblem& problem, Select rows) override;
+  RowSummary summarize(const RowProblem& problem) override;
+  void top_items(const RankingProblem& problem) override;
+  void batched_cg(const DenseSystems& systems, const CgOptions& options, void* stream) override;
+  void adopt() override {}
+  [[nodiscard]] void* stream() const override { return nullptr; }
+
+ private:
+  void* allocate(std::size_t bytes) override { return detail::allocate_host(bytes); }
+  void release(void* device) noexcept override { detail::free_host(device); }
+};
+
+}  // namespace halfstep::cpu

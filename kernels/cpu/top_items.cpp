@@ -1,0 +1,63 @@
+// A thread scores a block of queries against one panel of items after another, and keeps a heap for each query.
+
+#include "core/parallel.hpp"
+#include "kernels/cpu/backend.hpp"
+#include "kernels/cpu/product.hpp"
+
+namespace halfstep::cpu {
+namespace {
+
+constexpr Offset kPanelItems = 128;
+constexpr Offset kBlockQueries = 96;
+
+bool ranks_before(const ScoredItem& a, const ScoredItem& b) { return a.score != b.score ? a.score > b.score : a.item < b.item; }
+
+/// Each panel is factors x kPanelItems.
+Array<float> transposed_panels(const Rows& items) {
+  Array<float> panels(round_up(Offset{items.count}, kPanelItems) * items.factors, 0.0F);
+  parallel_for(items.count, kPanelItems, [&](Index item) {
+    float* column = &panels[item / kPanelItems * kPanelItems * items.factors + item % kPanelItems];
+    for (Offset i = 0; i < items.factors; ++i) column[i * kPanelItems] = items[item][i];
+  });
+  return panels;
+}
+
+/// The heap has its worst item on top. Items come in rising order, so one that only ties is no better.
+void offer(const RankingProblem& problem, Offset query, Index first_item, const float* scores) {
+  const std::span heap(problem.lists + query * problem.top, problem.top);
+  const std::span excluded(problem.excluded.columns + problem.excluded.offsets[query],
+                           problem.excluded.columns + problem.excluded.offsets[query + 1]);
+  const auto count = static_cast<Index>(std::min<Offset>(kPanelItems, problem.items.count - first_item));
+  for (Index i = 0; i < count; ++i) {
+    const ScoredItem candidate{first_item + i, scores[i] + problem.item_offsets[first_item + i]};
+    if (!(candidate.score > heap.front().score) || std::ranges::binary_search(excluded, candidate.item)) continue;
+    std::ranges::pop_heap(heap, ranks_before);
+    heap.back() = candidate;
+    std::ranges::push_heap(heap, ranks_before);
+  }
+}
+
+}  // namespace
+
+void CpuBackend::top_items(const RankingProblem& problem) {
+  const Array<float> panels = transposed_panels(problem.items);
+  const int factors = problem.items.factors;
+  parallel_blocks(problem.queries.count, kBlockQueries, [&](Offset begin, Offset end) {
+    std::fill(problem.lists + begin * problem.top, problem.lists + end * problem.top, no_item());
+    Array<float> scores(kBlockQueries * kPanelItems);
+    for (Offset first = 0; first < problem.items.count; first += kPanelItems) {
+      vectorized([&] {
+        multiply_block({problem.queries[begin], problem.queries.stride, 1}, &panels[first * factors], scores.data(),
+                       static_cast<int>(end - begin), factors, kPanelItems);
+      });
+      for (Offset query = begin; query < end; ++query) {
+        offer(problem, query, static_cast<Index>(first), &scores[(query - begin) * kPanelItems]);
+      }
+    }
+    for (Offset query = begin; query < end; ++query) {
+      std::ranges::sort_heap(std::span(problem.lists + query * problem.top, problem.top), ranks_before);
+    }
+  });
+}
+
+}  // namespace halfstep::cpu

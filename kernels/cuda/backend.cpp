@@ -1,0 +1,89 @@
+#include "kernels/cuda/backend.hpp"
+
+#include "core/fail.hpp"
+#include "core/parallel.hpp"
+
+namespace halfstep::cuda {
+namespace {
+
+// The driver stages pageable memory with one thread, at a fraction of the link's speed. Copies of this size
+// and more are staged here instead, by all threads, while the GPU moves the piece before.
+constexpr std::size_t kStageBytes = std::size_t{16} << 20;
+
+}  // namespace
+
+CudaBackend::CudaBackend(int gpu, bool portable_kernels) : gpu_(gpu), portable_kernels_(portable_kernels) {
+  check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, gpu), "opening the GPU");
+  for (Stage& stage : stages_) {
+    void* memory = nullptr;
+    check(cudaMallocHost(&memory, kStageBytes), "pinning host memory");
+    stage.memory.reset(memory);
+    stage.free = make_event(cudaEventDisableTiming);
+  }
+}
+
+CudaBackend::~CudaBackend() { scratch_ = {}; }
+
+void* CudaBackend::allocate(std::size_t bytes) {
+  void* memory = nullptr;
+  const cudaError_t status = cudaMalloc(&memory, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "allocating memory");
+    fail("out of GPU memory: {} more bytes are needed and {} are free", bytes, free);
+  }
+  check(status, "allocating memory");
+  return memory;
+}
+
+// Work on the stream may still be using the memory, and cudaFree is not promised to wait for it.
+void CudaBackend::release(void* device) noexcept {
+  cudaStreamSynchronize(queue());
+  cudaFree(device);
+}
+
+void CudaBackend::zero(void* device, std::size_t bytes) {
+  check(cudaMemsetAsync(device, 0, bytes, queue()), "clearing memory");
+}
+
+void CudaBackend::upload(void* device, const void* host, std::size_t bytes) {
+  constexpr const char* kDoing = "copying to the GPU";
+  if (bytes < kStageBytes) {
+    check(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, queue()), kDoing);
+    return;
+  }
+  for (std::size_t at = 0; at < bytes; at += kStageBytes) {
+    const Stage& stage = stages_.at(at / kStageBytes % stages_.size());
+    const std::size_t size = std::min(kStageBytes, bytes - at);
+    check(cudaEventSynchronize(stage.free.get()), kDoing);
+    parallel_copy(stage.memory.get(), static_cast<const std::byte*>(host) + at, size);
+    check(cudaMemcpyAsync(static_cast<std::byte*>(device) + at, stage.memory.get(), size, cudaMemcpyHostToDevice, queue()),
+          kDoing);
+    check(cudaEventRecord(stage.free.get(), queue()), kDoing);
+  }
+}
+
+void CudaBackend::download(void* host, const void* device, std::size_t bytes) {
+  constexpr const char* kDoing = "waiting for the GPU's results";
+  if (bytes < kStageBytes) {
+    check(cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, queue()), kDoing);
+    check(cudaStreamSynchronize(queue()), kDoing);
+    return;
+  }
+  const auto stage_of = [&](std::size_t at) -> const Stage& { return stages_.at(at / kStageBytes % stages_.size()); };
+  const auto request = [&](std::size_t at) {
+    check(cudaMemcpyAsync(stage_of(at).memory.get(), static_cast<const std::byte*>(device) + at,
+                          std::min(kStageBytes, bytes - at), cudaMemcpyDeviceToHost, queue()),
+          kDoing);
+    check(cudaEventRecord(stage_of(at).free.get(), queue()), kDoing);
+  };
+  request(0);
+  for (std::size_t at = 0; at < bytes; at += kStageBytes) {
+    if (at + kStageBytes < bytes) request(at + kStageBytes);
+    check(cudaEventSynchronize(stage_of(at).free.get()), kDoing);
+    parallel_copy(static_cast<std::byte*>(host) + at, stage_of(at).memory.get(), std::min(kStageBytes, bytes - at));
+  }
+}
+
+}  // namespace halfstep::cuda

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+
+#include "core/backend.hpp"
+#include "kernels/cuda/runtime.hpp"
+
+struct cublasContext;
+struct cusolverDnContext;
+
+namespace halfstep::cuda {
+
+/// Each operation is defined in the file named for it, and runs on one stream of the current GPU.
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(int gpu, bool portable_kernels);
+  ~CudaBackend() override;
+
+  void upload(void* device, const void* host, std::size_t bytes) override;
+  void download(void* host, const void* device, std::size_t bytes) override;
+  void zero(void* device, std::size_t bytes) override;
+
+  Csr compress(std::span<const Entry> entries, const CsrShape& shape) override;
+  Array<double> row_magnitudes(const CsrView& matrix) override;
+  void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation) override;
+  void publish(const Rows& rows, const Table& table, Index first) override;
+  std::vector<double> gram(const Rows& rows, Precision precision) override;
+  Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) override;
+  void multiply(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;
+  std::unique_ptr<RowSolver> plan_rows(const Csr& matrix, int factors, Storage storage) override;
+  void solve_exactly(const RowProblem& problem, Select rows) override;
+  RowSummary summarize(const RowProblem& problem) override;
+  void top_items(const RankingProblem& problem) override;
+  void batched_cg(const DenseSystems& systems, const CgOptions& options, void* stream) override;
+  void adopt() override { check(cudaSetDevice(gpu_), "opening the GPU"); }
+  [[nodiscard]] void* stream() const override { return queue(); }
+
+  [[nodiscard]] cudaStream_t queue() const { return stream_.get(); }
+  [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+  [[nodiscard]] bool portable_kernels() const { return portable_kernels_; }
+
+  /// Room for `count` elements until the next call. It saves an allocation, which would stall the stream.
+  template <class T>
+  T* scratch(std::size_t count) {
+    return reinterpret_cast<T*>(scratch_.reserve(*this, count * sizeof(T)));
+  }
+
+  // Made on first use: they take a while to load, and explicit feedback needs neither.
+  cublasContext* blas();
+  cusolverDnContext* solver();
+
+ private:
+  /// Pinned memory that large copies pass through, with the event after its last use by the GPU.
+  struct Stage {
+    Owned<void*, cudaFreeHost> memory;
+    Event free;
+  };
+
+  void* allocate(std::size_t bytes) override;
+  void release(void* device) noexcept override;
+
+  int gpu_;
+  Stream stream_ = make_stream();
+  int multiprocessors_ = 0;
+  bool portable_kernels_;
+  std::array<Stage, 2> stages_;
+  Buffer<std::byte> scratch_;
+  std::shared_ptr<cublasContext> blas_;
+  std::shared_ptr<cusolverDnContext> solver_;
+};
+
+}  // namespace halfstep::cuda

@@ -1,0 +1,183 @@
+// Eigenvectors of the Gram matrix. cuSOLVER takes milliseconds even at 64 factors, as long as a whole half-step,
+// so mixed precision has a kernel of its own up to 128.
+
+#include <cusolverDn.h>
+
+#include <cmath>
+#include <numeric>
+#include <string>
+
+#include "halfstep/error.hpp"
+#include "kernels/cuda/backend.hpp"
+#include "kernels/cuda/warp.cuh"
+
+namespace halfstep::cuda {
+namespace {
+
+constexpr int kLanesAPair = 8;
+constexpr int kMostJacobiSize = 128;
+constexpr int kMostSweeps = 30;
+/// Convergence is quadratic, so a sweep that meets no larger cosine leaves them below the table's rounding.
+constexpr float kLastSweepCosine = 4e-3F;
+
+/// Eight lanes' view of a column of kLength floats.
+template <int kLength>
+struct Column {
+  static constexpr int kPieces = kLength / kLanesAPair / 4;
+  float4 pieces[kPieces];
+
+  __device__ void load(const float* from) {
+#pragma unroll
+    for (int i = 0; i < kPieces; ++i) pieces[i] = reinterpret_cast<const float4*>(from)[place(i)];
+  }
+  __device__ void store(float* to) const {
+#pragma unroll
+    for (int i = 0; i < kPieces; ++i) reinterpret_cast<float4*>(to)[place(i)] = pieces[i];
+  }
+  __device__ static int place(int piece) { return piece * kLanesAPair + lane_index() % kLanesAPair; }
+};
+
+template <int kLength>
+__device__ float dot(const Column<kLength>& left, const Column<kLength>& right) {
+  float sum = 0;
+#pragma unroll
+  for (int i = 0; i < Column<kLength>::kPieces; ++i) {
+    const float4 a = left.pieces[i];
+    const float4 b = right.pieces[i];
+    sum = fmaf(a.x, b.x, fmaf(a.y, b.y, fmaf(a.z, b.z, fmaf(a.w, b.w, sum))));
+  }
+  return lane_sum<1, kLanesAPair>(sum);
+}
+
+__device__ float4 combine(float p, float4 a, float q, float4 b) {
+  return {p * a.x + q * b.x, p * a.y + q * b.y, p * a.z + q * b.z, p * a.w + q * b.w};
+}
+
+/// Makes two columns orthogonal and swaps them, or if `idle` leaves `kept` as it is. Says if they were far from it.
+template <int kLength>
+__device__ bool rotate(Column<kLength>& passed, Column<kLength>& kept, bool idle) {
+  const float aa = dot(passed, passed);
+  const float bb = dot(kept, kept);
+  const float ab = dot(passed, kept);
+  const float gap = 0.5F * (bb - aa);
+  const float reach = gap * gap + ab * ab;
+  const float tangent = reach > 1e-36F ? quotient(ab, gap + copysignf(reach * rsqrtf(reach), gap)) : 0;
+  const float cosine = idle ? 0 : rsqrtf(1 + tangent * tangent);
+  const float sine = idle ? -1 : cosine * tangent;
+#pragma unroll
+  for (int i = 0; i < Column<kLength>::kPieces; ++i) {
+    const float4 a = passed.pieces[i];
+    passed.pieces[i] = combine(sine, a, cosine, kept.pieces[i]);
+    kept.pieces[i] = combine(cosine, a, -sine, kept.pieces[i]);
+  }
+  return !idle && ab * ab > kLastSweepCosine * kLastSweepCosine * aa * bb;
+}
+
+/// One-sided Jacobi: rotates the columns of a positive definite matrix until they are orthogonal. Each is then
+/// an eigenvector times its eigenvalue. One block, with eight lanes for each two neighbouring columns.
+///
+/// Pairs form by odd-even transposition, in which all meet once in as many rounds as there are columns.
+/// Group i keeps column 2 i + 1 in registers, and its partner alternates between 2 i and 2 i + 2.
+template <int kLength>
+__global__ __launch_bounds__(kLength / 2 * kLanesAPair) void orthogonalize(float* columns) {
+  __shared__ __align__(16) float even_columns[kLength / 2][kLength];
+  const int group = thread_index() / kLanesAPair;
+  const int groups = block_threads() / kLanesAPair;
+  const bool last = group == groups - 1;
+  float* own = columns + Offset{group} * 2 * kLength;
+  Column<kLength> passed;
+  Column<kLength> kept;
+  passed.load(own);
+  kept.load(own + kLength);
+
+  for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
+    bool far = false;
+    for (int round = 0; round < groups; ++round) {
+      far |= rotate(passed, kept, false);
+      passed.store(even_columns[group]);
+      __syncthreads();
+      if (!last) passed.load(even_columns[group + 1]);
+      far |= rotate(passed, kept, last);
+      if (!last) passed.store(even_columns[group + 1]);
+      __syncthreads();
+      passed.load(even_columns[group]);
+    }
+    if (__syncthreads_or(far ? 1 : 0) == 0) break;
+  }
+  passed.store(own);
+  kept.store(own + kLength);
+}
+
+Eigensystem by_jacobi(CudaBackend& gpu, std::span<const double> matrix, int size) {
+  // The matrix is scaled to trace 1, and shifted so that a singular one still has a column for every eigenvector.
+  constexpr double kShift = 1e-5;
+  double trace = 1e-300;
+  for (Offset i = 0; i < size; ++i) trace += matrix[i * size + i];
+  const Offset length = size <= kMostJacobiSize / 2 ? kMostJacobiSize / 2 : kMostJacobiSize;
+  const int count = round_up(size, 2 * kWarpSize / kLanesAPair);
+  std::vector<float> columns(count * length);
+  for (Offset i = 0; i < size; ++i) {
+    for (Offset j = 0; j < size; ++j) columns[i * length + j] = static_cast<float>(matrix[i * size + j] * (1 / trace));
+    columns[i * length + i] += kShift;
+  }
+
+  auto* on_gpu = gpu.scratch<float>(columns.size());
+  gpu.upload(on_gpu, columns.data(), columns.size() * sizeof(float));
+  launch("diagonalising the Gram matrix",
+         length == kMostJacobiSize ? orthogonalize<kMostJacobiSize> : orthogonalize<kMostJacobiSize / 2>,
+         {1, count / 2 * kLanesAPair}, gpu.queue(), on_gpu);
+  gpu.download(columns.data(), on_gpu, columns.size() * sizeof(float));
+
+  Eigensystem result;
+  result.vectors.reserve(matrix.size());
+  for (auto column = columns.begin(); column != columns.end(); column += length) {
+    const float norm = std::sqrt(std::transform_reduce(column, column + size, column, 0.0F));
+    if (norm == 0) continue;  // padding
+    result.values.push_back(static_cast<float>((norm - kShift) * trace));
+    std::transform(column, column + size, column, [&](float x) { return x * (1 / norm); });
+    result.vectors.insert(result.vectors.end(), column, column + size);
+  }
+  if (std::ssize(result.values) != size) throw Error(kNoEigenvalues);
+  return result;
+}
+
+void check_solver(cusolverStatus_t status) {
+  if (status != CUSOLVER_STATUS_SUCCESS) throw Error("cuSOLVER failed with status " + std::to_string(status));
+}
+
+Eigensystem by_cusolver(CudaBackend& gpu, std::span<const double> matrix, int size) {
+  int work_size = 0;
+  check_solver(cusolverDnDsyevd_bufferSize(gpu.solver(), CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, size,
+                                           nullptr, size, nullptr, &work_size));
+  // The eigenvectors, the eigenvalues and the status come back in one copy.
+  std::vector<double> out(round_up<std::size_t>(matrix.size() + size + 1, 32));
+  auto* vectors = gpu.scratch<double>(out.size() + work_size);
+  double* values = vectors + matrix.size();
+  gpu.zero(values, (out.size() - matrix.size()) * sizeof(double));
+  gpu.upload(vectors, matrix.data(), matrix.size_bytes());
+  check_solver(cusolverDnDsyevd(gpu.solver(), CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, size, vectors, size,
+                                values, vectors + out.size(), work_size, reinterpret_cast<int*>(values + size)));
+  gpu.download(out.data(), vectors, out.size() * sizeof(double));
+  const auto split = out.begin() + std::ssize(matrix);
+  if (split[size] != 0) throw Error(kNoEigenvalues);
+  return {{split, split + size}, {out.begin(), split}};
+}
+
+}  // namespace
+
+cusolverDnContext* CudaBackend::solver() {
+  if (!solver_) {
+    cusolverDnHandle_t handle = nullptr;
+    check_solver(cusolverDnCreate(&handle));
+    solver_.reset(handle, cusolverDnDestroy);
+    check_solver(cusolverDnSetStream(handle, queue()));
+  }
+  return solver_.get();
+}
+
+Eigensystem CudaBackend::diagonalize(std::span<const double> matrix, int size, Precision precision) {
+  return precision == Precision::kMixed && size <= kMostJacobiSize ? by_jacobi(*this, matrix, size)
+                                                                   : by_cusolver(*this, matrix, size);
+}
+
+}  // namespace halfstep::cuda

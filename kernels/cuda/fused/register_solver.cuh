@@ -1,0 +1,132 @@
+#pragma once
+
+#include "kernels/common/bias.hpp"
+#include "kernels/cuda/fused/row_sums.cuh"
+#include "kernels/cuda/team.cuh"
+
+namespace halfstep::cuda::fused {
+
+/// Solves rows by CG on the registers that their sums were added up in.
+/// The four lanes of a group share four rows of the matrix, and each owns the component of one of them.
+template <class Config>
+class RegisterSolver {
+ public:
+  /// What a solve reads from global memory. Fetched before the row's sums, it arrives while they are taken.
+  struct Start {
+    float x;
+    RowTerms terms;
+  };
+
+  __device__ RegisterSolver(TeamScratch& scratch, const FusedProblem& problem) : team_(scratch), problem_(problem) {}
+
+  [[nodiscard]] __device__ Start fetch(Index row) const {
+    return {live() ? problem_.solved[row][component()] : 0, problem_.terms[row]};
+  }
+
+  __device__ void solve(Index row, float entry_count, const Start& start, RowSums<Config>& sums) {
+    const float table_unit = problem_.fixed.unit;
+    const float coefficient_unit = problem_.coefficient_unit;
+    const float2 sides = own_sides(sums);
+    const float leading_pair = sums.scalars[0] + sums.scalars[1];
+
+    Team::Vector b;
+    float constant = 0;
+    float gram_unit = table_unit * table_unit;
+    float diagonal = start.terms.ridge;
+    float inverse = 1;
+    BiasElimination bias;
+    if constexpr (Config::kImplicit) {
+      b[0] = table_unit * (sides.x + coefficient_unit * sides.y);
+      constant = from_lane(sums.scalars[1], 0) + coefficient_unit * from_lane(sums.scalars[1], 9);  // v.1 + u.w
+      gram_unit *= coefficient_unit;
+      const float eigenvalue = live() ? problem_.spectrum[component()] : 1;
+      diagonal += eigenvalue;
+      inverse = quotient(1, start.terms.spread * eigenvalue + start.terms.ridge);
+    } else {
+      b[0] = table_unit * coefficient_unit * sides.x;
+      constant = coefficient_unit * coefficient_unit * (from_lane(leading_pair, 0) + from_lane(leading_pair, 4));  // t.t
+      if (problem_.biased()) {
+        bias = BiasElimination(entry_count, start.terms.ridge, coefficient_unit * from_lane(leading_pair, 8));  // 1.t
+        b[0] -= bias.target_shift() * table_unit * sides.y;
+        subtract_outer_product(sums, sides.y, bias.q);
+      }
+    }
+
+    const auto multiply = [&](const Team::Vector& v, Team::Vector& out) {
+      out[0] = gram_unit * times_gram(sums, v[0]) + diagonal * v[0];
+    };
+    const auto precondition = [&](int /*slot*/, float residual) { return inverse * residual; };
+    Team::Vector x = {start.x};
+    Team::Vector r;
+    multiply(x, r);
+    r[0] = b[0] - r[0];
+    const CgOutcome outcome =
+        conjugate_gradient<Product::kCheap>(team_, multiply, precondition, b, x, r, CgLimits(problem_.cg));
+
+    if (live()) problem_.solved[row][component()] = x[0];
+    if (!Config::kImplicit && problem_.biased()) {
+      const float s_dot_x = team_.add_over_block({table_unit * sides.y * x[0]}).a;
+      if (Team::leads()) problem_.solved_bias[row] = bias.bias(s_dot_x);
+    }
+    if (Team::leads()) problem_.results[row] = {constant - bias.gain() - outcome.gain, outcome.status};
+  }
+
+ private:
+  using Team = BlockTeam<1, kWarps>;
+  static constexpr int kMatrixRows = 2 * Config::kPanels;
+
+  __device__ static int member() { return lane_index() % 4; }
+  __device__ static int component() {
+    return member() / 2 * kPanelFactors + warp_index() * 16 + member() % 2 * 8 + lane_index() / 4;
+  }
+  /// The other components are 0 in the table, and so in every vector.
+  [[nodiscard]] __device__ bool live() const { return component() < problem_.solved.factors; }
+
+  /// This thread's component of the two vectors in RowSums::sides.
+  __device__ static float2 own_sides(const RowSums<Config>& sums) {
+    const bool odd = member() % 2 == 1;
+    const float upper_row = sums.sides[0] + sums.sides[1];
+    const float lower_row = sums.sides[2] + sums.sides[3];
+    const float other = from_partner(odd ? upper_row : lower_row, 1);
+    return odd ? float2{other, lower_row} : float2{upper_row, other};
+  }
+
+  /// Shares a vector with the block, and calls visit(matrix row, element, v) for each element of this thread,
+  /// with the vector's component for the element's column.
+  template <class Visit>
+  __device__ void with_vector(RowSums<Config>& sums, float own, const Visit& visit) {
+    const float4* shared = team_.exchange(true, fragment_order(component()), own) + member();
+#pragma unroll
+    for (int block = 0; block < ceil_div(Config::kWidth, 16); ++block) {
+      const float4 four = shared[Offset{block} * 4];
+      const float v[4] = {four.x, four.y, four.z, four.w};
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const int first_register = block * 8 + i / 2 * 4 + i % 2;
+#pragma unroll
+        for (int row = 0; row < kMatrixRows; ++row) {
+          if (first_register < Config::kWidth / 2) visit(row, sums.gram[row / 2][first_register + row % 2 * 2], v[i]);
+        }
+      }
+    }
+  }
+
+  __device__ float times_gram(RowSums<Config>& sums, float own) {
+    float products[4] = {};
+    with_vector(sums, own, [&](int row, float element, float v) { products[row] += element * v; });
+    return transposed_sum({products[0], products[1], products[2], products[3]});
+  }
+
+  /// gram -= scale s s'
+  __device__ void subtract_outer_product(RowSums<Config>& sums, float own, float scale) {
+    float scaled[kMatrixRows];
+#pragma unroll
+    for (int row = 0; row < kMatrixRows; ++row) scaled[row] = from_lane(scale * own, lane_index() - member() + row);
+    with_vector(sums, own, [&](int row, float& element, float v) { element -= scaled[row] * v; });
+  }
+
+  Team team_;
+  const FusedProblem& problem_;
+};
+
+}  // namespace halfstep::cuda::fused

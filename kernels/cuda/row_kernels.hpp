@@ -1,0 +1,64 @@
+#pragma once
+
+// The kernels that row_solver.cpp chooses among. Each solves its rows of a RowProblem and writes their results.
+
+#include <span>
+
+#include "core/row_problem.hpp"
+#include "kernels/cuda/runtime.hpp"
+
+namespace halfstep::cuda {
+
+struct RowRange {
+  Index begin = 0;
+  Index end = 0;
+
+  [[nodiscard]] HALFSTEP_SHARED Index size() const { return end - begin; }
+};
+
+// short_rows.cu: a warp a row, solved exactly through the Gram matrix of its entries. Needs a 16-bit table.
+
+inline constexpr int kLongestTinyRow = 16;
+inline constexpr int kLongestShortRow = 32;
+
+/// No row has more than `longest` entries, which is one of the two above.
+void solve_short_rows(const RowProblem& problem, RowRange rows, int longest, cudaStream_t stream);
+
+// streamed_rows.cu: a block a row, by CG that never forms the matrix. Takes any table.
+
+enum class BlockSize : std::uint8_t { kSmall, kLarge };
+
+void solve_streamed_rows(const RowProblem& problem, RowRange rows, BlockSize size, cudaStream_t stream);
+
+// fused_rows.cu: the matrix formed on tensor cores and solved in registers. Needs a 16-bit table.
+
+inline constexpr int kMostFusedFactors = 128;
+
+/// One block's work: entries [begin, end), which are either whole rows, none empty, or a piece of one long row.
+struct Segment {
+  Offset begin;
+  Offset end;
+  RowRange rows;
+  /// Where a piece leaves its sums; -1 for whole rows.
+  Index piece;
+};
+
+enum class TensorCores : std::uint8_t { kMma, kWgmma };
+
+struct FusedPlan {
+  TensorCores tensor_cores;
+  const Segment* segments;
+  Offset segment_count;
+  /// The long rows come first: row r's pieces are [first_piece[r], first_piece[r + 1]).
+  Index long_rows;
+  const Index* first_piece;
+  /// fused_piece_floats() for each piece.
+  float* piece_sums;
+};
+
+/// kWgmma if the code that this GPU runs was built for sm_90a.
+TensorCores best_tensor_cores();
+Offset fused_piece_floats(int factors);
+void solve_fused_rows(const RowProblem& problem, const FusedPlan& plan, cudaStream_t stream);
+
+}  // namespace halfstep::cuda

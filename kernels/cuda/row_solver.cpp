@@ -1,0 +1,133 @@
+// Chooses a kernel for each row by its length. Rows come longest first, so each kernel gets a range of them.
+
+#include <algorithm>
+#include <ranges>
+
+#include "kernels/cuda/backend.hpp"
+#include "kernels/cuda/row_kernels.hpp"
+
+namespace halfstep::cuda {
+namespace {
+
+/// Longer rows are cut into pieces. A piece's sums cost as much traffic as 500 entries.
+constexpr Offset kLongestPiece = 8192;
+/// Longer streamed rows get a large block, so that the longest does not outlast all the others.
+constexpr Offset kLongestForSmallBlock = 1024;
+/// Solving a row takes about as long as gathering this many entries.
+constexpr Offset kRowCost = 200;
+
+/// How many rows have more than `length` entries.
+Index longer_than(std::span<const Offset> offsets, Offset length) {
+  const auto rows = std::views::iota(Index{0}, static_cast<Index>(offsets.size() - 1));
+  return static_cast<Index>(
+      std::ranges::partition_point(rows, [&](Index row) { return offsets[row + 1] - offsets[row] > length; }) -
+      rows.begin());
+}
+
+/// The fused kernel's segments, in the order that its blocks start.
+class FusedWork {
+ public:
+  FusedWork(CudaBackend& gpu, std::span<const Offset> offsets, Index rows, int factors) : gpu_(gpu) {
+    const Index long_rows = std::min(rows, longer_than(offsets, kLongestPiece));
+    std::vector<Index> first_piece{0};
+    std::vector<Segment> segments = cut_into_pieces(offsets, long_rows, first_piece);
+    group_whole_rows(offsets, {long_rows, rows}, segments);
+    segments_ = Buffer<Segment>(gpu, segments);
+    first_piece_ = Buffer<Index>(gpu, first_piece);
+    piece_floats_ = first_piece.back() * fused_piece_floats(factors);
+    tensor_cores_ = gpu.portable_kernels() ? TensorCores::kMma : best_tensor_cores();
+  }
+
+  void solve(const RowProblem& problem) {
+    const FusedPlan plan{.tensor_cores = tensor_cores_,
+                         .segments = segments_.data(),
+                         .segment_count = static_cast<Offset>(segments_.size()),
+                         .long_rows = static_cast<Index>(first_piece_.size() - 1),
+                         .first_piece = first_piece_.data(),
+                         .piece_sums = gpu_.scratch<float>(piece_floats_)};
+    solve_fused_rows(problem, plan, gpu_.queue());
+  }
+
+ private:
+  /// Pieces start in the order of their place within their rows. Columns ascend, so the pieces that run together
+  /// gather from the same part of the table, which then stays in L2.
+  static std::vector<Segment> cut_into_pieces(std::span<const Offset> offsets, Index long_rows,
+                                              std::vector<Index>& first_piece) {
+    std::vector<Segment> pieces;
+    for (Index row = 0; row < long_rows; ++row) {
+      const Offset length = offsets[row + 1] - offsets[row];
+      const Offset count = ceil_div(length, kLongestPiece);
+      for (Offset i = 0; i < count; ++i) {
+        pieces.push_back({offsets[row] + length * i / count, offsets[row] + length * (i + 1) / count,
+                          {row, row + 1}, static_cast<Index>(pieces.size())});
+      }
+      first_piece.push_back(static_cast<Index>(pieces.size()));
+    }
+    std::ranges::stable_sort(pieces, {}, [&](const Segment& piece) {
+      const Offset start = offsets[piece.rows.begin];
+      return static_cast<double>(piece.begin + piece.end - 2 * start) / static_cast<double>(offsets[piece.rows.end] - start);
+    });
+    return pieces;
+  }
+
+  /// Segments shrink toward the end, so that the last blocks finish together.
+  void group_whole_rows(std::span<const Offset> offsets, RowRange rows, std::vector<Segment>& segments) const {
+    const auto cost = [&](Index begin, Index end) { return offsets[end] - offsets[begin] + (end - begin) * kRowCost; };
+    const Offset shares = Offset{gpu_.multiprocessors()} * 12;
+    for (Index begin = rows.begin, end = begin; begin < rows.end; begin = end) {
+      const Offset wanted = std::clamp<Offset>(cost(begin, rows.end) / shares, 1024, 2 * kLongestPiece);
+      while (end < rows.end && cost(begin, end) < wanted) ++end;
+      segments.push_back({offsets[begin], offsets[end], {begin, end}, -1});
+    }
+  }
+
+  CudaBackend& gpu_;
+  TensorCores tensor_cores_;
+  Buffer<Segment> segments_;
+  Buffer<Index> first_piece_;
+  Offset piece_floats_;
+};
+
+class CudaRowSolver final : public RowSolver {
+ public:
+  CudaRowSolver(CudaBackend& gpu, std::span<const Offset> offsets, int factors, Storage storage) : gpu_(gpu) {
+    const auto rows = static_cast<Index>(offsets.size() - 1);
+    Index ordinary = rows;
+    if (storage == Storage::kFloat16) {
+      // With more entries than factors, the entries' Gram matrix would be the worse conditioned of the two.
+      ordinary = longer_than(offsets, std::min(factors, kLongestShortRow));
+      short_ = {ordinary, std::max(ordinary, longer_than(offsets, kLongestTinyRow))};
+      tiny_ = {short_.end, rows};
+    }
+    if (storage == Storage::kFloat16 && factors <= kMostFusedFactors) {
+      fused_.emplace(gpu, offsets, ordinary, factors);
+    } else {
+      streamed_long_ = {0, longer_than(offsets, kLongestForSmallBlock)};
+      streamed_ = {streamed_long_.end, ordinary};
+    }
+  }
+
+  void solve(const RowProblem& problem) override {
+    if (fused_) fused_->solve(problem);
+    solve_streamed_rows(problem, streamed_long_, BlockSize::kLarge, gpu_.queue());
+    solve_streamed_rows(problem, streamed_, BlockSize::kSmall, gpu_.queue());
+    solve_short_rows(problem, short_, kLongestShortRow, gpu_.queue());
+    solve_short_rows(problem, tiny_, kLongestTinyRow, gpu_.queue());
+  }
+
+ private:
+  CudaBackend& gpu_;
+  std::optional<FusedWork> fused_;
+  RowRange streamed_long_;
+  RowRange streamed_;
+  RowRange short_;
+  RowRange tiny_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowSolver> CudaBackend::plan_rows(const Csr& matrix, int factors, Storage storage) {
+  return std::make_unique<CudaRowSolver>(*this, matrix.offsets.download(), factors, storage);
+}
+
+}  // namespace halfstep::cuda

@@ -1,0 +1,91 @@
+#pragma once
+
+#include "kernels/cuda/warp.cuh"
+
+namespace halfstep::cuda {
+
+/// Shared memory for a BlockTeam. Its two halves are used in turn, so that an exchange needs one barrier:
+/// no thread can write a half again before all have passed the barrier of the exchange in between.
+struct alignas(16) TeamScratch {
+  float halves[2][128];
+};
+
+/// The Team of conjugate_gradient.hpp as a block whose threads each hold kSlots components in registers.
+/// kWarps is the block's number of warps, or 0 if that is known only at run time.
+template <int kSlots, int kWarps = 0>
+class BlockTeam {
+ public:
+  using Packet = float;
+  using Vector = float[kSlots];
+
+  __device__ explicit BlockTeam(TeamScratch& scratch) : scratch_(scratch) {}
+
+  [[nodiscard]] __device__ static bool leads() { return thread_index() == 0; }
+  [[nodiscard]] __device__ static int warps() { return kWarps > 0 ? kWarps : block_threads() / kWarpSize; }
+
+  template <class Step>
+  __device__ static void each(const Step& step) {
+#pragma unroll
+    for (int i = 0; i < kSlots; ++i) step(i);
+  }
+
+  template <class Term>
+  __device__ Quad<float> sum(const Term& term) {
+    Quad<float> own = term(0);
+#pragma unroll
+    for (int i = 1; i < kSlots; ++i) own += term(i);
+    return add_over_block(own);
+  }
+
+  __device__ Quad<float> add_over_block(const Quad<float>& own) {
+    const float of_warp = lane_sum<4>(transposed_sum(own));
+    const float4* parts = exchange(lane_index() < 4, warp_index() * 4 + lane_index(), of_warp);
+    Quad<float> total{parts[0].x, parts[0].y, parts[0].z, parts[0].w};
+    for (int warp = 1; warp < warps(); ++warp) total += {parts[warp].x, parts[warp].y, parts[warp].z, parts[warp].w};
+    return total;
+  }
+
+  /// Threads that `give` write one of 128 floats. All may read them until the exchange after the next.
+  __device__ const float4* exchange(bool give, int place, float value) {
+    turn_ ^= 1;
+    if (give) scratch_.halves[turn_][place] = value;
+    __syncthreads();
+    return reinterpret_cast<const float4*>(scratch_.halves[turn_]);
+  }
+
+ private:
+  TeamScratch& scratch_;
+  int turn_ = 0;
+};
+
+/// A BlockTeam whose vectors have `size` components, dealt to the threads in turn.
+template <int kSlots>
+class StridedTeam : public BlockTeam<kSlots> {
+ public:
+  using Vector = BlockTeam<kSlots>::Vector;
+
+  __device__ StridedTeam(TeamScratch& scratch, int size) : BlockTeam<kSlots>(scratch), size_(size) {}
+
+  /// vector[slot] = value_of(component)
+  template <class ValueOf>
+  __device__ void fill(Vector& vector, const ValueOf& value_of) const {
+    this->each([&](int i) { vector[i] = component(i) < size_ ? value_of(component(i)) : 0; });
+  }
+
+  __device__ void load(const float* from, Vector& vector) const {
+    fill(vector, [&](int at) { return from[at]; });
+  }
+
+  __device__ void store(const Vector& vector, float* to) const {
+    this->each([&](int i) {
+      if (component(i) < size_) to[component(i)] = vector[i];
+    });
+  }
+
+ private:
+  __device__ static int component(int slot) { return thread_index() + slot * block_threads(); }
+
+  int size_;
+};
+
+}  // namespace halfstep::cuda

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Builds everything and runs every test.
+#   HALFSTEP_REQUIRE_GPU=1   fail the GPU tests where there is no GPU, instead of skipping them
+#   HALFSTEP_DATA_DIR=DIR    also run the checks on the public data sets in DIR (docs/development.md)
+set -euo pipefail
+cd "$(dirname "$0")/.."
+launch/build.sh
+build/bin/halfstep_tests --gtest_brief=1
+.deps/venv/bin/python -m pytest -q -rs tests

@@ -1,0 +1,86 @@
+#include <nccl.h>
+
+#include <cstdlib>
+
+#include "core/collectives.hpp"
+#include "halfstep/job.hpp"
+#include "mpi/deadline.hpp"
+#include "mpi/gpu_exchange.hpp"
+
+namespace halfstep {
+namespace {
+
+/// The communicator is non-blocking, so that no call can hang: each is followed by polling under the deadline.
+class NcclExchange final : public GpuExchange {
+ public:
+  NcclExchange(Communicator& ranks, const NcclOptions& options)
+      : rank_(ranks.rank()), stream_(static_cast<cudaStream_t>(options.stream)), deadline_(options.deadline_seconds) {
+    constexpr const char* kDoing = "NCCL start-up";
+    // NCCL refuses two ranks on one GPU of one host. Told that they are on different hosts, it uses sockets.
+    if (options.shared_by_ranks) setenv("NCCL_HOSTID", fmt::format("halfstep-rank-{}", rank_).c_str(), 1);
+    ncclUniqueId id{};
+    on_first_rank(ranks, [&] { check(ncclGetUniqueId(&id), kDoing); });
+    ranks.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    check(ncclCommInitRankConfig(&communicator_, ranks.size(), id, rank_, &config), kDoing);
+    wait_until([&] { return settled(kDoing); }, deadline_, kDoing);
+  }
+
+  /// Aborting is the one way to close that does not wait for the other ranks. After a failure even that can
+  /// wait for ever, and the job is about to be ended anyway.
+  ~NcclExchange() override {
+    if (idle_) ncclCommAbort(communicator_);
+  }
+
+  void all_gather(void* blocks, std::size_t block_bytes) override {
+    constexpr const char* kDoing = "the NCCL all-gather of factors";
+    idle_ = false;
+    check(ncclAllGather(static_cast<std::byte*>(blocks) + rank_ * block_bytes, blocks, block_bytes, ncclUint8,
+                        communicator_, stream_),
+          kDoing);
+    wait_until([&] { return settled(kDoing) && stream_done(kDoing); }, deadline_, kDoing);
+    idle_ = true;
+  }
+
+ private:
+  static void check(ncclResult_t result, const char* doing) {
+    if (result != ncclSuccess && result != ncclInProgress) {
+      fail("{} failed: {}. {}", doing, ncclGetErrorString(result), ncclGetLastError(nullptr));
+    }
+  }
+
+  /// Whether the last call has put its work on the stream.
+  bool settled(const char* doing) const {
+    ncclResult_t state = ncclSuccess;
+    check(ncclCommGetAsyncError(communicator_, &state), doing);
+    check(state, doing);
+    return state == ncclSuccess;
+  }
+
+  bool stream_done(const char* doing) const {
+    const cudaError_t state = cudaStreamQuery(stream_);
+    if (state != cudaSuccess && state != cudaErrorNotReady) fail("{} failed: {}", doing, cudaGetErrorString(state));
+    return state == cudaSuccess;
+  }
+
+  int rank_;
+  cudaStream_t stream_;
+  double deadline_;
+  ncclComm_t communicator_ = nullptr;
+  bool idle_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<GpuExchange> connect_nccl(Communicator& ranks, const NcclOptions& options) {
+  return std::make_unique<NcclExchange>(ranks, options);
+}
+
+std::string nccl_version() {
+  int code = 0;
+  ncclGetVersion(&code);
+  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+}
+
+}  // namespace halfstep

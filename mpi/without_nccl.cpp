@@ -1,0 +1,15 @@
+// Takes the place of nccl_exchange.cpp in a build without NCCL.
+
+#include "core/fail.hpp"
+#include "halfstep/job.hpp"
+#include "mpi/gpu_exchange.hpp"
+
+namespace halfstep {
+
+std::unique_ptr<GpuExchange> connect_nccl(Communicator& /*ranks*/, const NcclOptions& /*options*/) {
+  refuse("several GPUs need NCCL, and this halfstep was built without it; use one rank, or --device cpu");
+}
+
+std::string nccl_version() { return {}; }
+
+}  // namespace halfstep

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+
+#include "als/objective.hpp"
+#include "core/backend.hpp"
+#include "data/sharding.hpp"
+#include "halfstep/model.hpp"
+
+namespace halfstep {
+
+/// A rank's users or its items on its device: their entries, and their factors in float32.
+struct Shard {
+  /// `entries` are this rank's, with slots for rows and columns, and coefficients for values.
+  Shard(Backend& backend, Layout own_layout, Axis own_axis, const Layout& other, std::span<const Entry> entries);
+
+  /// Sets up for an objective and a size of model. The factors are then unset.
+  void prepare(Backend& backend, const Objective& objective, int factor_count, Storage storage);
+
+  /// Draws the starting factors from the seed and the ids.
+  void randomize(Backend& backend, const Ids& ids, std::uint64_t seed);
+  /// Takes the factors and biases of those ids that `from` has. Row r here is row source_rows[r] there, or -1.
+  void assign(const Side& from, std::span<const Index> source_rows);
+  /// Returns the factors and biases of a run of rows; the ranks' runs follow each other. Every rank calls it.
+  [[nodiscard]] Side collect(Communicator& ranks) const;
+
+  /// This rank's part of `bias`, or null.
+  [[nodiscard]] float* own_bias() const { return bias.size() > 0 ? bias.data() + layout.first_slot : nullptr; }
+
+  Layout layout;
+  Axis axis;
+  Index columns;
+  Csr matrix;
+  /// On the host: the matrix's offsets, and the sum of the sizes of each row's coefficients.
+  Array<Offset> offsets;
+  Array<double> magnitudes;
+
+  std::unique_ptr<RowSolver> solver;
+  Buffer<RowTerms> terms;
+  Buffer<RowResult> results;
+  Buffer<float> factors;
+  Rows rows;
+  /// Of every slot, since the other side gathers them. Empty without biases.
+  Buffer<float> bias;
+  /// Over all ranks.
+  RowSummary summary;
+};
+
+}  // namespace halfstep

@@ -1,0 +1,70 @@
+#include "cli/session.hpp"
+
+#include <cstdio>
+
+#include "core/collectives.hpp"
+#include "core/fail.hpp"
+
+namespace halfstep::cli {
+
+Options Session::device_options() {
+  return {
+      {"--device", choice(device_.device), "Where to run. auto takes a GPU if every rank has one"},
+      {"--threads", &device_.threads, "CPU threads of a rank; 0 takes its share of the cores"},
+      {"--deadline", &job_.deadline_seconds, "Seconds to wait for another rank before ending the job"},
+      {"--share-gpu", turns_on(device_.share_gpu), "Let ranks share a GPU, which is slow and meant for testing"},
+      {"--portable-kernels", turns_on(device_.portable_kernels), "Use Ampere's tensor-core instructions on Hopper too"},
+  };
+}
+
+Options Session::reading_options() {
+  return {
+      {"--user-column", &reading.user_column, "The users' column, by name or by number from 1"},
+      {"--item-column", &reading.item_column, "The items' column"},
+      {"--value-column", &reading.value_column, "The column of ratings or counts, or none"},
+      {"--time-column", &reading.time_column, "The column of times, or none"},
+      {"--separator", &reading.separator, "One character, ::, tab or space; found from the file by default"},
+      {"--header", turns_on(reading.header), "The first row names the columns"},
+      {"--no-header", turns_off(reading.header), "The first row is data"},
+      {"--decimal-comma", turns_on(reading.decimal_comma), "Values are written as 3,5"},
+      {"--skip-bad-rows", turns_on(reading.skip_bad_rows), "Leave out rows that cannot be read, and count them"},
+  };
+}
+
+Options Session::output_options() {
+  return {
+      {"--json", turns_on(json), "Print the result as one JSON object"},
+      {"--quiet", turns_on(quiet), "Print no progress, only warnings and results"},
+  };
+}
+
+Communicator& Session::ranks() {
+  if (!ranks_) ranks_ = join_job(job_);
+  return *ranks_;
+}
+
+Context& Session::context() {
+  if (context_) return *context_;
+  const int count = ranks().size();
+  Context& made = context_.emplace(device_, ranks_);
+  note(fmt::format("device: {}{}", made.description(), count > 1 ? fmt::format("; {} ranks", count) : ""));
+  return made;
+}
+
+bool Session::speaks() { return ranks().rank() == 0; }
+
+void Session::note(const std::string& text) {
+  if (speaks() && !quiet) fmt::print(stderr, "{}\n", text);
+}
+
+void Session::warn(const std::string& text) {
+  if (speaks()) fmt::print(stderr, "warning: {}\n", text);
+}
+
+void Session::print(std::string_view text) {
+  if (!speaks()) return;
+  fmt::print("{}", text);
+  if (std::fflush(stdout) != 0) fail("cannot write the output");
+}
+
+}  // namespace halfstep::cli

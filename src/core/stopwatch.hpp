@@ -1,0 +1,20 @@
+#pragma once
+
+#include <chrono>
+#include <utility>
+
+namespace halfstep {
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+  /// The seconds so far; the watch starts again.
+  double lap() { return std::exchange(*this, Stopwatch()).seconds(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace halfstep

@@ -1,0 +1,171 @@
+#include "data/ratings.hpp"
+
+#include <bit>
+
+#include "core/backend.hpp"
+#include "core/fail.hpp"
+#include "core/random.hpp"
+#include "data/sharding.hpp"
+
+namespace halfstep {
+namespace {
+
+void check_entries(const Interactions& data) {
+  parallel_for(data.entries.size(), kEntryBlock, [&](std::size_t i) {
+    const Entry& entry = data.entries[i];
+    if (entry.user < 0 || entry.user >= data.users.size() || entry.item < 0 || entry.item >= data.items.size()) {
+      refuse("entry {} is of user {} and item {}, outside the {} x {} ids", i, entry.user, entry.item,
+             data.users.size(), data.items.size());
+    }
+    if (!(std::abs(entry.value) <= kLargestValue)) refuse("the value of entry {} {}", i, value_fault(entry.value));
+  });
+}
+
+float merged_value(std::span<float> repeats, Duplicates rule) {
+  // Sorted, so that the sum does not depend on the order of the input.
+  std::ranges::sort(repeats);
+  if (rule == Duplicates::kMax) return repeats.back();
+  const double sum = std::accumulate(repeats.begin(), repeats.end(), 0.0);
+  return static_cast<float>(rule == Duplicates::kMean ? sum / static_cast<double>(repeats.size()) : sum);
+}
+
+struct Dropped {
+  Offset duplicates = 0;
+  Offset zeros = 0;
+
+  Dropped& operator+=(const Dropped& other) {
+    duplicates += other.duplicates;
+    zeros += other.zeros;
+    return *this;
+  }
+};
+
+/// Merges one row toward its start, and returns what that took away.
+Dropped merge_row(Ratings& ratings, Index row, const MergeRules& rules) {
+  Dropped dropped;
+  Offset kept = ratings.offsets[row];
+  const Offset end = ratings.offsets[row + 1];
+  for (Offset first = kept, last = first; first < end; first = last) {
+    const Index item = ratings.columns[first];
+    while (last < end && ratings.columns[last] == item) ++last;
+    float value = ratings.values[first];
+    if (last - first > 1) {
+      if (rules.duplicates == Duplicates::kError) {
+        refuse("user '{}' has item '{}' {} times; --duplicates sum, mean or max merges them",
+               ratings.users[ratings.first_user + row], ratings.items[item], last - first);
+      }
+      value = merged_value(std::span(ratings.values).subspan(first, last - first), rules.duplicates);
+      dropped.duplicates += last - first - 1;
+    }
+    if (rules.drop_zeros && value == 0) {
+      ++dropped.zeros;
+    } else {
+      ratings.columns[kept] = item;
+      ratings.values[kept++] = value + 0.0F;  // -0 is 0
+    }
+  }
+  return dropped;
+}
+
+Dropped merge_rows(Ratings& ratings, const MergeRules& rules) {
+  Array<Offset> lengths(ratings.own_users());
+  const auto dropped = parallel_sum<Dropped>(ratings.own_users(), kRowBlock, [&](Index row) {
+    const Dropped own = merge_row(ratings, row, rules);
+    lengths[row] = ratings.offsets[row + 1] - ratings.offsets[row] - own.duplicates - own.zeros;
+    return own;
+  });
+  Offset kept = 0;
+  for (Index row = 0; row < ratings.own_users(); ++row) {
+    const Offset from = std::exchange(ratings.offsets[row], kept);
+    if (from != kept) {
+      std::memmove(ratings.columns.data() + kept, ratings.columns.data() + from, lengths[row] * sizeof(Index));
+      std::memmove(ratings.values.data() + kept, ratings.values.data() + from, lengths[row] * sizeof(float));
+    }
+    kept += lengths[row];
+  }
+  ratings.offsets.back() = kept;
+  ratings.columns.resize(kept);
+  ratings.values.resize(kept);
+  return dropped;
+}
+
+/// Removes the ids whose count is 0, and returns for each old row the number of kept rows before it.
+std::vector<Index> keep_used(Ids& ids, Array<Offset>& counts) {
+  std::vector<Index> before{0};
+  std::string lines;
+  for (Index row = 0; row < ids.size(); ++row) {
+    if (counts[row] > 0) lines.append(ids[row]).push_back('\n');
+    before.push_back(before.back() + (counts[row] > 0 ? 1 : 0));
+  }
+  ids = Ids(std::move(lines));
+  std::erase(counts, 0);
+  return before;
+}
+
+void drop_unused_ids(Ratings& ratings) {
+  ratings.first_user = keep_used(ratings.users, ratings.user_counts)[ratings.first_user];
+  ratings.offsets.erase(std::unique(ratings.offsets.begin(), ratings.offsets.end()), ratings.offsets.end());
+  const std::vector<Index> new_row = keep_used(ratings.items, ratings.item_counts);
+  parallel_for(ratings.columns.size(), kEntryBlock, [&](std::size_t i) { ratings.columns[i] = new_row[ratings.columns[i]]; });
+}
+
+std::uint64_t fingerprint(Communicator& ranks, const Ratings& ratings) {
+  Array<std::uint64_t> item_keys(ratings.items.size());
+  parallel_for(ratings.items.size(), kRowBlock, [&](Index item) { item_keys[item] = hash_text(0, ratings.items[item]); });
+  return sum_values(ranks, parallel_sum<std::uint64_t>(ratings.own_users(), kRowBlock, [&](Index row) {
+    const std::uint64_t user_key = hash_text(1, ratings.users[ratings.first_user + row]);
+    std::uint64_t sum = 0;
+    for (Offset i = ratings.offsets[row]; i < ratings.offsets[row + 1]; ++i) {
+      sum += scramble((user_key ^ item_keys[ratings.columns[i]]) + std::bit_cast<std::uint32_t>(ratings.values[i]));
+    }
+    return sum;
+  }));
+}
+
+}  // namespace
+
+Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rules) {
+  Communicator& ranks = context.communicator();
+  collectively(ranks, [&] { check_entries(data); });
+  share_ids(ranks, data);
+  const std::vector<Index> cuts = send_to_runs_of_users(ranks, data);
+
+  Ratings ratings;
+  ratings.users = std::move(data.users);
+  ratings.items = std::move(data.items);
+  ratings.first_user = cuts[ranks.rank()];
+  Backend& backend = context.backend();
+  Dropped dropped;
+  collectively(ranks, [&] {
+    Csr sorted = backend.compress(
+        data.entries, {Axis::kUsers, ratings.first_user, cuts[ranks.rank() + 1] - ratings.first_user, ratings.items.size()});
+    data = {};
+    ratings.offsets = sorted.offsets.download();
+    ratings.columns = sorted.columns.download();
+    ratings.values = sorted.values.download();
+    sorted = {};
+    dropped = merge_rows(ratings, rules);
+  });
+  dropped = sum_values(ranks, dropped);
+
+  ratings.user_counts.assign(ratings.users.size(), 0);
+  std::adjacent_difference(ratings.offsets.begin() + 1, ratings.offsets.end(), ratings.user_counts.begin() + ratings.first_user);
+  sum_counts(ranks, ratings.user_counts);
+  ratings.item_counts = count_over_ranks(ranks, std::ssize(ratings.columns), ratings.items.size(),
+                                         [&](Offset i) { return ratings.columns[i]; });
+  if (dropped.zeros > 0) drop_unused_ids(ratings);
+
+  const Offset entries = sum_values<Offset>(ranks, std::ssize(ratings.values));
+  collectively(ranks, [&] {
+    if (entries == 0) refuse("there is nothing to train on: {}", dropped.zeros > 0 ? "every value is 0" : "no entries");
+  });
+  const auto own_sum = parallel_sum<double>(ratings.values.size(), kEntryBlock, [&](std::size_t i) { return ratings.values[i]; });
+  ratings.summary = {.entries = entries,
+                     .duplicates = dropped.duplicates,
+                     .zeros = dropped.zeros,
+                     .mean_value = sum_values(ranks, own_sum) / static_cast<double>(entries),
+                     .fingerprint = fingerprint(ranks, ratings)};
+  return ratings;
+}
+
+}  // namespace halfstep

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "halfstep/context.hpp"
+#include "halfstep/interactions.hpp"
+#include "halfstep/model.hpp"
+
+namespace halfstep {
+
+/// A job's interactions in canonical form: one entry a pair, in order of user and item, under ids that
+/// all ranks share. Each rank holds the entries of a run of users.
+struct Ratings {
+  Ids users;
+  Ids items;
+  /// The number of entries of every user and item, over all ranks.
+  Array<Offset> user_counts;
+  Array<Offset> item_counts;
+  DataSummary summary;
+
+  /// This rank's users, from `first_user` on, as compressed rows.
+  Index first_user = 0;
+  Array<Offset> offsets;
+  Array<Index> columns;
+  Array<float> values;
+
+  [[nodiscard]] Index own_users() const { return static_cast<Index>(offsets.size() - 1); }
+};
+
+struct MergeRules {
+  Duplicates duplicates = Duplicates::kMean;
+  /// Drops pairs whose merged value is 0, and then ids that have no pair left.
+  bool drop_zeros = false;
+};
+
+/// Every rank calls it, with any part of the data.
+Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rules);
+
+}  // namespace halfstep

@@ -1,0 +1,71 @@
+#include "data/sharding.hpp"
+
+#include <limits>
+
+#include "core/fail.hpp"
+
+namespace halfstep {
+namespace {
+
+/// Replaces `ids` by those of all ranks, and returns the new row of each old one.
+std::vector<Index> unite(Communicator& ranks, Ids& ids) {
+  Ids all;
+  for (int root = 0; root < ranks.size(); ++root) all = Ids::united(all, Ids(broadcast_text(ranks, ids.lines(), root)));
+  return std::exchange(ids, all).rows_in(all);
+}
+
+}  // namespace
+
+void share_ids(Communicator& ranks, Interactions& data) {
+  if (ranks.size() == 1) return;
+  const std::vector<Index> users = unite(ranks, data.users);
+  const std::vector<Index> items = unite(ranks, data.items);
+  parallel_for(data.entries.size(), kEntryBlock, [&](std::size_t i) {
+    Entry& entry = data.entries[i];
+    entry = {users[entry.user], items[entry.item], entry.value};
+  });
+}
+
+void sum_counts(Communicator& ranks, Array<Offset>& counts) {
+  if (ranks.size() == 1) return;
+  std::vector<double> sums(counts.begin(), counts.end());  // exact up to 2^53
+  ranks.all_reduce(sums);
+  std::ranges::transform(sums, counts.begin(), [](double sum) { return static_cast<Offset>(sum); });
+}
+
+std::vector<Index> send_to_runs_of_users(Communicator& ranks, Interactions& data) {
+  if (ranks.size() == 1) return {0, data.users.size()};
+  Array<Offset> ends = count_over_ranks(ranks, std::ssize(data.entries), data.users.size(),
+                                        [&](Offset i) { return data.entries[i].user; });
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  std::vector<Index> cuts{0};
+  for (int rank = 1; rank <= ranks.size(); ++rank) {
+    const Offset share = ends.empty() ? 0 : ends.back() * rank / ranks.size();
+    cuts.push_back(static_cast<Index>(std::ranges::upper_bound(ends, share) - ends.begin()));
+  }
+  data.entries = send_to_owners(ranks, std::move(data.entries), [&](const Entry& entry) {
+    return std::ranges::upper_bound(cuts, entry.user) - cuts.begin() - 1;
+  });
+  return cuts;
+}
+
+Layout::Layout(std::span<const Offset> counts, int rank, int ranks) : slot_of(counts.size()) {
+  const Offset padded = round_up<Offset>(std::ssize(counts), ranks);
+  if (padded > std::numeric_limits<Index>::max()) refuse("{} ids are too many for {} ranks", counts.size(), ranks);
+  slots = static_cast<Index>(padded);
+  block = slots / ranks;
+  first_slot = rank * block;
+
+  const Offset longest = std::ranges::max(counts);
+  Buckets by_length(std::ssize(counts), static_cast<Index>(longest + 1), [&](Offset row) { return longest - counts[row]; });
+  own_rows.assign(block, -1);
+  by_length.fill([&](Offset row, Offset place) {
+    const Offset round = place / ranks;
+    const Offset owner = round % 2 == 0 ? place % ranks : ranks - 1 - place % ranks;
+    slot_of[row] = static_cast<Index>(owner * block + round);
+    if (owner == rank) own_rows[round] = static_cast<Index>(row);
+  });
+  if (own_rows.back() < 0) own_rows.pop_back();
+}
+
+}  // namespace halfstep

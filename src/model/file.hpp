@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+
+namespace halfstep {
+
+/// What model.json records of each file.
+struct Checksum {
+  std::uint64_t bytes = 0;
+  /// zlib's CRC-32.
+  std::uint32_t crc32 = 0;
+
+  void add(std::span<const std::byte> more);
+  bool operator==(const Checksum&) const = default;
+};
+
+/// An open file or folder that keeps a checksum of what passes through it. Errors name the path.
+class File {
+ public:
+  /// Failures throw InputError.
+  static File open(const std::filesystem::path& path);
+  /// Failures throw Error.
+  static File create(const std::filesystem::path& path);
+
+  File(File&& other) noexcept;
+  File& operator=(File&&) = delete;
+  ~File();
+
+  [[nodiscard]] std::uint64_t size() const;
+  [[nodiscard]] const Checksum& checksum() const { return checksum_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+  /// Fills `bytes`, or says that the file is cut short.
+  void read(std::span<std::byte> bytes);
+  std::string read_text();
+  /// Also starts the bytes on their way to the disk, so that sync() has less to wait for.
+  void write(std::span<const std::byte> bytes);
+  void sync() const;
+
+ private:
+  File(std::filesystem::path path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
+
+  std::filesystem::path path_;
+  int descriptor_;
+  Checksum checksum_;
+};
+
+}  // namespace halfstep

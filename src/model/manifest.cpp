@@ -1,0 +1,157 @@
+#include "model/manifest.hpp"
+
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "core/fail.hpp"
+
+namespace halfstep {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Calls visit(key, member) for every field, so that writing and reading share one list.
+template <class Options, class Visit>
+void each_option(Options& options, const Visit& visit) {
+  visit("feedback", options.feedback);
+  visit("factors", options.factors);
+  visit("iterations", options.iterations);
+  visit("regularization", options.regularization);
+  visit("ridge", options.ridge);
+  visit("confidence", options.confidence);
+  visit("alpha", options.alpha);
+  visit("bias", options.bias);
+  visit("duplicates", options.duplicates);
+  visit("seed", options.seed);
+  visit("solver", options.solver);
+  visit("cg_steps", options.cg.steps);
+  visit("cg_tolerance", options.cg.tolerance);
+  visit("precision", options.precision);
+}
+
+template <class Data, class Visit>
+void each_count(Data& data, const Visit& visit) {
+  visit("entries", data.entries);
+  visit("duplicates", data.duplicates);
+  visit("zeros", data.zeros);
+  visit("mean_value", data.mean_value);
+}
+
+template <class Step, class Visit>
+void each_measure(Step& iteration, const Visit& visit) {
+  visit("iteration", iteration.iteration);
+  visit("seconds", iteration.seconds);
+  visit("loss", iteration.loss);
+  visit("capped_rows", iteration.capped_rows);
+  visit("rescued_rows", iteration.rescued_rows);
+}
+
+struct Writer {
+  Json& object;
+
+  template <class T>
+  void operator()(const char* key, const T& value) const {
+    if constexpr (std::is_enum_v<T>) {
+      object[key] = name_of(value);
+    } else {
+      object[key] = value;
+    }
+  }
+  template <class T>
+  void operator()(const char* key, const std::optional<T>& value) const {
+    object[key] = nullptr;
+    if (value) (*this)(key, *value);
+  }
+};
+
+struct Reader {
+  const Json& object;
+
+  template <class T>
+  void operator()(const char* key, T& value) const {
+    if constexpr (std::is_enum_v<T>) {
+      const std::optional<T> known = named<T>(object.at(key).get<std::string>());
+      if (!known) refuse("its {} is unknown", key);
+      value = *known;
+    } else {
+      object.at(key).get_to(value);
+    }
+  }
+  template <class T>
+  void operator()(const char* key, std::optional<T>& value) const {
+    if (!object.at(key).is_null()) (*this)(key, value.emplace());
+  }
+};
+
+/// Of the compact text of everything else in the manifest.
+std::uint32_t own_checksum(Json manifest) {
+  manifest.erase("crc32");
+  const std::string text = manifest.dump();
+  Checksum checksum;
+  checksum.add(std::as_bytes(std::span(text)));
+  return checksum.crc32;
+}
+
+}  // namespace
+
+std::string format_manifest(const Model& model, const Checksums& files) {
+  Json manifest{{"format_version", kFormatVersion},
+                {"kind", "als"},
+                {"feedback", name_of(model.options.feedback.value())},
+                {"factors", model.options.factors},
+                {"mean", model.mean},
+                {"users", model.users.ids.size()},
+                {"items", model.items.ids.size()}};
+  each_option(model.options, Writer{manifest["options"]});
+  each_count(model.data, Writer{manifest["data"]});
+  manifest["data"]["fingerprint"] = fmt::format("{:016x}", model.data.fingerprint);
+  for (const auto& [name, checksum] : files) manifest["files"][name] = {{"bytes", checksum.bytes}, {"crc32", checksum.crc32}};
+  const std::uint32_t crc32 = own_checksum(manifest);
+  manifest["crc32"] = crc32;
+  return manifest.dump(2) + '\n';
+}
+
+Checksums parse_manifest(std::string_view text, Model& model) try {
+  const Json manifest = Json::parse(text);
+  if (const int version = manifest.at("format_version"); version != kFormatVersion) {
+    refuse("its format version is {}, and this halfstep reads up to {}", version, kFormatVersion);
+  }
+  if (manifest.at("crc32") != own_checksum(manifest)) refuse("it has been altered: its checksum does not match");
+  if (manifest.at("kind") != "als") refuse("its kind is {}, which this halfstep does not know", manifest.at("kind").dump());
+  model.mean = manifest.at("mean");
+  each_option(model.options, Reader{manifest.at("options")});
+  validate(model.options);
+  each_count(model.data, Reader{manifest.at("data")});
+  model.data.fingerprint = std::strtoull(manifest.at("data").at("fingerprint").get<std::string>().c_str(), nullptr, 16);
+  Checksums files;
+  for (const auto& file : manifest.at("files").items()) files[file.key()] = {file.value().at("bytes"), file.value().at("crc32")};
+  return files;
+} catch (const Json::exception& error) {
+  refuse("it is damaged: {}", error.what());
+}
+
+bool is_manifest(std::string_view text) {
+  const Json manifest = Json::parse(text, nullptr, false);
+  return manifest.contains("format_version") && manifest.contains("kind") && manifest.contains("factors");
+}
+
+std::string format_history(const std::vector<Iteration>& history) {
+  std::string text;
+  for (const Iteration& iteration : history) {
+    Json line;
+    each_measure(iteration, Writer{line});
+    text += line.dump() + '\n';
+  }
+  return text;
+}
+
+std::vector<Iteration> parse_history(const std::string& text) try {
+  std::vector<Iteration> history;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) each_measure(history.emplace_back(), Reader{Json::parse(line)});
+  return history;
+} catch (const Json::exception& error) {
+  refuse("it is damaged: {}", error.what());
+}
+
+}  // namespace halfstep

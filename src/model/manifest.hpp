@@ -1,0 +1,28 @@
+#pragma once
+
+// model.json and history.jsonl. docs/model-format.md describes them.
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "halfstep/model.hpp"
+#include "model/file.hpp"
+
+namespace halfstep {
+
+inline constexpr int kFormatVersion = 1;
+inline constexpr const char* kManifestName = "model.json";
+
+using Checksums = std::map<std::string, Checksum>;
+
+std::string format_manifest(const Model& model, const Checksums& files);
+/// Fills in the model's options, mean and data. Throws InputError.
+Checksums parse_manifest(std::string_view text, Model& model);
+/// Whether the text is a manifest of any version, whatever state its model is in.
+bool is_manifest(std::string_view text);
+
+std::string format_history(const std::vector<Iteration>& history);
+std::vector<Iteration> parse_history(const std::string& text);
+
+}  // namespace halfstep

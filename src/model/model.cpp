@@ -1,0 +1,73 @@
+#include <cmath>
+
+#include "core/collectives.hpp"
+#include "core/fail.hpp"
+#include "core/parallel.hpp"
+#include "model/model_part.hpp"
+
+namespace halfstep {
+namespace {
+
+template <class Change>
+Model change_spread_arrays(Model model, const Change& change) {
+  for (Side* side : {&model.users, &model.items}) {
+    change(side->factors);
+    change(side->bias);
+  }
+  change(model.seen_items);
+  return model;
+}
+
+}  // namespace
+
+double median_seconds(std::span<const Iteration> history) {
+  if (history.empty()) return 0;
+  std::vector<Iteration> sorted(history.begin(), history.end());
+  std::ranges::sort(sorted, {}, &Iteration::seconds);
+  return (sorted[(sorted.size() - 1) / 2].seconds + sorted[sorted.size() / 2].seconds) / 2;
+}
+
+double Model::score(Index user, Index item) const {
+  const float* x = users.factors.data() + Offset{user} * options.factors;
+  const float* y = items.factors.data() + Offset{item} * options.factors;
+  double sum = users.bias.empty() ? mean : mean + users.bias[user] + items.bias[item];
+  for (int i = 0; i < options.factors; ++i) sum += double{x[i]} * y[i];
+  return sum;
+}
+
+void check_model(const Model& model) {
+  const TrainOptions& options = model.options;
+  if (!options.feedback || !options.regularization || !options.duplicates) refuse("the model's options are not resolved");
+  for (const Side* side : {&model.users, &model.items}) {
+    if (std::ssize(side->factors) != Offset{side->ids.size()} * options.factors ||
+        std::ssize(side->bias) != (options.bias ? side->ids.size() : 0)) {
+      refuse("the model's factors and biases do not fit its ids");
+    }
+    for (const Array<float>* numbers : {&side->factors, &side->bias}) {
+      parallel_for(numbers->size(), kEntryBlock, [&](std::size_t i) {
+        if (!std::isfinite((*numbers)[i])) refuse("the model holds a number that is not finite");
+      });
+    }
+  }
+  const Array<Offset>& offsets = model.seen_offsets;
+  if (std::ssize(offsets) != Offset{model.users.ids.size()} + 1 || offsets[0] != 0 || !std::ranges::is_sorted(offsets) ||
+      offsets.back() != std::ssize(model.seen_items) || offsets.back() != model.data.entries) {
+    refuse("the model's seen items do not fit its users");
+  }
+  parallel_for(model.users.ids.size(), kRowBlock, [&](Index user) {
+    Index before = -1;
+    for (const Index item : model.seen_by(user)) {
+      if (item <= std::exchange(before, item) || item >= model.items.ids.size()) refuse("the model's seen items are out of order");
+    }
+  });
+}
+
+Model assemble(Communicator& ranks, ModelPart part) {
+  return change_spread_arrays(std::move(part), [&](auto& array) { array = concatenate_on_first(ranks, std::move(array)); });
+}
+
+Model without_arrays(ModelPart part) {
+  return change_spread_arrays(std::move(part), []<class T>(Array<T>& array) { array = Array<T>(); });
+}
+
+}  // namespace halfstep

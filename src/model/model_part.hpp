@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/communicator.hpp"
+#include "halfstep/model.hpp"
+
+namespace halfstep {
+
+/// A model spread over the ranks of a job. Its factors, biases and seen items are those of all ranks,
+/// one after another; everything else is whole on every rank.
+struct ModelPart : Model {};
+
+/// Throws InputError unless a whole model's arrays fit each other and its numbers are finite.
+void check_model(const Model& model);
+
+/// Whole on rank 0, and without the spread arrays on the others.
+Model assemble(Communicator& ranks, ModelPart part);
+Model without_arrays(ModelPart part);
+
+/// save_model for a model that is spread like a ModelPart. Rank 0 writes, and takes the others' arrays a piece at a time.
+void save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder, IfExists if_exists);
+
+}  // namespace halfstep

@@ -1,0 +1,83 @@
+#include <deque>
+#include <optional>
+
+#include "core/collectives.hpp"
+#include "model/manifest.hpp"
+#include "model/model_part.hpp"
+#include "model/npy.hpp"
+#include "model/staged_folder.hpp"
+
+namespace halfstep {
+namespace {
+
+/// Writes a folder's files on rank 0. Every rank makes every call, and all throw if the writing fails.
+class FolderWriter {
+ public:
+  FolderWriter(Communicator& ranks, const std::filesystem::path& folder, IfExists if_exists) : ranks_(ranks) {
+    on_first_rank(ranks_, [&] { folder_.emplace(folder, if_exists); });
+  }
+
+  void write_text(const std::string& name, std::string_view text) {
+    on_first_rank(ranks_, [&] { files_.emplace_back(File::create(folder_->path() / name)).write(std::as_bytes(std::span(text))); });
+  }
+
+  /// The array is the ranks' parts, one after another.
+  template <class T>
+  void write_array(const std::string& name, std::span<const T> part, const NpyShape& shape) {
+    write_text(name, npy_header(kNpyType<T>, shape));
+    append_parts(std::as_bytes(part));
+  }
+
+  void commit(const Model& model) {
+    Checksums checksums;
+    for (const File& file : files_) checksums[file.path().filename()] = file.checksum();
+    write_text(kManifestName, format_manifest(model, checksums));
+    on_first_rank(ranks_, [&] {
+      for (const File& file : files_) file.sync();
+      folder_->commit();
+    });
+  }
+
+ private:
+  void append_parts(std::span<const std::byte> part) {
+    constexpr std::size_t kPiece = std::size_t{16} << 20;
+    on_first_rank(ranks_, [&] { files_.back().write(part); });
+    const std::vector<std::size_t> sizes = gather_values(ranks_, part.size());
+    for (int rank = 1; rank < ranks_.size(); ++rank) {
+      for (std::size_t at = 0; at < sizes[rank]; at += kPiece) {
+        const auto mine = rank == ranks_.rank() ? part.subspan(at, std::min(kPiece, part.size() - at)) : part.first(0);
+        const Array<std::byte> piece = concatenate_on_first(ranks_, Array<std::byte>(mine.begin(), mine.end()));
+        on_first_rank(ranks_, [&] { files_.back().write(piece); });
+      }
+    }
+  }
+
+  Communicator& ranks_;
+  std::optional<StagedFolder> folder_;
+  std::deque<File> files_;
+};
+
+}  // namespace
+
+void save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder, IfExists if_exists) {
+  FolderWriter writer(ranks, folder, if_exists);
+  const std::span<const Offset> offsets = part.seen_offsets;
+  writer.write_array<Index>("seen_items.npy", part.seen_items, {offsets.back()});
+  writer.write_array("seen_offsets.npy", ranks.rank() == 0 ? offsets : offsets.first(0), {std::ssize(offsets)});
+  const auto write_side = [&](const std::string& name, const Side& side) {
+    writer.write_array<float>(name + "_factors.npy", side.factors, {side.ids.size(), part.options.factors});
+    if (part.options.bias) writer.write_array<float>(name + "_bias.npy", side.bias, {side.ids.size()});
+    writer.write_text(name + "_ids.txt", side.ids.lines());
+  };
+  write_side("user", part.users);
+  write_side("item", part.items);
+  writer.write_text("history.jsonl", format_history(part.history));
+  writer.commit(part);
+}
+
+void save_model(const Model& model, const std::filesystem::path& folder, IfExists if_exists) {
+  check_model(model);
+  save_parts(*single_rank(), model, folder, if_exists);
+}
+
+}  // namespace halfstep

@@ -1,0 +1,83 @@
+#include "model/staged_folder.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "core/fail.hpp"
+#include "model/manifest.hpp"
+
+namespace halfstep {
+namespace fs = std::filesystem;
+namespace {
+
+/// With links followed and no trailing slash, so that "beside" is on the same file system.
+fs::path resolve(const fs::path& folder) {
+  if (folder.empty()) refuse("the output's name is empty");
+  std::error_code error;
+  const fs::path path = fs::weakly_canonical(fs::absolute(folder), error);
+  if (error) refuse("cannot write {}: {}", folder.string(), error.message());
+  return path.has_filename() ? path : path.parent_path();
+}
+
+/// The name of a file in the folder that its manifest does not speak of, or nothing.
+std::string foreign_file(const fs::path& folder, const std::string& manifest) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    std::string name = entry.path().filename();
+    if (name != kManifestName && manifest.find('"' + name + '"') == std::string::npos) return name;
+  }
+  return {};
+}
+
+}  // namespace
+
+StagedFolder::StagedFolder(const fs::path& destination, IfExists if_exists)
+    : destination_(resolve(destination)), if_exists_(if_exists) {
+  static_cast<void>(check_place());
+  // Missing parents are made on commit, so that a run which fails leaves nothing.
+  fs::path parent = destination_.parent_path();
+  while (!fs::exists(parent)) parent = parent.parent_path();
+  staging_ = parent / fmt::format(".{}.partial-{}", destination_.filename().string(), getpid());
+  std::error_code error;
+  fs::remove_all(staging_, error);
+  fs::create_directory(staging_, error);
+  if (error) refuse("cannot write {}: {}", destination.string(), error.message());
+}
+
+StagedFolder::~StagedFolder() {
+  std::error_code ignored;
+  fs::remove_all(staging_, ignored);
+}
+
+bool StagedFolder::check_place() const {
+  const std::string name = destination_.string();
+  if (!fs::exists(destination_) || (fs::is_directory(destination_) && fs::is_empty(destination_))) return false;
+  const fs::path manifest_path = destination_ / kManifestName;
+  const std::string manifest = fs::is_regular_file(manifest_path) ? File::open(manifest_path).read_text() : "";
+  if (!is_manifest(manifest)) refuse("{} exists and is not a model, so it will not be replaced", name);
+  if (if_exists_ == IfExists::kRefuse) refuse("{} already holds a model; --overwrite replaces it", name);
+  if (const std::string other = foreign_file(destination_, manifest); !other.empty()) {
+    refuse("{} also holds {}, which replacing the model would delete; move it first", name, other);
+  }
+  return true;
+}
+
+void StagedFolder::commit() {
+  File::open(staging_).sync();
+  fs::create_directories(destination_.parent_path());
+  if (!check_place()) {
+    fs::rename(staging_, destination_);
+  } else if (renameat2(AT_FDCWD, staging_.c_str(), AT_FDCWD, destination_.c_str(), RENAME_EXCHANGE) != 0) {
+    // NFS and Lustre cannot swap. There, a kill between these two leaves both models whole, under other names.
+    const fs::path old = staging_.string() + "-old";
+    fs::rename(destination_, old);
+    fs::rename(staging_, destination_);
+    staging_ = old;
+  }
+  File::open(destination_.parent_path()).sync();
+}
+
+void check_model_destination(const fs::path& folder, IfExists if_exists) { const StagedFolder trial(folder, if_exists); }
+
+}  // namespace halfstep

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "halfstep/query.hpp"
+
+namespace halfstep {
+
+/// The baseline recommender: items by how many users they were trained on, which is their score.
+class Popularity {
+ public:
+  /// `counts` has one for each item.
+  explicit Popularity(std::span<const Offset> counts, const ListOptions& options);
+  static Array<Offset> counts_of(const Model& model);
+
+  /// Fills `slots` as in Lists, without the ascending `seen` items.
+  void fill(std::span<const Index> seen, std::span<ScoredItem> slots) const;
+
+ private:
+  std::vector<ScoredItem> order_;
+};
+
+}  // namespace halfstep

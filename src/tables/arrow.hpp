@@ -1,0 +1,38 @@
+#pragma once
+
+#include <arrow/result.h>
+#include <arrow/util/compression.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "core/fail.hpp"
+
+namespace halfstep {
+
+/// Turns the failure of an Arrow call on a file into an exception that names it.
+template <class Exception>
+struct ArrowCheck {
+  const char* doing;
+  std::filesystem::path path;
+
+  void operator()(const arrow::Status& status) const {
+    if (!status.ok()) throw Exception(fmt::format("cannot {} {}: {}", doing, path.string(), status.message()));
+  }
+  template <class T>
+  T operator()(arrow::Result<T> result) const {
+    (*this)(result.status());
+    return std::move(result).ValueUnsafe();
+  }
+};
+
+inline ArrowCheck<InputError> reading(const std::filesystem::path& path) { return {"read", path}; }
+inline ArrowCheck<Error> writing(const std::filesystem::path& path) { return {"write", path}; }
+
+inline arrow::Compression::type compression_of(const std::filesystem::path& path) {
+  if (path.extension() == ".gz") return arrow::Compression::GZIP;
+  if (path.extension() == ".zst" || path.extension() == ".zstd") return arrow::Compression::ZSTD;
+  return path.extension() == ".bz2" ? arrow::Compression::BZ2 : arrow::Compression::UNCOMPRESSED;
+}
+
+}  // namespace halfstep

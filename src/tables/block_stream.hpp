@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "tables/sink.hpp"
+#include "tables/text_block.hpp"
+
+namespace arrow::io {
+class InputStream;
+}
+
+namespace halfstep {
+
+/// Reads a text file, decompressed, in blocks of whole records.
+class BlockStream {
+ public:
+  /// Opens the file and reads its head.
+  explicit BlockStream(std::filesystem::path path);
+
+  /// Until start().
+  [[nodiscard]] std::string_view head() const { return pending_; }
+  [[nodiscard]] bool head_is_whole() const { return ended_; }
+
+  /// Moves to the first record of a share. Only a plain file whose records are lines has more than one.
+  /// Lines of a later share count from its own start; lines_before() reads the file to correct that.
+  void start(const Dialect& dialect, const Share& share);
+  [[nodiscard]] Offset lines_before() const;
+
+  /// The next block, which lies in `storage`; none at the end.
+  std::optional<TextBlock> next(std::string& storage);
+
+ private:
+  void fill(std::string& text, std::size_t size);
+  [[nodiscard]] std::size_t last_record_end(std::string_view text) const;
+  /// The start of the first line at or after `offset`.
+  [[nodiscard]] Offset line_start(Offset offset) const;
+
+  std::filesystem::path path_;
+  std::shared_ptr<void> codec_;
+  std::shared_ptr<arrow::io::InputStream> input_;
+  std::string separator_;
+  std::string pending_;
+  bool ended_ = false;
+  Offset share_start_ = 0;
+  Offset offset_ = 0;
+  Offset line_ = 1;
+};
+
+}  // namespace halfstep

@@ -1,0 +1,73 @@
+#include "tables/cells.hpp"
+
+#include <arrow/util/value_parsing.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "halfstep/interactions.hpp"
+
+namespace halfstep {
+namespace {
+
+std::optional<double> to_date(std::string_view cell) {
+  static const std::shared_ptr<arrow::TimestampParser> kParser = arrow::TimestampParser::MakeISO8601();
+  if (cell.ends_with(" UTC")) cell.remove_suffix(4);
+  std::int64_t ticks = 0;
+  if ((*kParser)(cell.data(), cell.size(), arrow::TimeUnit::MICRO, &ticks)) return static_cast<double>(ticks) / 1e6;
+  if ((*kParser)(cell.data(), cell.size(), arrow::TimeUnit::NANO, &ticks)) return static_cast<double>(ticks) / 1e9;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<double> to_number(std::string_view cell, Decimal decimal) {
+  if (cell.size() == 1 && cell[0] >= '0' && cell[0] <= '9') return cell[0] - '0';
+  if (decimal == Decimal::kComma && cell.find('.') != std::string_view::npos) return std::nullopt;
+  std::string with_point;
+  if (decimal != Decimal::kPoint && cell.find(',') != std::string_view::npos) {
+    std::ranges::replace_copy(cell, std::back_inserter(with_point), ',', '.');
+    cell = with_point;
+  }
+  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
+  double number = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
+  if (end != cell.data() + cell.size() || error == std::errc::invalid_argument) return std::nullopt;
+  return error == std::errc() ? number : std::strtod(std::string(cell).c_str(), nullptr);
+}
+
+float to_value(std::string_view cell, Decimal decimal) {
+  const std::optional<double> number = to_number(cell, decimal);
+  if (!number) {
+    if (cell.empty()) refuse("the value is missing");
+    if (!to_number(cell)) refuse("the value {} is not a number", shown(cell));
+    if (decimal == Decimal::kComma) refuse("the value {} has a point, where other values have a decimal comma", shown(cell));
+    refuse("the value {} has a comma; if that is a decimal comma, pass --decimal-comma", shown(cell));
+  }
+  if (const char* fault = value_fault(*number)) refuse("the value {} {}", shown(cell), fault);
+  return static_cast<float>(*number);
+}
+
+double to_time(std::string_view cell) {
+  std::optional<double> time = to_number(cell);
+  if (!time) time = to_date(cell);
+  if (!time || !std::isfinite(*time)) refuse("the time {} is neither a number nor an ISO date such as 2024-01-31; --time-column none ignores it", shown(cell));
+  return *time;
+}
+
+bool looks_like_time(std::string_view cell) {
+  const std::optional<double> number = to_number(cell);
+  // From the first date written as 19000101 to epoch nanoseconds.
+  return number ? *number >= 1.9e7 && *number < 1e19 : to_date(cell).has_value();
+}
+
+std::string shown(std::string_view text) {
+  constexpr std::size_t kLongest = 60;
+  std::string part(text.substr(0, kLongest));
+  std::ranges::replace_if(part, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
+  return fmt::format("'{}{}'", part, text.size() > kLongest ? "..." : "");
+}
+
+}  // namespace halfstep

@@ -1,0 +1,28 @@
+#pragma once
+
+// What the text of one cell means.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace halfstep {
+
+/// Which marks a number's fraction may follow.
+enum class Decimal : std::uint8_t { kPoint, kComma, kEither };
+
+std::optional<double> to_number(std::string_view cell, Decimal decimal = Decimal::kEither);
+
+/// Throws InputError, quoting the cell, unless it is a usable value.
+float to_value(std::string_view cell, Decimal decimal);
+/// A number as it is, or an ISO 8601 date in seconds since 1970. Throws InputError if it is neither.
+double to_time(std::string_view cell);
+
+/// An ISO date, or a number that is more likely a date or an epoch time than a rating or a count.
+bool looks_like_time(std::string_view cell);
+
+/// For a message: in quotes, cut short, and without control characters.
+std::string shown(std::string_view text);
+
+}  // namespace halfstep

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tables/cells.hpp"
+#include "tables/columns.hpp"
+
+namespace halfstep {
+
+/// What the header of a Matrix Market file says.
+struct MatrixMarket {
+  Offset rows = 0;
+  Offset columns = 0;
+  Offset entries = 0;
+  /// An entry off the diagonal also stands for its mirror image, times this. 0 in a general matrix.
+  float mirror = 0;
+};
+
+/// How to read one text file.
+struct Dialect {
+  std::string separator;
+  Decimal decimal = Decimal::kPoint;
+  /// Fields in a record; 0 if the file has no records.
+  int width = 0;
+  /// Empty without a header.
+  std::vector<std::string> header;
+  Columns columns;
+  /// Bytes before the first record.
+  std::size_t start = 0;
+  /// Whether a line break was seen inside a field, so that the file cannot be cut at any line.
+  bool multiline = false;
+  std::optional<MatrixMarket> matrix;
+  /// All this in words.
+  std::string description;
+};
+
+/// Works it out from the first bytes of a file, which are all of it if `whole`. Throws InputError if there is doubt.
+Dialect find_dialect(std::string_view head, bool whole, const ReadOptions& options);
+
+/// For a head that starts with "%%MatrixMarket".
+Dialect matrix_market_dialect(std::string_view head, const ReadOptions& options);
+
+}  // namespace halfstep

@@ -1,0 +1,174 @@
+// Turns paths into files, shares the files among the ranks, and reports on the whole.
+
+#include <algorithm>
+#include <deque>
+#include <fstream>
+
+#include "core/collectives.hpp"
+#include "core/fail.hpp"
+#include "core/parallel.hpp"
+#include "tables/readers.hpp"
+
+namespace halfstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Spark and Hadoop leave _SUCCESS, .crc files and the like beside the parts.
+void add_folder(const fs::path& folder, std::vector<fs::path>& files) {
+  std::vector<fs::path> entries{fs::directory_iterator(folder), fs::directory_iterator()};
+  std::ranges::sort(entries);
+  for (const fs::path& entry : entries) {
+    const std::string name = entry.filename();
+    if (name.starts_with('_') || name.starts_with('.') || name.ends_with(".crc")) continue;
+    if (fs::is_directory(entry)) {
+      add_folder(entry, files);
+    } else {
+      files.push_back(entry);
+    }
+  }
+}
+
+std::vector<fs::path> list_files(std::span<const fs::path> paths) try {
+  if (paths.empty()) refuse("no data file was given");
+  std::vector<fs::path> files;
+  for (const fs::path& path : paths) {
+    if (!fs::exists(path)) refuse("cannot read {}: there is no such file", path.string());
+    if (fs::is_directory(path)) {
+      add_folder(path, files);
+    } else {
+      files.push_back(path);
+    }
+  }
+  return files;
+} catch (const fs::filesystem_error& error) {
+  refuse("cannot read {}: {}", error.path1().string(), error.code().message());
+}
+
+bool is_parquet(const fs::path& path) {
+  if (path.extension() == ".parquet") return true;
+  std::string magic(4, '\0');
+  if (fs::is_regular_file(path)) std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
+  return magic == "PAR1" && path.extension() != ".csv";
+}
+
+bool read_file(Sink& sink, const Share& share) {
+  if (!is_parquet(sink.path())) return read_text(sink, share);
+  read_parquet(sink, share);
+  return true;
+}
+
+/// Many small files go whole to one thread of one rank each. The others are shared by all ranks and threads.
+void read_files(Communicator& ranks, std::deque<Sink>& files) {
+  std::vector<Sink*> own;
+  std::vector<Sink*> shared;
+  std::vector<Sink*> dealt;
+  collectively(ranks, [&] {
+    const auto size_of = [](const Sink& file) { return fs::is_regular_file(file.path()) ? fs::file_size(file.path()) : 0; };
+    std::uintmax_t total = 0;
+    for (const Sink& file : files) total += size_of(file);
+    int small_files = 0;
+    for (Sink& file : files) {
+      if (!fs::is_regular_file(file.path()) || size_of(file) * 4 * ranks.size() > total) {
+        shared.push_back(&file);
+      } else if (small_files++ % ranks.size() == ranks.rank()) {
+        own.push_back(&file);
+      }
+    }
+    parallel_for(own.size(), 1, [&](std::size_t i) { read_file(*own[i], {}); });
+    for (Sink* file : shared) {
+      if (!read_file(*file, {ranks.rank(), ranks.size()})) dealt.push_back(file);
+    }
+  });
+  for (Sink* file : dealt) deal_text(ranks, *file);
+}
+
+/// A file's counts over all ranks.
+struct Tally {
+  Offset records = 0;
+  Offset rejected = 0;
+  Offset first_rejected = 0;
+  int first_rejecter = 0;
+  std::optional<ValueKind> values;
+  std::optional<Offset> promised;
+
+  Tally& operator+=(const Tally& other) {
+    if (other.rejected > 0 && (rejected == 0 || other.first_rejected < first_rejected)) {
+      first_rejected = other.first_rejected;
+      first_rejecter = other.first_rejecter;
+    }
+    records += other.records;
+    rejected += other.rejected;
+    values = std::max(values, other.values);
+    promised = std::max(promised, other.promised);
+    return *this;
+  }
+};
+
+/// Says what was found, and refuses what is wrong with the files together. Returns the kind of their values.
+ValueKind report(Communicator& ranks, const std::deque<Sink>& files, std::span<const fs::path> paths, const ReadOptions& options) {
+  std::string described;
+  Offset records = 0;
+  const Sink* first = nullptr;
+  ValueKind values = ValueKind::kNone;
+  for (const Sink& file : files) {
+    const std::string name = file.path();
+    if (!file.description.empty() && std::exchange(described, file.description) != file.description) {
+      options.on_note(fmt::format("{}: {}", name, described));
+    }
+    const auto tally = sum_values(ranks, Tally{file.records, file.rejected(), file.first_rejected(), ranks.rank(), file.values, file.promised_records});
+    const std::string reason = tally.rejected > 0 ? broadcast_text(ranks, file.first_reason(), tally.first_rejecter) : "";
+    const std::string fault = fmt::format("{} {}: {}", file.row_word, tally.first_rejected, reason);
+    collectively(ranks, [&] {
+      if (tally.rejected > 0 && !options.skip_bad_rows) refuse("{}, {} (--skip-bad-rows leaves such rows out)", name, fault);
+      if (tally.promised && *tally.promised != tally.records + tally.rejected) {
+        refuse("{}: its header claims {} entries, and it holds {}", name, *tally.promised, tally.records + tally.rejected);
+      }
+      if (tally.records > 0 && first != nullptr && (tally.values == ValueKind::kNone) != (values == ValueKind::kNone)) {
+        refuse("only one of {} and {} has a value column; --value-column none ignores it", first->path().string(), name);
+      }
+    });
+    if (tally.rejected > 0) {
+      options.on_warning(fmt::format("{}: skipped {} bad row{}; the first is {}", name, tally.rejected, tally.rejected == 1 ? "" : "s", fault));
+    }
+    if (tally.records > 0 && first == nullptr) {
+      first = &file;
+      values = tally.values.value_or(ValueKind::kNone);
+    }
+    records += tally.records;
+  }
+  collectively(ranks, [&] {
+    if (records == 0) refuse("{} holds no rows of data", paths[0].string());
+  });
+  return values;
+}
+
+Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, const ReadOptions& options) {
+  InteractionsBuilder builder;
+  std::deque<Sink> files;
+  collectively(ranks, [&] {
+    for (fs::path& path : list_files(paths)) files.emplace_back(builder, std::move(path), files.size(), options);
+  });
+  const std::vector<std::size_t> counts = gather_values(ranks, files.size());
+  collectively(ranks, [&] {
+    if (files.size() != counts[0]) refuse("rank {} sees {} data files, and rank 0 sees {}", ranks.rank(), files.size(), counts[0]);
+  });
+  read_files(ranks, files);
+  const ValueKind values = report(ranks, files, paths, options);
+  Interactions data;
+  collectively(ranks, [&] { data = std::move(builder).finish(values); });
+  return data;
+}
+
+}  // namespace
+
+Interactions read_interactions(std::span<const fs::path> paths, const ReadOptions& options) {
+  return read_with(*single_rank(), paths, options);
+}
+
+Interactions read_share(Context& context, std::span<const fs::path> paths, const ReadOptions& options) {
+  const ThreadScope threads(context.threads());
+  return read_with(context.communicator(), paths, options);
+}
+
+}  // namespace halfstep

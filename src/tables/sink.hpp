@@ -1,0 +1,79 @@
+#pragma once
+
+#include <atomic>
+#include <limits>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "halfstep/tables.hpp"
+
+namespace halfstep {
+
+/// Parsed rows on their way to the builder.
+struct ParsedRows {
+  std::vector<std::string_view> users;
+  std::vector<std::string_view> items;
+  std::vector<float> values;
+  std::vector<double> times;
+};
+
+/// Where the rows of one file go. Many threads use it at once.
+class Sink {
+ public:
+  Sink(InteractionsBuilder& builder, std::filesystem::path path, std::uint64_t number, const ReadOptions& options)
+      : builder_(builder), path_(std::move(path)), number_(number), options_(options) {}
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const ReadOptions& options() const { return options_; }
+
+  /// `place` rises through the file. Throws InputError, and adds nothing, if an id is faulty.
+  void add(const ParsedRows& rows, Offset place) {
+    builder_.add({rows.users, rows.items, rows.values, rows.times, number_ << 44U | static_cast<std::uint64_t>(place)});
+  }
+
+  /// Records a row that cannot be read, by its line or row number.
+  void reject(Offset row, std::string_view reason) {
+    const std::scoped_lock lock(lock_);
+    ++rejected_;
+    if (row >= first_rejected_) return;
+    first_rejected_ = row;
+    first_reason_ = reason;
+  }
+  /// For a reader that learns only now how many lines came before its share.
+  void renumber(Offset lines_before) { first_rejected_ += lines_before; }
+
+  [[nodiscard]] Offset rejected() const { return rejected_; }
+  [[nodiscard]] Offset first_rejected() const { return first_rejected_; }
+  /// Once the reading is over.
+  [[nodiscard]] const std::string& first_reason() const { return first_reason_; }
+  /// Whether there is no point in reading on.
+  [[nodiscard]] bool stopped() const { return rejected_ > 0 && !options_.skip_bad_rows; }
+
+  // What the reader found.
+  std::string description;
+  std::optional<ValueKind> values;
+  const char* row_word = "line";
+  std::atomic<Offset> records = 0;
+  /// How many records the file says it has.
+  std::optional<Offset> promised_records;
+
+ private:
+  InteractionsBuilder& builder_;
+  std::filesystem::path path_;
+  std::uint64_t number_;
+  const ReadOptions& options_;
+  std::mutex lock_;
+  std::atomic<Offset> rejected_ = 0;
+  std::atomic<Offset> first_rejected_ = std::numeric_limits<Offset>::max();
+  std::string first_reason_;
+};
+
+/// Which part of a file to read.
+struct Share {
+  int part = 0;
+  int parts = 1;
+};
+
+}  // namespace halfstep

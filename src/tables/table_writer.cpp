@@ -1,0 +1,185 @@
+#include "tables/table_writer.hpp"
+
+#include <arrow/array/builder_binary.h>
+#include <arrow/array/builder_primitive.h>
+#include <arrow/io/compressed.h>
+#include <arrow/io/file.h>
+#include <arrow/table.h>
+#include <fmt/format.h>
+#include <parquet/arrow/writer.h>
+#include <unistd.h>
+
+#include <charconv>
+
+#include "core/parallel.hpp"
+#include "halfstep/tables.hpp"
+#include "tables/arrow.hpp"
+
+namespace halfstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Offset kRowGroup = Offset{1} << 20;
+
+Offset count_rows(const ColumnCells& column) {
+  return std::visit(
+      []<class Cells>(const Cells& cells) {
+        if constexpr (std::is_same_v<Cells, IdCells>) {
+          return std::ssize(cells.rows);
+        } else {
+          return std::ssize(cells);
+        }
+      },
+      column);
+}
+
+// Arrow's CSV writer quotes all text or none, and ids are text even where they are digits.
+void append_cell(std::string& line, const IdCells& cells, Offset row, const WriteOptions& options) {
+  const std::string_view id = (*cells.ids)[cells.rows[row]];
+  const bool formula = options.spreadsheet && std::string_view("=+-@\t").find(id[0]) != std::string_view::npos;
+  if (!formula && std::ranges::none_of(id, [](char byte) { return byte == ',' || byte == '"' || byte == ';' || byte == '\t'; })) {
+    line += id;
+    return;
+  }
+  line += formula ? "\"'" : "\"";
+  for (const char byte : id) line.append(byte == '"' ? 2 : 1, byte);
+  line += '"';
+}
+
+template <class Number>
+void append_cell(std::string& line, std::span<const Number> cells, Offset row, const WriteOptions& /*options*/) {
+  std::array<char, 512> digits;
+  std::to_chars_result result{};
+  if constexpr (std::is_same_v<Number, double>) {
+    result = std::to_chars(digits.begin(), digits.end(), cells[row], std::chars_format::fixed);
+  } else {
+    result = std::to_chars(digits.begin(), digits.end(), cells[row]);
+  }
+  line.append(digits.data(), result.ptr);
+}
+
+arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(const IdCells& cells) {
+  arrow::StringBuilder builder;
+  for (const Index row : cells.rows) ARROW_RETURN_NOT_OK(builder.Append((*cells.ids)[row]));
+  return builder.Finish();
+}
+
+template <class Number>
+arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(std::span<const Number> cells) {
+  typename arrow::CTypeTraits<Number>::BuilderType builder;
+  ARROW_RETURN_NOT_OK(builder.AppendValues(cells.data(), std::ssize(cells)));
+  return builder.Finish();
+}
+
+}  // namespace
+
+struct TableWriter::State {
+  ArrowCheck<Error> check;
+  std::vector<std::string> names;
+  WriteOptions options;
+  /// Empty for stdout, a device or a pipe, which are written in place.
+  fs::path staging;
+  std::unique_ptr<arrow::util::Codec> codec;
+  std::shared_ptr<arrow::io::OutputStream> output;
+  std::unique_ptr<parquet::arrow::FileWriter> parquet;
+
+  [[nodiscard]] bool is_parquet() const { return check.path.extension() == ".parquet"; }
+
+  void write_csv(std::span<const ColumnCells> columns) const {
+    constexpr Offset kPieceRows = 1 << 14;
+    const Offset rows = count_rows(columns[0]);
+    std::vector<std::string> pieces(ceil_div(rows, kPieceRows));
+    parallel_blocks(rows, kPieceRows, [&](Offset begin, Offset end) {
+      std::string text;
+      for (Offset row = begin; row < end; ++row) {
+        for (const ColumnCells& column : columns) {
+          std::visit([&](const auto& cells) { append_cell(text, cells, row, options); }, column);
+          text += ',';
+        }
+        text.back() = '\n';
+      }
+      pieces[begin / kPieceRows] = std::move(text);
+    });
+    for (const std::string& piece : pieces) check(output->Write(piece));
+  }
+
+  void write_parquet(std::span<const ColumnCells> columns) {
+    arrow::FieldVector fields;
+    arrow::ArrayVector arrays;
+    for (const ColumnCells& column : columns) {
+      arrays.push_back(check(std::visit([](const auto& cells) { return to_arrow(cells); }, column)));
+      fields.push_back(arrow::field(names[fields.size()], arrays.back()->type(), false));
+    }
+    const std::shared_ptr<arrow::Table> table = arrow::Table::Make(arrow::schema(fields), arrays);
+    if (!parquet) {
+      const auto properties = parquet::WriterProperties::Builder().compression(arrow::Compression::SNAPPY)->build();
+      parquet = check(parquet::arrow::FileWriter::Open(*table->schema(), arrow::default_memory_pool(), output, properties));
+    }
+    check(parquet->WriteTable(*table, kRowGroup));
+  }
+};
+
+TableWriter::TableWriter(const fs::path& path, std::vector<std::string> names, const WriteOptions& options)
+    : state_(new State{writing(path.empty() ? "the output" : path), std::move(names), options, {}, {}, {}, {}}) {
+  State& state = *state_;
+  const ArrowCheck<InputError> check{"write", state.check.path};
+  if (fs::is_directory(path)) check(arrow::Status::IOError("it is a folder"));
+  if (!path.empty() && (!fs::exists(path) || fs::is_regular_file(path))) {
+    state.staging = path.parent_path() / fmt::format(".{}.partial-{}", path.filename().string(), getpid());
+  }
+  state.output = check(path.empty() ? arrow::io::FileOutputStream::Open(dup(STDOUT_FILENO))
+                                    : arrow::io::FileOutputStream::Open(state.staging.empty() ? path : state.staging));
+  if (compression_of(path) != arrow::Compression::UNCOMPRESSED) {
+    state.codec = check(arrow::util::Codec::Create(compression_of(path), compression_of(path) == arrow::Compression::GZIP ? 4 : 3));
+    state.output = check(arrow::io::CompressedOutputStream::Make(state.codec.get(), state.output));
+  }
+  if (!state.is_parquet()) state.check(state.output->Write(fmt::format("{}\n", fmt::join(state.names, ","))));
+}
+
+TableWriter::~TableWriter() {
+  std::error_code ignored;
+  fs::remove(state_->staging, ignored);
+}
+
+void TableWriter::write(std::span<const ColumnCells> columns) {
+  if (state_->is_parquet()) {
+    state_->write_parquet(columns);
+  } else {
+    state_->write_csv(columns);
+  }
+}
+
+void TableWriter::finish() {
+  if (state_->parquet) state_->check(state_->parquet->Close());
+  state_->check(state_->output->Close());
+  if (!state_->staging.empty()) fs::rename(state_->staging, state_->check.path);
+}
+
+void write_interactions(const Interactions& data, const fs::path& path) {
+  std::vector<std::string> names{"user", "item"};
+  if (data.values != ValueKind::kNone) names.emplace_back(data.values == ValueKind::kCount ? "count" : "rating");
+  if (!data.times.empty()) names.emplace_back("timestamp");
+  TableWriter writer(path, names);
+  Offset first = 0;
+  do {
+    const Offset count = std::min(kRowGroup, std::ssize(data.entries) - first);
+    Array<Index> users(count);
+    Array<Index> items(count);
+    Array<float> values(count);
+    for (Offset i = 0; i < count; ++i) {
+      const Entry& entry = data.entries[first + i];
+      users[i] = entry.user;
+      items[i] = entry.item;
+      values[i] = entry.value;
+    }
+    std::vector<ColumnCells> columns{IdCells{&data.users, users}, IdCells{&data.items, items}};
+    if (data.values != ValueKind::kNone) columns.emplace_back(std::span<const float>(values));
+    if (!data.times.empty()) columns.emplace_back(std::span(data.times).subspan(first, count));
+    writer.write(columns);
+    first += count;
+  } while (first < std::ssize(data.entries));
+  writer.finish();
+}
+
+}  // namespace halfstep

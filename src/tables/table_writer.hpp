@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "halfstep/ids.hpp"
+
+namespace halfstep {
+
+struct IdCells {
+  const Ids* ids;
+  std::span<const Index> rows;
+};
+
+/// A column's cells in one batch of rows.
+using ColumnCells = std::variant<IdCells, std::span<const Index>, std::span<const float>, std::span<const double>>;
+
+struct WriteOptions {
+  /// Puts an apostrophe before a CSV id that a spreadsheet would take for a formula.
+  bool spreadsheet = false;
+};
+
+/// Writes a table a batch at a time: Parquet if the name ends in .parquet, else CSV, compressed if the name
+/// says so; CSV on stdout if the name is empty. The file appears only on finish().
+class TableWriter {
+ public:
+  /// Throws InputError if the place cannot be written.
+  TableWriter(const std::filesystem::path& path, std::vector<std::string> names, const WriteOptions& options = {});
+  TableWriter(const TableWriter&) = delete;
+  TableWriter& operator=(const TableWriter&) = delete;
+  ~TableWriter();
+
+  /// Every batch has the same types of column, and there is at least one batch, which may be empty.
+  void write(std::span<const ColumnCells> columns);
+  void finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace halfstep

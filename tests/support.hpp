@@ -1,0 +1,81 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "halfstep/halfstep.hpp"
+
+namespace halfstep::test {
+
+/// Everything that a test of training runs on.
+enum class Setup : std::uint8_t { kCpu, kCuda, kCudaPortable, kCudaFp32 };
+
+/// Skips where there is no GPU, or fails there if HALFSTEP_REQUIRE_GPU is set.
+class OnDevice : public testing::TestWithParam<Setup> {
+ protected:
+  void SetUp() override;
+
+  [[nodiscard]] Context& context() const { return *context_; }
+  [[nodiscard]] static bool mixed() { return GetParam() == Setup::kCuda || GetParam() == Setup::kCudaPortable; }
+  /// The defaults, in this set-up's precision.
+  [[nodiscard]] static TrainOptions defaults();
+  /// The relative error allowed in a converged solve. fp16 rounds each fixed factor by up to 5e-4.
+  [[nodiscard]] static double tolerance() { return mixed() ? 5e-3 : 1e-4; }
+
+ private:
+  Context* context_ = nullptr;
+};
+
+std::string setup_name(const testing::TestParamInfo<Setup>& info);
+inline auto every_setup() { return testing::Values(Setup::kCpu, Setup::kCuda, Setup::kCudaPortable, Setup::kCudaFp32); }
+inline auto both_backends() { return testing::Values(Setup::kCpu, Setup::kCuda); }
+
+Context& cpu_context();
+
+inline constexpr float kAbsent = NAN;
+Interactions dense(const std::vector<std::vector<float>>& rows);
+
+/// Values are drawn from `choices`. User u has lengths[u] of the items.
+Interactions with_row_lengths(std::span<const int> lengths, Index items, std::span<const float> choices);
+
+/// Seeded numbers of deviation about `scale`.
+Array<float> random_numbers(std::size_t count, std::uint64_t seed, float scale = 1);
+
+/// |actual - expected| / |expected|. NaN, which passes no comparison, if `expected` is all zeros.
+template <class Actual, class Expected>
+double relative_error(const Actual& actual, const Expected& expected) {
+  if (std::ssize(actual) != std::ssize(expected)) return NAN;
+  double error = 0;
+  double size = 0;
+  for (Offset i = 0; i < std::ssize(expected); ++i) {
+    error += std::pow(static_cast<double>(actual[i]) - expected[i], 2);
+    size += std::pow(expected[i], 2);
+  }
+  return size > 0 ? std::sqrt(error / size) : NAN;
+}
+
+std::vector<double> all_scores(const Model& model);
+
+/// Passes if `call` throws InputError with `words` in its message.
+testing::AssertionResult refuses(const std::function<void()>& call, const std::string& words);
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  std::filesystem::path operator/(const std::string& name) const { return path_ / name; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace halfstep::test
