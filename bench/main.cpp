@@ -37,7 +37,8 @@ Shape shape_named(const std::string& name) {
 
 /// The peers' objectives: cumf_als's for explicit feedback, and that of `implicit` for implicit.
 TrainOptions options_for(const std::string& feedback, int factors) {
-  TrainOptions options{.factors = factors, .regularization = 0.048, .bias = feedback == "biases", .cg = {6, 0}};
+  TrainOptions options{
+      .factors = factors, .regularization = 0.048, .bias = feedback == "biases", .cg = {6, 0}};
   if (feedback == "implicit") {
     options = {Feedback::kImplicit, factors, kIterations, 0.01, Ridge::kPlain, Confidence::kRaw, 1.0};
     options.cg = {3, 0};
@@ -68,7 +69,8 @@ class MemoryWatch {
 };
 
 std::pair<Side, Side> factors_of(Context& gpu, const Als& als) {
-  return {als.shard(Axis::kUsers).collect(gpu.communicator()), als.shard(Axis::kItems).collect(gpu.communicator())};
+  return {als.shard(Axis::kUsers).collect(gpu.communicator()),
+          als.shard(Axis::kItems).collect(gpu.communicator())};
 }
 
 std::string measure_als(const Ratings& ratings, const TrainOptions& options, bool check) {
@@ -77,9 +79,11 @@ std::string measure_als(const Ratings& ratings, const TrainOptions& options, boo
   std::optional<Als> als(std::in_place, gpu, ratings, options);
   const auto start = check ? factors_of(gpu, *als) : std::pair<Side, Side>();
   std::vector<Iteration> history{als->iterate()};
-  const std::size_t peak = memory.stop();  // sampling would disturb the timing, and later iterations allocate nothing
+  const std::size_t peak =
+      memory.stop();  // sampling would disturb the timing, and later iterations allocate nothing
   while (history.size() < kIterations) history.push_back(als->iterate());
-  std::string fields = fmt::format(R"("ms": {:.3f}, "peak_bytes": {}, "reported_loss": {:.9g})", median_seconds(history) * 1e3, peak, history.back().loss);
+  std::string fields = fmt::format(R"("ms": {:.3f}, "peak_bytes": {}, "reported_loss": {:.9g})",
+                                   median_seconds(history) * 1e3, peak, history.back().loss);
   if (!check) return fields;
 
   const auto end = factors_of(gpu, *als);
@@ -90,8 +94,9 @@ std::string measure_als(const Ratings& ratings, const TrainOptions& options, boo
   const double loss = baseline.loss();
   baseline.assign(start.first, start.second);
   for (Iteration& iteration : history) iteration.seconds = baseline.iterate(options.cg.steps);
-  return fields + fmt::format(R"(, "loss": {:.9g}, "unfused_loss": {:.9g}, "unfused_ms": {:.1f}, "floor_ms": {:.3f})", loss,
-                              baseline.loss(), median_seconds(history) * 1e3, baseline.gather_floor() * 1e3);
+  return fields +
+         fmt::format(R"(, "loss": {:.9g}, "unfused_loss": {:.9g}, "unfused_ms": {:.1f}, "floor_ms": {:.3f})",
+                     loss, baseline.loss(), median_seconds(history) * 1e3, baseline.gather_floor() * 1e3);
 }
 
 std::string measure_top(const Interactions& data, const TrainOptions& options) {
@@ -124,7 +129,8 @@ void run(std::span<char*> requests) {
       ratings = merge_ratings(gpu, data, {});
     }
     const TrainOptions options = options_for(feedback, std::stoi(factors));
-    const std::string fields = kind == "top" ? measure_top(data, options) : measure_als(ratings, options, kind == "check");
+    const std::string fields =
+        kind == "top" ? measure_top(data, options) : measure_als(ratings, options, kind == "check");
     fmt::print("{{\"request\": \"{}\", {}}}\n", request, fields);
     std::fflush(stdout);
   }

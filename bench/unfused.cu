@@ -90,7 +90,8 @@ __global__ void ridge_losses(Rows rows, const RowTerms* terms, double* losses) {
 }
 
 /// Eight lanes an entry, and eight entries in flight for each.
-__global__ void gather_only(const Index* columns, Offset count, const uint4* table, int stride_chunks, int chunks, unsigned* sink) {
+__global__ void gather_only(const Index* columns, Offset count, const uint4* table, int stride_chunks,
+                            int chunks, unsigned* sink) {
   const Offset first = global_thread() / 8 * 8;
   unsigned bits = 0;
   for (int chunk = thread_index() % 8; first + 8 <= count && chunk < chunks; chunk += 8) {
@@ -120,7 +121,8 @@ struct UnfusedAls::State {
 
   template <class Kernel, class... Arguments>
   void each_row(Kernel kernel, Index rows, const Arguments&... arguments) {
-    launch("running the baseline", kernel, Grid::covering(Offset{rows} * kWarpSize), gpu.queue(), arguments...);
+    launch("running the baseline", kernel, Grid::covering(Offset{rows} * kWarpSize), gpu.queue(),
+           arguments...);
   }
 
   void wait() const { check(cudaStreamSynchronize(gpu.queue()), "running the baseline"); }
@@ -154,15 +156,17 @@ struct UnfusedAls::State {
 
   static auto describe(const Rows& rows) {
     cusparseDnMatDescr_t dense = nullptr;
-    check_sparse(cusparseCreateDnMat(&dense, rows.count, rows.stride, rows.stride, rows.data, CUDA_R_32F, CUSPARSE_ORDER_ROW));
+    check_sparse(cusparseCreateDnMat(&dense, rows.count, rows.stride, rows.stride, rows.data, CUDA_R_32F,
+                                     CUSPARSE_ORDER_ROW));
     return Owned<cusparseDnMatDescr_t, cusparseDestroyDnMat>(dense);
   }
 
   /// out = cells fixed + beta out
   void spread(cusparseSpMatDescr_t pattern, const Rows& fixed, float beta, const Rows& out) {
     const auto call = [&](auto function, auto last) {
-      check_sparse(function(sparse.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_NON_TRANSPOSE, &kOne, pattern,
-                            describe(fixed).get(), &beta, describe(out).get(), CUDA_R_32F, CUSPARSE_SPMM_CSR_ALG2, last));
+      check_sparse(function(sparse.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_NON_TRANSPOSE,
+                            &kOne, pattern, describe(fixed).get(), &beta, describe(out).get(), CUDA_R_32F,
+                            CUSPARSE_SPMM_CSR_ALG2, last));
     };
     std::size_t bytes = 0;
     call(cusparseSpMM_bufferSize, &bytes);
@@ -172,8 +176,9 @@ struct UnfusedAls::State {
   /// cells = v fixed', at the entries
   void sample(cusparseSpMatDescr_t pattern, const Rows& v, const Rows& fixed) {
     const auto call = [&](auto function, auto last) {
-      check_sparse(function(sparse.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_TRANSPOSE, &kOne, describe(v).get(),
-                            describe(fixed).get(), &kZero, pattern, CUDA_R_32F, CUSPARSE_SDDMM_ALG_DEFAULT, last));
+      check_sparse(function(sparse.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_TRANSPOSE,
+                            &kOne, describe(v).get(), describe(fixed).get(), &kZero, pattern, CUDA_R_32F,
+                            CUSPARSE_SDDMM_ALG_DEFAULT, last));
     };
     std::size_t bytes = 0;
     call(cusparseSDDMM_bufferSize, &bytes);
@@ -201,10 +206,13 @@ struct UnfusedAls::State {
     const auto count = static_cast<Offset>(cells.size());
     float* values = cells.data();
     cusparseSpMatDescr_t pattern = nullptr;
-    check_sparse(cusparseCreateCsr(&pattern, solved.rows.count, fixed.count, count, solved.narrow_offsets.data(), solved.matrix.columns.data(),
-                                   values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F));
+    check_sparse(cusparseCreateCsr(&pattern, solved.rows.count, fixed.count, count,
+                                   solved.narrow_offsets.data(), solved.matrix.columns.data(), values,
+                                   CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
+                                   CUDA_R_32F));
     const Owned<cusparseSpMatDescr_t, cusparseDestroySpMat> owner(pattern);
-    const CgVectors v{solved.rows, like(solved.rows, r), like(solved.rows, p), like(solved.rows, ap), solved.terms.data()};
+    const CgVectors v{solved.rows, like(solved.rows, r), like(solved.rows, p), like(solved.rows, ap),
+                      solved.terms.data()};
     each(count, [=] __device__(Offset i) { values[i] = problem.terms_of(i).target; });
     spread(pattern, fixed, 0, v.r);
     for (int step = 0; step <= cg_steps; ++step) {
@@ -221,8 +229,22 @@ struct UnfusedAls::State {
 };
 
 UnfusedAls::UnfusedAls(Context& gpu, const Ratings& ratings, const Objective& objective, int factors)
-    : state_(new State{dynamic_cast<CudaBackend&>(gpu.backend()), objective, factors, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}) {
-  if (objective.implicit() && factors % 4 != 0) throw InputError("the implicit baseline needs a multiple of 4 factors");
+    : state_(new State{dynamic_cast<CudaBackend&>(gpu.backend()),
+                       objective,
+                       factors,
+                       {},
+                       {},
+                       {},
+                       {},
+                       {},
+                       {},
+                       {},
+                       {},
+                       {},
+                       {},
+                       {}}) {
+  if (objective.implicit() && factors % 4 != 0)
+    throw InputError("the implicit baseline needs a multiple of 4 factors");
   State& state = *state_;
   cusparseHandle_t handle = nullptr;
   check_sparse(cusparseCreate(&handle));
@@ -249,7 +271,8 @@ void UnfusedAls::assign(const Side& users, const Side& items) {
     const std::size_t pitch = sizeof(float) * to->rows.stride;
     const auto copy = [&, rows = to->rows](int column, const Array<float>& host, std::size_t width) {
       const Buffer<float> packed(state_->gpu, host);
-      check(cudaMemcpy2DAsync(rows.data + column, pitch, packed.data(), width, width, rows.count, cudaMemcpyDeviceToDevice, state_->gpu.queue()),
+      check(cudaMemcpy2DAsync(rows.data + column, pitch, packed.data(), width, width, rows.count,
+                              cudaMemcpyDeviceToDevice, state_->gpu.queue()),
             "running the baseline");
     };
     to->storage.zero();
@@ -274,8 +297,10 @@ double UnfusedAls::loss() {
     const Array<double> parts = losses.download();
     return std::reduce(parts.begin(), parts.end());
   };
-  double loss = total(entry_losses, state.users.rows.count, state.problem_of(state.users), state.items.rows, state.factors);
-  for (const SideState* side : {&state.users, &state.items}) loss += total(ridge_losses, side->rows.count, side->rows, side->terms.data());
+  double loss = total(entry_losses, state.users.rows.count, state.problem_of(state.users), state.items.rows,
+                      state.factors);
+  for (const SideState* side : {&state.users, &state.items})
+    loss += total(ridge_losses, side->rows.count, side->rows, side->terms.data());
   if (!state.objective.implicit()) return loss;
   const std::vector<double> of_users = state.gpu.gram(state.users.rows, Precision::kFp32);
   const std::vector<double> of_items = state.gpu.gram(state.items.rows, Precision::kFp32);
@@ -284,8 +309,10 @@ double UnfusedAls::loss() {
 
 double UnfusedAls::gather_floor() {
   State& state = *state_;
-  const int stride_chunks = round_up(state.factors, kStrideMultiple) / 8;
-  Buffer<uint4> table(state.gpu, static_cast<std::size_t>(std::max(state.users.rows.count, state.items.rows.count)) * stride_chunks);
+  const int stride_chunks = stride_for(state.factors) / 8;
+  Buffer<uint4> table(
+      state.gpu,
+      static_cast<std::size_t>(std::max(state.users.rows.count, state.items.rows.count)) * stride_chunks);
   table.zero();
   const auto count = static_cast<Offset>(state.cells.size());
   double best = INFINITY;
@@ -293,8 +320,8 @@ double UnfusedAls::gather_floor() {
     state.wait();
     const Stopwatch watch;
     for (const SideState* side : {&state.users, &state.items}) {
-      launch("gathering", gather_only, Grid::covering(count), state.gpu.queue(), side->matrix.columns.data(), count, table.data(),
-             stride_chunks, ceil_div(state.factors, 8), state.gpu.scratch<unsigned>(1));
+      launch("gathering", gather_only, Grid::covering(count), state.gpu.queue(), side->matrix.columns.data(),
+             count, table.data(), stride_chunks, ceil_div(state.factors, 8), state.gpu.scratch<unsigned>(1));
     }
     state.wait();
     best = std::min(best, watch.seconds());

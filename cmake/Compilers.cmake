@@ -40,6 +40,9 @@ endif()
 
 # GCC fuses multiply and add only when asked, and warns of the calling convention of AVX types even when inlined.
 set(cxx_flags -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi -ffp-contract=fast)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  list(APPEND cxx_flags -Wno-restrict) # a false alarm inside std::string's operator+
+endif()
 
 add_library(halfstep_internal INTERFACE)
 target_include_directories(halfstep_internal INTERFACE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")

@@ -14,7 +14,8 @@ void wait_until(const Done& done, double seconds, const char* operation) {
   while (!done()) {
     const double waited = watch.seconds();
     if (waited > seconds) {
-      fail("{} did not finish within {:g} s: a rank has died or is frozen, or needs a longer --deadline", operation, seconds);
+      fail("{} did not finish within {:g} s: a rank has died or is frozen, or needs a longer --deadline",
+           operation, seconds);
     }
     // A short wait is for the network. A long one is for another rank's work, which may need this core.
     if (waited > 0.1) {

@@ -15,8 +15,9 @@ GpuChoice choose_gpus(std::span<const RankView> ranks, const ContextOptions& opt
       if (!view.gpus[gpu].empty()) usable[rank].push_back(gpu);
     }
     if (!usable[rank].empty()) continue;
-    const std::string reason =
-        ranks.size() == 1 ? view.no_gpu_reason : fmt::format("{} (rank {} on {})", view.no_gpu_reason, rank, view.host);
+    const std::string reason = ranks.size() == 1
+                                   ? view.no_gpu_reason
+                                   : fmt::format("{} (rank {} on {})", view.no_gpu_reason, rank, view.host);
     if (options.device == Device::kCuda) refuse("--device cuda needs a GPU: {}", reason);
     return {{}, "since there is no GPU to use: " + reason, false};
   }
@@ -29,8 +30,10 @@ GpuChoice choose_gpus(std::span<const RankView> ranks, const ContextOptions& opt
     choice.gpus.push_back(usable[rank][ranks_on_host[view.host]++ % usable[rank].size()]);
     const auto [owner, is_first] = owner_of.emplace(view.gpus[choice.gpus.back()], rank);
     if (!is_first && !options.share_gpu) {
-      refuse("ranks {} and {} would share a GPU on {}; start one rank for each GPU, or pass --share-gpu to test on one",
-             owner->second, rank, view.host);
+      refuse(
+          "ranks {} and {} would share a GPU on {}; start one rank for each GPU, or pass --share-gpu to test "
+          "on one",
+          owner->second, rank, view.host);
     }
     choice.shared = choice.shared || !is_first;
   }

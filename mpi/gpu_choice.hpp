@@ -26,9 +26,9 @@ struct GpuChoice {
   bool shared = false;
 };
 
-/// The n-th rank of a host takes the n-th GPU that it sees, counting round. UUIDs tell whether that gives two ranks
-/// one GPU, since a launcher may show each rank a different GPU as device 0.
-/// Throws InputError if they would share without leave, or if a GPU is asked for and a rank has none.
+/// The n-th rank of a host takes the n-th GPU that it sees, counting round. UUIDs tell whether that gives two
+/// ranks one GPU, since a launcher may show each rank a different GPU as device 0. Throws InputError if they
+/// would share without leave, or if a GPU is asked for and a rank has none.
 GpuChoice choose_gpus(std::span<const RankView> ranks, const ContextOptions& options);
 
 }  // namespace halfstep

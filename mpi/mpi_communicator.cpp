@@ -24,14 +24,17 @@ void in_pieces(std::size_t count, std::size_t piece, const Start& start) {
 /// Every operation is non-blocking, so that it can be given up at the deadline. MPI's own errors end the job.
 class MpiCommunicator final : public Communicator {
  public:
-  MpiCommunicator(int rank, int size, const JobOptions& options) : Communicator(rank, size), deadline_(options.deadline_seconds) {}
+  MpiCommunicator(int rank, int size, const JobOptions& options)
+      : Communicator(rank, size), deadline_(options.deadline_seconds) {}
 
   ~MpiCommunicator() override {
     gpus_.reset();
     MPI_Finalize();
   }
 
-  void all_gather(void* blocks, std::size_t block_bytes) override { gather(blocks, block_bytes, "an MPI all-gather"); }
+  void all_gather(void* blocks, std::size_t block_bytes) override {
+    gather(blocks, block_bytes, "an MPI all-gather");
+  }
 
   void all_gather_rows(void* blocks, std::size_t block_bytes) override {
     if (gpus_) {
@@ -51,7 +54,8 @@ class MpiCommunicator final : public Communicator {
   void all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) override {
     for (int peer = 0; peer < size(); ++peer) {
       in_pieces(received.offsets[peer + 1] - received.offsets[peer], kPiece, [&](std::size_t at, int count) {
-        MPI_Irecv(received.data + received.offsets[peer] + at, count, MPI_BYTE, peer, 0, MPI_COMM_WORLD, request());
+        MPI_Irecv(received.data + received.offsets[peer] + at, count, MPI_BYTE, peer, 0, MPI_COMM_WORLD,
+                  request());
       });
       in_pieces(sent.offsets[peer + 1] - sent.offsets[peer], kPiece, [&](std::size_t at, int count) {
         MPI_Isend(sent.data + sent.offsets[peer] + at, count, MPI_BYTE, peer, 0, MPI_COMM_WORLD, request());
@@ -80,15 +84,18 @@ class MpiCommunicator final : public Communicator {
   MPI_Request* request() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
 
   void start_broadcast(std::span<std::byte> bytes, int root) {
-    in_pieces(bytes.size(), kPiece,
-              [&](std::size_t at, int count) { MPI_Ibcast(&bytes[at], count, MPI_BYTE, root, MPI_COMM_WORLD, request()); });
+    in_pieces(bytes.size(), kPiece, [&](std::size_t at, int count) {
+      MPI_Ibcast(&bytes[at], count, MPI_BYTE, root, MPI_COMM_WORLD, request());
+    });
   }
 
   void gather(void* blocks, std::size_t block_bytes, const char* operation) {
     if (block_bytes <= kPiece) {
-      MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, blocks, static_cast<int>(block_bytes), MPI_BYTE, MPI_COMM_WORLD, request());
+      MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, blocks, static_cast<int>(block_bytes), MPI_BYTE,
+                     MPI_COMM_WORLD, request());
     } else {
-      for (int root = 0; root < size(); ++root) start_broadcast({static_cast<std::byte*>(blocks) + root * block_bytes, block_bytes}, root);
+      for (int root = 0; root < size(); ++root)
+        start_broadcast({static_cast<std::byte*>(blocks) + root * block_bytes, block_bytes}, root);
     }
     finish(operation);
   }

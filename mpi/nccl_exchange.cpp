@@ -10,11 +10,14 @@
 namespace halfstep {
 namespace {
 
-/// The communicator is non-blocking, so that no call can hang: each is followed by polling under the deadline.
+/// The communicator is non-blocking, so that no call can hang: each is followed by polling under the
+/// deadline.
 class NcclExchange final : public GpuExchange {
  public:
   NcclExchange(Communicator& ranks, const NcclOptions& options)
-      : rank_(ranks.rank()), stream_(static_cast<cudaStream_t>(options.stream)), deadline_(options.deadline_seconds) {
+      : rank_(ranks.rank()),
+        stream_(static_cast<cudaStream_t>(options.stream)),
+        deadline_(options.deadline_seconds) {
     constexpr const char* kDoing = "NCCL start-up";
     // NCCL refuses two ranks on one GPU of one host. Told that they are on different hosts, it uses sockets.
     if (options.shared_by_ranks) setenv("NCCL_HOSTID", fmt::format("halfstep-rank-{}", rank_).c_str(), 1);
@@ -60,7 +63,8 @@ class NcclExchange final : public GpuExchange {
 
   bool stream_done(const char* doing) const {
     const cudaError_t state = cudaStreamQuery(stream_);
-    if (state != cudaSuccess && state != cudaErrorNotReady) fail("{} failed: {}", doing, cudaGetErrorString(state));
+    if (state != cudaSuccess && state != cudaErrorNotReady)
+      fail("{} failed: {}", doing, cudaGetErrorString(state));
     return state == cudaSuccess;
   }
 

@@ -21,7 +21,9 @@ namespace halfstep {
 
 #if !HALFSTEP_CUDA
 void cuda::find_gpus(Platform& platform) { platform.no_gpu_reason = "this halfstep was built without CUDA"; }
-std::unique_ptr<Backend> cuda::make_backend(int /*gpu*/, bool /*portable_kernels*/) { fail("this halfstep was built without CUDA"); }
+std::unique_ptr<Backend> cuda::make_backend(int /*gpu*/, bool /*portable_kernels*/) {
+  fail("this halfstep was built without CUDA");
+}
 #endif
 
 namespace {
@@ -36,7 +38,9 @@ std::string host_name() {
 
 std::vector<RankView> views_of_all(Communicator& ranks, const Platform& platform) {
   std::string mine = host_name() + '\n';
-  mine += (platform.gpus.empty() ? platform.no_gpu_reason : "the GPUs are older than compute capability 8.0") + '\n';
+  mine +=
+      (platform.gpus.empty() ? platform.no_gpu_reason : "the GPUs are older than compute capability 8.0") +
+      '\n';
   for (const Gpu& gpu : platform.gpus) mine += (gpu.capability >= kLeastCapability ? gpu.uuid : "") + '\n';
   std::vector<RankView> views(ranks.size());
   for (int rank = 0; rank < ranks.size(); ++rank) {
@@ -77,7 +81,8 @@ Context::Context(const ContextOptions& options, std::shared_ptr<Communicator> ra
   Communicator& job = *communicator_;
   Platform platform;
   collectively(job, [&] {
-    if (options.threads < 0 || options.threads > 4096) refuse("--threads must be from 0 to 4096, not {}", options.threads);
+    if (options.threads < 0 || options.threads > 4096)
+      refuse("--threads must be from 0 to 4096, not {}", options.threads);
     if (options.device != Device::kCpu) platform = find_platform();
   });
   const std::vector<RankView> views = views_of_all(job, platform);

@@ -19,7 +19,8 @@ Array<float> padded_rows(Index count, int factors, int stride) {
 std::vector<double> exact_gram(const Array<float>& rows, Offset factors, Offset stride) {
   std::vector<double> gram(factors * factors);
   for (Offset at = 0; at < std::ssize(rows); at += stride) {
-    for (Offset i = 0; i < factors * factors; ++i) gram[i] += double{rows[at + i / factors]} * rows[at + i % factors];
+    for (Offset i = 0; i < factors * factors; ++i)
+      gram[i] += double{rows[at + i / factors]} * rows[at + i % factors];
   }
   return gram;
 }
@@ -28,7 +29,8 @@ TEST_P(Operations, GramOfFewRowsAndOfVeryMany) {
   for (const Index count : {1, 597, 1'200'001}) {
     const Array<float> rows = padded_rows(count, 5, 16);
     const Buffer<float> buffer(context().backend(), rows);
-    const std::vector<double> gram = context().backend().gram({buffer.data(), count, 5, 16}, defaults().precision);
+    const std::vector<double> gram =
+        context().backend().gram({buffer.data(), count, 5, 16}, defaults().precision);
     EXPECT_LT(relative_error(gram, exact_gram(rows, 5, 16)), mixed() ? 2e-3 : 1e-6) << count;
   }
 }
@@ -43,12 +45,15 @@ TEST_P(Operations, DiagonalizesFullAndSingularMatrices) {
       std::vector<double> identity(gram.size());
       for (Offset i = 0; i < size * size; ++i) {
         for (Offset j = 0; j < size; ++j) {
-          rebuilt[i] += double{eigen.values[j]} * eigen.vectors[j * size + i / size] * eigen.vectors[j * size + i % size];
+          rebuilt[i] += double{eigen.values[j]} * eigen.vectors[j * size + i / size] *
+                        eigen.vectors[j * size + i % size];
         }
         identity[i] = i / size == i % size ? 1 : 0;
       }
       EXPECT_LT(relative_error(rebuilt, gram), tolerance() / 10) << size << " x " << rows;
-      EXPECT_LT(relative_error(exact_gram({eigen.vectors.begin(), eigen.vectors.end()}, size, size), identity), tolerance() / 10)
+      EXPECT_LT(
+          relative_error(exact_gram({eigen.vectors.begin(), eigen.vectors.end()}, size, size), identity),
+          tolerance() / 10)
           << size << " x " << rows;
     }
   }
@@ -59,7 +64,8 @@ TEST_P(Operations, LargeCopiesArriveWhole) {
   EXPECT_TRUE(Buffer<float>(context().backend(), numbers).download() == numbers);
 }
 
-INSTANTIATE_TEST_SUITE_P(On, Operations, testing::Values(Setup::kCpu, Setup::kCuda, Setup::kCudaFp32), setup_name);
+INSTANTIATE_TEST_SUITE_P(On, Operations, testing::Values(Setup::kCpu, Setup::kCuda, Setup::kCudaFp32),
+                         setup_name);
 
 }  // namespace
 }  // namespace halfstep::test

@@ -18,11 +18,13 @@ struct Systems {
     for (Offset first = 0; first < count * size; first += size) {
       float* a = &matrices[first * size];
       for (Offset i = 0; i < size; ++i) {
-        for (Offset j = 0; j < i; ++j) a[j * size + i] = a[i * size + j] = std::round(a[i * size + j] * 8) / 8;
+        for (Offset j = 0; j < i; ++j)
+          a[j * size + i] = a[i * size + j] = std::round(a[i * size + j] * 8) / 8;
         a[i * size + i] = std::round(3 * std::sqrt(static_cast<float>(size))) + static_cast<float>(2 + i % 5);
       }
       for (Offset i = 0; i < size; ++i) {
-        right_sides[first + i] = static_cast<float>(std::inner_product(a + i * size, a + (i + 1) * size, &solutions[first], 0.0));
+        right_sides[first + i] =
+            static_cast<float>(std::inner_product(a + i * size, a + (i + 1) * size, &solutions[first], 0.0));
       }
     }
   }
@@ -37,15 +39,19 @@ struct Systems {
 class BatchedCg : public OnDevice {
  protected:
   /// The data lives on another context's stream, which is neither the default one nor this context's.
-  [[nodiscard]] Array<float> solve(const Systems& systems, Storage storage, const Array<float>& start, const CgOptions& options) const {
+  [[nodiscard]] Array<float> solve(const Systems& systems, Storage storage, const Array<float>& start,
+                                   const CgOptions& options) const {
     Context caller({.device = context().device()});
     Backend& memory = caller.backend();
     const std::vector<Eigen::half> halves(systems.matrices.begin(), systems.matrices.end());
-    const Buffer<std::byte> matrices(memory, storage == Storage::kFloat16 ? std::as_bytes(std::span(halves))
-                                                                          : std::as_bytes(std::span(systems.matrices)));
+    const Buffer<std::byte> matrices(memory, storage == Storage::kFloat16
+                                                 ? std::as_bytes(std::span(halves))
+                                                 : std::as_bytes(std::span(systems.matrices)));
     const Buffer<float> right_sides(memory, systems.right_sides);
     const Buffer<float> solutions(memory, start);
-    batched_cg(context(), {systems.count, static_cast<int>(systems.size), matrices.data(), storage, right_sides.data(), solutions.data()},
+    batched_cg(context(),
+               {systems.count, static_cast<int>(systems.size), matrices.data(), storage, right_sides.data(),
+                solutions.data()},
                options, memory.stream());
     return solutions.download();
   }
@@ -55,7 +61,8 @@ TEST_P(BatchedCg, SolvesEverySizeInBothStorages) {
   for (const int size : {1, 7, 33, 128, 129, 200, 513, kMostFactors}) {
     const Systems systems(size > 200 ? 2 : 37, size);
     for (const Storage storage : {Storage::kFloat32, Storage::kFloat16}) {
-      const Array<float> solved = solve(systems, storage, random_numbers(systems.solutions.size(), 3), {100, 1e-6});
+      const Array<float> solved =
+          solve(systems, storage, random_numbers(systems.solutions.size(), 3), {100, 1e-6});
       EXPECT_LT(relative_error(solved, systems.solutions), 1e-5) << size;
     }
   }

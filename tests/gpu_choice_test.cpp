@@ -32,7 +32,9 @@ TEST(GpuChoice, SeesSharingBetweenContainersWithTheirOwnHostNames) {
   EXPECT_TRUE(refuses([] { choose_gpus(Views{{"one", {"a0"}}, {"two", {"a0"}}}, {}); }, "--share-gpu"));
 }
 
-TEST(GpuChoice, PassesOverGpusThatAreTooOld) { EXPECT_EQ(choose_gpus(Views{{"a", {"", "a1"}}}, {}).gpus, std::vector{1}); }
+TEST(GpuChoice, PassesOverGpusThatAreTooOld) {
+  EXPECT_EQ(choose_gpus(Views{{"a", {"", "a1"}}}, {}).gpus, std::vector{1});
+}
 
 TEST(GpuChoice, OneRankWithoutAGpuDecidesForAll) {
   const Views views{{"a", {"a0"}}, {"b", {}, "no driver"}};

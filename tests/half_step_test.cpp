@@ -12,15 +12,18 @@ constexpr std::array kRatings = {1.0F, 2.0F, 3.5F, 4.0F, 5.0F};
 constexpr std::array kOpinions = {0.1F, 0.5F, 1.0F, 3.0F, 20.0F, 1.0F, 2.0F, -1.0F, -4.0F};
 
 /// Empty and one-entry rows, and both sides of every length at which a step, a tile or a kernel hands over.
-constexpr std::array kEveryLength = {0,  1,  2,  7,  8,   9,   15,  16,  17,   31,   32,   33,   47,   48,
-                                     49, 63, 64, 65, 127, 128, 129, 597, 1024, 1025, 8192, 8193, 16385};
+constexpr std::array kEveryLength = {0,   1,   2,    7,    8,    9,    15,   16,   17,   31,
+                                     32,  33,  47,   48,   49,   63,   64,   65,   127,  128,
+                                     129, 597, 1024, 1025, 4096, 4097, 8192, 8193, 16385};
 constexpr std::array kModestLengths = {0, 1, 16, 17, 32, 33, 200, 1024, 1025};
 
 /// Factors with a common part and unequal spreads, so that their Gram matrix is far from diagonal.
 Side random_side(const Ids& ids, int factors, std::uint64_t seed, float scale) {
-  Side side{ids, random_numbers(static_cast<std::size_t>(ids.size()) * factors, seed), random_numbers(ids.size(), ~seed, 0.3F * scale)};
+  Side side{ids, random_numbers(static_cast<std::size_t>(ids.size()) * factors, seed),
+            random_numbers(ids.size(), ~seed, 0.3F * scale)};
   for (std::size_t i = 0; i < side.factors.size(); ++i) {
-    side.factors[i] = (side.factors[i] * (i % factors % 3 == 0 ? 1.5F : 0.7F) + 0.25F) * scale / std::sqrt(static_cast<float>(factors));
+    side.factors[i] = (side.factors[i] * (i % factors % 3 == 0 ? 1.5F : 0.7F) + 0.25F) * scale /
+                      std::sqrt(static_cast<float>(factors));
   }
   return side;
 }
@@ -42,8 +45,8 @@ class HalfStep : public OnDevice {
     TrainOptions options;
   };
 
-  [[nodiscard]] Outcome half_step(const Interactions& data, const TrainOptions& options, Axis axis, const Side& users,
-                                  const Side& items) const {
+  [[nodiscard]] Outcome half_step(const Interactions& data, const TrainOptions& options, Axis axis,
+                                  const Side& users, const Side& items) const {
     const Ratings ratings = merge_ratings(context(), data, {});
     Als als(context(), ratings, resolve_feedback(options, data.values));
     als.start_from(users, items);
@@ -52,15 +55,19 @@ class HalfStep : public OnDevice {
   }
 
   /// Checks every row, and the loss, against float64.
-  void check(const Interactions& data, const TrainOptions& options, Axis axis = Axis::kUsers, float scale = 1) const {
-    SCOPED_TRACE(testing::Message() << name_of(options.feedback.value()) << ", " << options.factors << " factors, bias "
-                                    << options.bias << ", " << name_of(options.confidence) << ", " << name_of(options.ridge));
-    // The start is small, as in training: float32 cannot find a solution that is lost in its start's rounding.
+  void check(const Interactions& data, const TrainOptions& options, Axis axis = Axis::kUsers,
+             float scale = 1) const {
+    SCOPED_TRACE(testing::Message() << name_of(options.feedback.value()) << ", " << options.factors
+                                    << " factors, bias " << options.bias << ", "
+                                    << name_of(options.confidence) << ", " << name_of(options.ridge));
+    // The start is small, as in training: float32 cannot find a solution that is lost in its start's
+    // rounding.
     const Side users = random_side(data.users, options.factors, 1, axis == Axis::kUsers ? 1e-3F : scale);
     const Side items = random_side(data.items, options.factors, 2, axis == Axis::kItems ? 1e-3F : scale);
     const Outcome outcome = half_step(data, options, axis, users, items);
-    const ExactRows exact = axis == Axis::kUsers ? solve_users_exactly(data, items, outcome.options)
-                                                 : solve_users_exactly(transposed(data), users, outcome.options);
+    const ExactRows exact = axis == Axis::kUsers
+                                ? solve_users_exactly(data, items, outcome.options)
+                                : solve_users_exactly(transposed(data), users, outcome.options);
     std::vector<double> all_actual;
     std::vector<double> all_exact;
     for (Offset row = 0; row < std::ssize(exact.rows); ++row) {
@@ -85,7 +92,9 @@ class HalfStep : public OnDevice {
     for (const Feedback feedback : {Feedback::kExplicit, Feedback::kImplicit}) {
       TrainOptions options = converging(feedback, factors);
       options.solver = solver;
-      check(feedback == Feedback::kExplicit ? with_row_lengths(lengths, items, kRatings) : with_row_lengths(lengths, items, kOpinions), options);
+      check(feedback == Feedback::kExplicit ? with_row_lengths(lengths, items, kRatings)
+                                            : with_row_lengths(lengths, items, kOpinions),
+            options);
     }
   }
 };
@@ -98,7 +107,8 @@ TEST_P(HalfStep, KnownAnswers) {
     options.ridge = ridge;
     options.regularization = 0.5;
     options.bias = false;
-    return half_step(data, options, Axis::kUsers, {data.users, {0.1F}}, {data.items, {1, 2, 3}}).solved.factors[0];
+    return half_step(data, options, Axis::kUsers, {data.users, {0.1F}}, {data.items, {1, 2, 3}})
+        .solved.factors[0];
   };
   EXPECT_NEAR(user_factor(Feedback::kImplicit, Confidence::kRaw, Ridge::kPlain), 10 / 23.5, 1e-5);
   EXPECT_NEAR(user_factor(Feedback::kImplicit, Confidence::kLinear, Ridge::kPlain), 13 / 28.5, 1e-5);
@@ -118,7 +128,8 @@ TEST_P(HalfStep, EveryObjectiveOnBothSides) {
         options.bias = bias;
         check(with_row_lengths(lengths, 43, kRatings), options, axis);
       }
-      for (const Confidence confidence : {Confidence::kLog, Confidence::kLinear, Confidence::kBinary, Confidence::kRaw}) {
+      for (const Confidence confidence :
+           {Confidence::kLog, Confidence::kLinear, Confidence::kBinary, Confidence::kRaw}) {
         TrainOptions options = converging(Feedback::kImplicit, 21);
         options.ridge = ridge;
         options.confidence = confidence;
@@ -129,7 +140,8 @@ TEST_P(HalfStep, EveryObjectiveOnBothSides) {
 }
 
 TEST_P(HalfStep, EveryRowLengthAtEveryFusedWidth) {
-  for (const int factors : {1, 31, 32, 33, 64, 65, 100, 104, 105, 128}) check_both_feedbacks(kEveryLength, factors);
+  for (const int factors : {1, 31, 32, 33, 64, 65, 100, 104, 105, 128})
+    check_both_feedbacks(kEveryLength, factors);
 }
 
 TEST_P(HalfStep, MoreFactorsThanTheFusedKernelHolds) {
@@ -139,7 +151,8 @@ TEST_P(HalfStep, MoreFactorsThanTheFusedKernelHolds) {
 
 TEST_P(HalfStep, UpToTheMostFactors) {
   check_both_feedbacks(std::array{1, 17, 33}, 1025);
-  check(with_row_lengths(std::array{16, 1025}, 1100, kRatings), converging(Feedback::kExplicit, kMostFactors));
+  check(with_row_lengths(std::array{16, 1025}, 1100, kRatings),
+        converging(Feedback::kExplicit, kMostFactors));
 }
 
 TEST_P(HalfStep, ManyRowsThatShareTiles) {
@@ -163,7 +176,8 @@ TEST_P(HalfStep, NoToleranceIsAbsolute) {
   TrainOptions options = converging(Feedback::kExplicit, 40);
   options.bias = false;
   options.regularization = 0.08e-4;
-  check(with_row_lengths(kModestLengths, 1100, std::array{1e-4F, 3e-4F, 5e-4F}), options, Axis::kUsers, 1e-2F);
+  check(with_row_lengths(kModestLengths, 1100, std::array{1e-4F, 3e-4F, 5e-4F}), options, Axis::kUsers,
+        1e-2F);
   options.regularization = 0.08e10;
   check(with_row_lengths(kModestLengths, 1100, std::array{1e2F, 3e2F, 5e2F}), options, Axis::kUsers, 1e5F);
 }
@@ -175,7 +189,9 @@ TEST_P(HalfStep, RowsThatOverflowFloat32AreSolvedAgainAndCounted) {
   const Side items = random_side(data.items, 4, 2, 1e8F);
   const Outcome outcome = half_step(data, options, Axis::kUsers, random_side(data.users, 4, 1, 1), items);
   EXPECT_EQ(outcome.summary.failed, 2);
-  EXPECT_LT(relative_error(std::span(outcome.solved.factors).first(4), solve_users_exactly(data, items, outcome.options).rows[0]), tolerance());
+  EXPECT_LT(relative_error(std::span(outcome.solved.factors).first(4),
+                           solve_users_exactly(data, items, outcome.options).rows[0]),
+            tolerance());
 }
 
 TEST_P(HalfStep, CgStartsWarmAndCountsRowsThatHitTheCap) {

@@ -6,7 +6,8 @@
 namespace halfstep::test {
 namespace {
 
-Model model_of(int factors, Array<float> users, Array<float> items, const std::vector<std::vector<Index>>& seen) {
+Model model_of(int factors, Array<float> users, Array<float> items,
+               const std::vector<std::vector<Index>>& seen) {
   Model model;
   model.options = {.feedback = Feedback::kImplicit, .factors = factors, .bias = false};
   model.users = {Ids::numbered(static_cast<Index>(users.size() / factors)), std::move(users)};
@@ -31,7 +32,8 @@ class Query : public OnDevice {};
 
 TEST_P(Query, KnownMetrics) {
   const Model model = model_of(1, {1, 1}, {8, 7, 6, 5, 4, 3, 2, 1}, {{}, {}});
-  const Interactions test{model.users.ids, model.items.ids, {{0, 1, 1}, {1, 0, 1}, {1, 2, 1}, {1, 4, 1}, {1, 5, 1}, {1, 6, 1}}};
+  const Interactions test{
+      model.users.ids, model.items.ids, {{0, 1, 1}, {1, 0, 1}, {1, 2, 1}, {1, 4, 1}, {1, 5, 1}, {1, 6, 1}}};
   const Metrics metrics = evaluate(context(), model, test, 3).model;
   EXPECT_NEAR(metrics.recall, 0.7, 1e-9);
   EXPECT_NEAR(metrics.precision, 0.5, 1e-9);
@@ -47,7 +49,8 @@ TEST_P(Query, ListsOnlyWhatIsLeft) {
   EXPECT_EQ(items_of(lists[0]), Items{2});
   EXPECT_EQ(items_of(lists[1]), Items{});
   EXPECT_EQ(items_of(lists[2]), (Items{0, 1, 2, 3}));
-  const Metrics metrics = evaluate(context(), model, {model.users.ids, model.items.ids, {{0, 2, 1}, {0, 2, 1}}}, 6).model;
+  const Metrics metrics =
+      evaluate(context(), model, {model.users.ids, model.items.ids, {{0, 2, 1}, {0, 2, 1}}}, 6).model;
   EXPECT_EQ(metrics.recall, 1);
   EXPECT_EQ(metrics.ndcg, 1);
   EXPECT_EQ(metrics.map, 1);
@@ -71,7 +74,8 @@ TEST_P(Query, MatchesSortingEveryScore) {
     for (Index user = 0; user < users; ++user) {
       for (Index item = user % 5; item < items; item += 3 + user % 4) seen[user].push_back(item);
     }
-    Model model = model_of(19, random_numbers(std::size_t{19} * users, 1), random_numbers(std::size_t{19} * items, 2), seen);
+    Model model = model_of(19, random_numbers(std::size_t{19} * users, 1),
+                           random_numbers(std::size_t{19} * items, 2), seen);
     model.options.bias = true;
     model.mean = 3;
     model.users.bias = random_numbers(users, 3);
@@ -82,7 +86,8 @@ TEST_P(Query, MatchesSortingEveryScore) {
     for (Index i = 0; i < users; ++i) {
       std::vector<double> best;
       for (Index item = 0; item < items; ++item) {
-        if (!std::ranges::binary_search(seen[everyone[i]], item)) best.push_back(model.score(everyone[i], item));
+        if (!std::ranges::binary_search(seen[everyone[i]], item))
+          best.push_back(model.score(everyone[i], item));
       }
       std::ranges::sort(best, std::greater());
       ASSERT_EQ(std::ssize(lists[i]), top);

@@ -54,8 +54,10 @@ double penalty(const Interactions& data, const Side& side, const TrainOptions& o
 ExactRows solve_users_exactly(const Interactions& data, const Side& items, const TrainOptions& options) {
   const int size = options.factors + (options.bias ? 1 : 0);
   Matrix all = Matrix::Ones(size, items.ids.size());
-  all.topRows(options.factors) = Eigen::MatrixXf::Map(items.factors.data(), options.factors, items.ids.size()).cast<double>();
-  const Matrix shared = is_implicit(options) ? Matrix(all * all.transpose()) : Matrix(Matrix::Zero(size, size));
+  all.topRows(options.factors) =
+      Eigen::MatrixXf::Map(items.factors.data(), options.factors, items.ids.size()).cast<double>();
+  const Matrix shared =
+      is_implicit(options) ? Matrix(all * all.transpose()) : Matrix(Matrix::Zero(size, size));
   double mean = 0;
   for (const Entry& entry : data.entries) mean += entry.value / static_cast<double>(data.entries.size());
 
@@ -90,8 +92,9 @@ double exact_loss(const Interactions& data, const Model& model) {
   }
   for (const auto& [user, item, value] : data.entries) {
     const double score = model.score(user, item);
-    loss += is_implicit(options) ? confidence_of(value, options) * std::pow((value > 0 ? 1 : 0) - score, 2) - score * score
-                                 : std::pow(value - score, 2);
+    loss += is_implicit(options)
+                ? confidence_of(value, options) * std::pow((value > 0 ? 1 : 0) - score, 2) - score * score
+                : std::pow(value - score, 2);
   }
   return loss;
 }

@@ -35,7 +35,8 @@ std::string setup_name(const testing::TestParamInfo<Setup>& info) {
 }
 
 Interactions dense(const std::vector<std::vector<float>>& rows) {
-  Interactions data{Ids::numbered(static_cast<Index>(rows.size())), Ids::numbered(static_cast<Index>(rows[0].size()))};
+  Interactions data{Ids::numbered(static_cast<Index>(rows.size())),
+                    Ids::numbered(static_cast<Index>(rows[0].size()))};
   for (Index user = 0; user < data.users.size(); ++user) {
     for (Index item = 0; item < data.items.size(); ++item) {
       if (!std::isnan(rows[user][item])) data.entries.push_back({user, item, rows[user][item]});
@@ -76,7 +77,8 @@ testing::AssertionResult refuses(const std::function<void()>& call, const std::s
   try {
     call();
   } catch (const InputError& error) {
-    if (std::string_view(error.what()).find(words) != std::string_view::npos) return testing::AssertionSuccess();
+    if (std::string_view(error.what()).find(words) != std::string_view::npos)
+      return testing::AssertionSuccess();
     return testing::AssertionFailure() << "the message lacks '" << words << "': " << error.what();
   }
   return testing::AssertionFailure() << "nothing was refused";

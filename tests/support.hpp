@@ -22,7 +22,9 @@ class OnDevice : public testing::TestWithParam<Setup> {
   void SetUp() override;
 
   [[nodiscard]] Context& context() const { return *context_; }
-  [[nodiscard]] static bool mixed() { return GetParam() == Setup::kCuda || GetParam() == Setup::kCudaPortable; }
+  [[nodiscard]] static bool mixed() {
+    return GetParam() == Setup::kCuda || GetParam() == Setup::kCudaPortable;
+  }
   /// The defaults, in this set-up's precision.
   [[nodiscard]] static TrainOptions defaults();
   /// The relative error allowed in a converged solve. fp16 rounds each fixed factor by up to 5e-4.
@@ -33,7 +35,9 @@ class OnDevice : public testing::TestWithParam<Setup> {
 };
 
 std::string setup_name(const testing::TestParamInfo<Setup>& info);
-inline auto every_setup() { return testing::Values(Setup::kCpu, Setup::kCuda, Setup::kCudaPortable, Setup::kCudaFp32); }
+inline auto every_setup() {
+  return testing::Values(Setup::kCpu, Setup::kCuda, Setup::kCudaPortable, Setup::kCudaFp32);
+}
 inline auto both_backends() { return testing::Values(Setup::kCpu, Setup::kCuda); }
 
 Context& cpu_context();

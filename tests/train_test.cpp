@@ -41,7 +41,8 @@ TEST_P(Train, IdentityMatrixRanksEachUsersOwnItemFirst) {
   const std::vector<double> scores = all_scores(train(context(), dense(rows), with(Feedback::kImplicit, 15)));
   for (Offset user = 0; user < 10; ++user) {
     for (Offset item = 0; item < 10; ++item) {
-      EXPECT_TRUE(item == user || scores[user * 10 + item] < scores[user * 10 + user]) << user << ", " << item;
+      EXPECT_TRUE(item == user || scores[user * 10 + item] < scores[user * 10 + user])
+          << user << ", " << item;
     }
   }
 }
@@ -61,7 +62,8 @@ TEST_P(Train, RefusesOptionsThatCannotWork) {
   TrainOptions options = with(Feedback::kExplicit, 32);
   options.regularization = 0;
   EXPECT_TRUE(refuses([&] { train(context(), dense({{4}}), options); }, "--regularization must be above 0"));
-  EXPECT_TRUE(refuses([&] { train(context(), dense({{4}}), with(Feedback::kExplicit, 2049)); }, "limit of 2048"));
+  EXPECT_TRUE(
+      refuses([&] { train(context(), dense({{4}}), with(Feedback::kExplicit, 2049)); }, "limit of 2048"));
 }
 
 TEST_P(Train, OneHugeValueAmongOnes) {
@@ -132,7 +134,8 @@ TEST_P(Train, EachAlphaGivesItsOwnModelAndMatchesTheCpu) {
     options.cg = {30, 1e-5};
     scores.push_back(all_scores(train(context(), sample(), options)));
     options.solver = Solver::kExact;
-    EXPECT_LT(relative_error(scores.back(), all_scores(train(cpu_context(), sample(), options))), mixed() ? 1e-2 : 1e-3);
+    EXPECT_LT(relative_error(scores.back(), all_scores(train(cpu_context(), sample(), options))),
+              mixed() ? 1e-2 : 1e-3);
   }
   EXPECT_GT(relative_error(scores[0], scores[1]), 0.1);
 }

@@ -28,6 +28,7 @@ struct DenseSystems {
 /// Solves every system by conjugate gradients, in float32 whatever the storage.
 /// On a GPU it only enqueues the work on `stream`, a cudaStream_t, and allocates nothing.
 /// On the CPU it ignores `stream` and returns when done.
-void batched_cg(Context& context, const DenseSystems& systems, const CgOptions& options, void* stream = nullptr);
+void batched_cg(Context& context, const DenseSystems& systems, const CgOptions& options,
+                void* stream = nullptr);
 
 }  // namespace halfstep

@@ -14,8 +14,8 @@ struct JobOptions {
   double deadline_seconds = 600;
 };
 
-/// The ranks that mpirun or srun started, for a Context. Without a launcher it is one rank and MPI is not touched.
-/// Call it once, from the main thread. MPI is finalised with the last copy of the result.
+/// The ranks that mpirun or srun started, for a Context. Without a launcher it is one rank and MPI is not
+/// touched. Call it once, from the main thread. MPI is finalised with the last copy of the result.
 std::shared_ptr<Communicator> join_job(const JobOptions& options = {});
 
 std::string mpi_version();

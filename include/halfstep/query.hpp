@@ -34,11 +34,14 @@ struct ListOptions {
   std::vector<Index> block;
 };
 
-/// For each of `users` (rows of the model), the best items that they were not trained on. The ranking is exact.
-Lists recommend(Context& context, const Model& model, std::span<const Index> users, const ListOptions& options = {});
+/// For each of `users` (rows of the model), the best items that they were not trained on. The ranking is
+/// exact.
+Lists recommend(Context& context, const Model& model, std::span<const Index> users,
+                const ListOptions& options = {});
 
 /// For each of `items`, the other items whose factors have the largest cosine with its own.
-Lists similar_items(Context& context, const Model& model, std::span<const Index> items, const ListOptions& options = {});
+Lists similar_items(Context& context, const Model& model, std::span<const Index> items,
+                    const ListOptions& options = {});
 
 /// docs/objectives.md defines each.
 struct Metrics {

@@ -36,7 +36,8 @@ struct ReadOptions {
 /// Reads delimited text, Matrix Market, Parquet, and folders of them.
 Interactions read_interactions(std::span<const std::filesystem::path> paths, const ReadOptions& options = {});
 /// The same, called by every rank: each reads a share, and the shares hold every row once.
-Interactions read_share(Context& context, std::span<const std::filesystem::path> paths, const ReadOptions& options = {});
+Interactions read_share(Context& context, std::span<const std::filesystem::path> paths,
+                        const ReadOptions& options = {});
 
 /// Writes Parquet if the name ends in .parquet and CSV otherwise, compressed if it ends in .gz, .zst or .bz2.
 void write_interactions(const Interactions& data, const std::filesystem::path& path);

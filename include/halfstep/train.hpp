@@ -33,7 +33,7 @@ struct Destination {
 
 /// Trains and saves, without any rank ever holding the whole model.
 /// Every rank gets the model without factors, biases and seen items.
-Model train_into(Context& context, Interactions data, const TrainOptions& options, const Destination& destination,
-                 const TrainObserver& observer = {});
+Model train_into(Context& context, Interactions data, const TrainOptions& options,
+                 const Destination& destination, const TrainObserver& observer = {});
 
 }  // namespace halfstep

@@ -7,12 +7,17 @@
 //   Vector    this thread's packets of a vector, indexed by slot
 //   each(f)   calls f(slot) for this thread's slots
 //   sum(f)    adds the Quad<Packet> f(slot) over the whole team; every thread gets the same Quad<float>
+//   sum(f, d) the same, with each thread's float d added to the fourth
 // Components past the system's size must be zero in every vector.
 
 #include <cmath>
 
 #include "core/portable.hpp"
 #include "core/row_problem.hpp"
+
+#ifdef __CUDACC__
+#include "kernels/cuda/ptx.cuh"
+#endif
 
 namespace halfstep {
 
@@ -30,14 +35,17 @@ struct Quad {
   }
 };
 
-/// a / b to two units in the last place. The GPU's exact division would double the latency of a CG step.
-HALFSTEP_SHARED float quotient(float a, float b) {
+/// 1 / x to one unit in the last place, for a normal x. The GPU's exact division would double a CG step's
+/// latency.
+HALFSTEP_SHARED float reciprocal(float x) {
 #ifdef __CUDA_ARCH__
-  return __fdividef(a, b);
+  return cuda::ptx::reciprocal(x);
 #else
-  return a / b;
+  return 1 / x;
 #endif
 }
+
+HALFSTEP_SHARED float quotient(float a, float b) { return a * reciprocal(b); }
 
 /// CgOptions as the kernels use them. No residual below float32's rounding is asked for.
 struct CgLimits {
@@ -51,22 +59,24 @@ struct CgLimits {
 };
 
 struct CgOutcome {
-  /// 2 b'x - x'Ax: how far the objective lies below its value at x = 0.
-  float gain;
+  /// constant - 2 b'x + x'Ax
+  float loss;
   RowStatus status;
 };
 
 /// Whether a product with the matrix costs about as much as a reduction, or far more.
 enum class Product : std::uint8_t { kCheap, kCostly };
 
-/// Improves x, given r = b - Ax, multiply(v, out) for out = Av, and precondition(slot, r) for a diagonal M^-1 r.
+/// Improves x, given r = b - Ax, multiply(v, out) for out = Av, and precondition(slot, r) for a diagonal M^-1
+/// r. The threads' `constant`s add up to the loss at x = 0.
 ///
 /// This is Chronopoulos and Gear's arrangement, in which a step's dot products share one reduction. It learns
 /// of convergence only after the next product, so a costly product is preceded by a test of its own.
 template <Product kProduct, class Team, class Multiply, class Precondition>
-HALFSTEP_SHARED CgOutcome conjugate_gradient(Team& team, const Multiply& multiply, const Precondition& precondition,
-                                             const typename Team::Vector& b, typename Team::Vector& x,
-                                             typename Team::Vector& r, const CgLimits& limits) {
+HALFSTEP_SHARED CgOutcome conjugate_gradient(Team& team, const Multiply& multiply,
+                                             const Precondition& precondition, const typename Team::Vector& b,
+                                             typename Team::Vector& x, typename Team::Vector& r,
+                                             float constant, const CgLimits& limits) {
   using Packet = Team::Packet;
   using Sums = Quad<Packet>;
   // Written so that NaN counts as done: the test after the loop then finds it.
@@ -75,7 +85,7 @@ HALFSTEP_SHARED CgOutcome conjugate_gradient(Team& team, const Multiply& multipl
   typename Team::Vector z, az, p, ap;
   team.each([&](int i) { p[i] = ap[i] = Packet{}; });
   bool broke_down = false;
-  float previous_rz = 0;
+  float per_previous_rz = 0;
   float curvature = 0;
   for (int step = 0; step < limits.steps; ++step) {
     if constexpr (kProduct == Product::kCostly) {
@@ -86,33 +96,34 @@ HALFSTEP_SHARED CgOutcome conjugate_gradient(Team& team, const Multiply& multipl
     multiply(z, az);
     const auto [rr, bb, rz, zaz] =
         team.sum([&](int i) { return Sums{r[i] * r[i], b[i] * b[i], r[i] * z[i], z[i] * az[i]}; });
-    if (done(rr, bb)) break;
 
     // p = z + beta p, whose curvature p'Ap follows from the last one's.
-    const float beta = step == 0 ? 0 : quotient(rz, previous_rz);
+    const float beta = rz * per_previous_rz;
     curvature = zaz - beta * beta * curvature;
-    if (!(curvature > 0 && curvature < 0x1p126F)) {
-      // Rounding may use up the curvature late on. At the first step, or by overflow, the row would stay untrained.
-      broke_down = step == 0 || !(curvature <= 0);
+    const float alpha = quotient(rz, curvature);
+    if (done(rr, bb) || !(curvature > 0x1p-120F && curvature < 0x1p120F && rz > 0x1p-120F)) {
+      // Rounding may use up the curvature late on. At the first step, or by overflow, the row would stay
+      // untrained.
+      broke_down = !done(rr, bb) && (step == 0 || !(curvature < 0x1p120F));
       break;
     }
-    const float alpha = quotient(rz, curvature);
     team.each([&](int i) {
       p[i] = z[i] + beta * p[i];
       ap[i] = az[i] + beta * ap[i];
       x[i] += alpha * p[i];
       r[i] -= alpha * ap[i];
     });
-    previous_rz = rz;
+    per_previous_rz = reciprocal(rz);
   }
 
-  const Quad<float> last = team.sum([&](int i) { return Sums{r[i] * r[i], b[i] * b[i], x[i] * (b[i] + r[i])}; });
+  const Quad<float> last =
+      team.sum([&](int i) { return Sums{r[i] * r[i], b[i] * b[i], x[i] * (b[i] + r[i])}; }, constant);
   if (broke_down || !std::isfinite(last.a + last.b + last.c)) return {0, RowStatus::kFailed};
   if (last.b == 0) {
     team.each([&](int i) { x[i] = Packet{}; });
-    return {0, RowStatus::kSolved};
+    return {last.d, RowStatus::kSolved};
   }
-  return {last.c, done(last.a, last.b) ? RowStatus::kSolved : RowStatus::kCapped};
+  return {last.d - last.c, done(last.a, last.b) ? RowStatus::kSolved : RowStatus::kCapped};
 }
 
 }  // namespace halfstep

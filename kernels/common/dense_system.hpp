@@ -5,7 +5,8 @@
 
 namespace halfstep {
 
-/// Solves one of `systems`, given multiply(v, out) for its matrix. The Team's load and store move `size` floats.
+/// Solves one of `systems`, given multiply(v, out) for its matrix. The Team's load and store move `size`
+/// floats.
 template <class Team, class Multiply>
 HALFSTEP_SHARED void solve_dense_system(Team& team, const Multiply& multiply, const DenseSystems& systems,
                                         Offset system, const CgOptions& options) {
@@ -16,7 +17,7 @@ HALFSTEP_SHARED void solve_dense_system(Team& team, const Multiply& multiply, co
   multiply(x, r);
   team.each([&](int i) { r[i] = b[i] - r[i]; });
   const auto identity = [](int /*slot*/, const Team::Packet& residual) { return residual; };
-  conjugate_gradient<Product::kCostly>(team, multiply, identity, b, x, r, CgLimits(options));
+  conjugate_gradient<Product::kCostly>(team, multiply, identity, b, x, r, 0, CgLimits(options));
   team.store(x, solution);
 }
 

@@ -41,7 +41,8 @@ HALFSTEP_SHARED void solve_streamed_row(Team& team, const RowProblem& problem, I
   team.each([&](int i) { diagonal[i] = s[i] = Packet{}; });
   if (problem.implicit()) team.load(problem.spectrum, diagonal);
   team.each([&](int i) {
-    inverse[i] = problem.implicit() && end > begin ? 1 / (terms.spread * diagonal[i] + terms.ridge) : Packet{} + 1;
+    inverse[i] =
+        problem.implicit() && end > begin ? 1 / (terms.spread * diagonal[i] + terms.ridge) : Packet{} + 1;
     diagonal[i] += terms.ridge;
   });
 
@@ -63,14 +64,14 @@ HALFSTEP_SHARED void solve_streamed_row(Team& team, const RowProblem& problem, I
     team.each([&](int i) { out[i] += diagonal[i] * v[i]; });
   };
   const auto precondition = [&](int i, const Packet& residual) { return inverse[i] * residual; };
-  const CgOutcome outcome =
-      conjugate_gradient<Product::kCostly>(team, multiply, precondition, b, x, r, CgLimits(problem.cg));
+  const CgOutcome outcome = conjugate_gradient<Product::kCostly>(
+      team, multiply, precondition, b, x, r, team.leads() ? totals.b - bias.gain() : 0, CgLimits(problem.cg));
 
   team.store(x, problem.solved[row]);
   const float own_bias = bias.bias(s_dot(x));
   if (team.leads()) {
     if (problem.biased()) problem.solved_bias[row] = own_bias;
-    problem.results[row] = {totals.b - bias.gain() - outcome.gain, outcome.status};
+    problem.results[row] = {outcome.loss, outcome.status};
   }
 }
 

@@ -34,7 +34,8 @@ void CpuBackend::batched_cg(const DenseSystems& systems, const CgOptions& option
       }
     };
     for (Offset system = begin; system < end; ++system) {
-      (systems.storage == Storage::kFloat16 ? widen<Eigen::half> : widen<float>)(systems, system, matrix.data(), stride);
+      (systems.storage == Storage::kFloat16 ? widen<Eigen::half> : widen<float>)(systems, system,
+                                                                                 matrix.data(), stride);
       vectorized([&] { solve_dense_system(team, multiply, systems, system, options); });
     }
   });

@@ -33,11 +33,13 @@ std::vector<double> CpuBackend::gram(const Rows& rows, Precision /*precision*/) 
     });
   });
   std::vector<double> total(size * size);
-  for (const std::vector<double>& part : parts) std::ranges::transform(total, part, total.begin(), std::plus());
+  for (const std::vector<double>& part : parts)
+    std::ranges::transform(total, part, total.begin(), std::plus());
   return total;
 }
 
-void CpuBackend::multiply(const Rows& rows, const float* matrix, const Rows& product, Precision /*precision*/) {
+void CpuBackend::multiply(const Rows& rows, const float* matrix, const Rows& product,
+                          Precision /*precision*/) {
   parallel_blocks(rows.count, kBlockRows, [&](Offset begin, Offset end) {
     vectorized([&] {
       multiply_block({rows[begin], rows.stride, 1}, matrix, product[begin], static_cast<int>(end - begin),

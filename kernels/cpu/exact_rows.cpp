@@ -44,7 +44,8 @@ void solve_row(const RowProblem& problem, Index row) {
 
 void CpuBackend::solve_exactly(const RowProblem& problem, Select rows) {
   parallel_for(problem.solved.count, 1, [&](Index row) {
-    if (rows == Select::kAllRows || problem.results[row].status == RowStatus::kFailed) solve_row(problem, row);
+    if (rows == Select::kAllRows || problem.results[row].status == RowStatus::kFailed)
+      solve_row(problem, row);
   });
 }
 

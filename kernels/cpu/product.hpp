@@ -14,8 +14,9 @@ struct Strided {
   Offset column_step;
 };
 
-/// c = a b, where a is `rows` x `depth`, and b and c are packed rows of `width`, a multiple of kStrideMultiple.
-/// Eigen's product is fixed to one instruction set when it is compiled; this one follows vectorized().
+/// c = a b, where a is `rows` x `depth`, and b and c are packed rows of `width`, a multiple of
+/// kStrideMultiple. Eigen's product is fixed to one instruction set when it is compiled; this one follows
+/// vectorized().
 inline void multiply_block(const Strided& a, const float* b, float* c, int rows, int depth, int width) {
   constexpr int kTileRows = 6;
   constexpr int kTilePackets = kStrideMultiple / kLanes;
@@ -33,7 +34,8 @@ inline void multiply_block(const Strided& a, const float* b, float* c, int rows,
         }
       }
       for (int i = 0; i < kTileRows; ++i) {
-        for (Offset j = 0; j < kTilePackets; ++j) store_packet(tile[i][j], c + at[i] * width + column + j * kLanes);
+        for (Offset j = 0; j < kTilePackets; ++j)
+          store_packet(tile[i][j], c + at[i] * width + column + j * kLanes);
       }
     }
   }

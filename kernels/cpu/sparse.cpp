@@ -36,7 +36,8 @@ Csr CpuBackend::compress(std::span<const Entry> entries, const CsrShape& shape) 
 Array<double> CpuBackend::row_magnitudes(const CsrView& matrix) {
   Array<double> sums(matrix.rows, 0.0);
   parallel_for(matrix.rows, kRowBlock, [&](Index row) {
-    for (Offset i = matrix.offsets[row]; i < matrix.offsets[row + 1]; ++i) sums[row] += std::abs(matrix.values[i]);
+    for (Offset i = matrix.offsets[row]; i < matrix.offsets[row + 1]; ++i)
+      sums[row] += std::abs(matrix.values[i]);
   });
   return sums;
 }

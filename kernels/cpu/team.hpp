@@ -25,10 +25,10 @@ class ThreadTeam {
   }
 
   template <class Term>
-  [[nodiscard]] Quad<float> sum(const Term& term) const {
+  [[nodiscard]] Quad<float> sum(const Term& term, float own_d = 0) const {
     Quad<Packet> total;
     each([&](int i) { total += term(i); });
-    return {add_lanes(total.a), add_lanes(total.b), add_lanes(total.c), add_lanes(total.d)};
+    return {add_lanes(total.a), add_lanes(total.b), add_lanes(total.c), add_lanes(total.d) + own_d};
   }
 
   void load(const float* from, Vector& vector) const {

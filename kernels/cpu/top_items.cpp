@@ -1,4 +1,5 @@
-// A thread scores a block of queries against one panel of items after another, and keeps a heap for each query.
+// A thread scores a block of queries against one panel of items after another, and keeps a heap for each
+// query.
 
 #include "core/parallel.hpp"
 #include "kernels/cpu/backend.hpp"
@@ -10,7 +11,9 @@ namespace {
 constexpr Offset kPanelItems = 128;
 constexpr Offset kBlockQueries = 96;
 
-bool ranks_before(const ScoredItem& a, const ScoredItem& b) { return a.score != b.score ? a.score > b.score : a.item < b.item; }
+bool ranks_before(const ScoredItem& a, const ScoredItem& b) {
+  return a.score != b.score ? a.score > b.score : a.item < b.item;
+}
 
 /// Each panel is factors x kPanelItems.
 Array<float> transposed_panels(const Rows& items) {
@@ -30,7 +33,8 @@ void offer(const RankingProblem& problem, Offset query, Index first_item, const 
   const auto count = static_cast<Index>(std::min<Offset>(kPanelItems, problem.items.count - first_item));
   for (Index i = 0; i < count; ++i) {
     const ScoredItem candidate{first_item + i, scores[i] + problem.item_offsets[first_item + i]};
-    if (!(candidate.score > heap.front().score) || std::ranges::binary_search(excluded, candidate.item)) continue;
+    if (!(candidate.score > heap.front().score) || std::ranges::binary_search(excluded, candidate.item))
+      continue;
     std::ranges::pop_heap(heap, ranks_before);
     heap.back() = candidate;
     std::ranges::push_heap(heap, ranks_before);
@@ -47,8 +51,8 @@ void CpuBackend::top_items(const RankingProblem& problem) {
     Array<float> scores(kBlockQueries * kPanelItems);
     for (Offset first = 0; first < problem.items.count; first += kPanelItems) {
       vectorized([&] {
-        multiply_block({problem.queries[begin], problem.queries.stride, 1}, &panels[first * factors], scores.data(),
-                       static_cast<int>(end - begin), factors, kPanelItems);
+        multiply_block({problem.queries[begin], problem.queries.stride, 1}, &panels[first * factors],
+                       scores.data(), static_cast<int>(end - begin), factors, kPanelItems);
       });
       for (Offset query = begin; query < end; ++query) {
         offer(problem, query, static_cast<Index>(first), &scores[(query - begin) * kPanelItems]);

@@ -6,8 +6,8 @@
 namespace halfstep::cuda {
 namespace {
 
-// The driver stages pageable memory with one thread, at a fraction of the link's speed. Copies of this size
-// and more are staged here instead, by all threads, while the GPU moves the piece before.
+// The driver would stage pageable memory with one thread, at a fraction of the link's speed. Copies are
+// staged here instead, in pieces of this size and by all threads, while the GPU moves the piece before.
 constexpr std::size_t kStageBytes = std::size_t{16} << 20;
 
 }  // namespace
@@ -49,16 +49,13 @@ void CudaBackend::zero(void* device, std::size_t bytes) {
 
 void CudaBackend::upload(void* device, const void* host, std::size_t bytes) {
   constexpr const char* kDoing = "copying to the GPU";
-  if (bytes < kStageBytes) {
-    check(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, queue()), kDoing);
-    return;
-  }
   for (std::size_t at = 0; at < bytes; at += kStageBytes) {
-    const Stage& stage = stages_.at(at / kStageBytes % stages_.size());
+    const Stage& stage = stages_.at(uploads_++ % stages_.size());
     const std::size_t size = std::min(kStageBytes, bytes - at);
     check(cudaEventSynchronize(stage.free.get()), kDoing);
     parallel_copy(stage.memory.get(), static_cast<const std::byte*>(host) + at, size);
-    check(cudaMemcpyAsync(static_cast<std::byte*>(device) + at, stage.memory.get(), size, cudaMemcpyHostToDevice, queue()),
+    check(cudaMemcpyAsync(static_cast<std::byte*>(device) + at, stage.memory.get(), size,
+                          cudaMemcpyHostToDevice, queue()),
           kDoing);
     check(cudaEventRecord(stage.free.get(), queue()), kDoing);
   }
@@ -66,12 +63,9 @@ void CudaBackend::upload(void* device, const void* host, std::size_t bytes) {
 
 void CudaBackend::download(void* host, const void* device, std::size_t bytes) {
   constexpr const char* kDoing = "waiting for the GPU's results";
-  if (bytes < kStageBytes) {
-    check(cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, queue()), kDoing);
-    check(cudaStreamSynchronize(queue()), kDoing);
-    return;
-  }
-  const auto stage_of = [&](std::size_t at) -> const Stage& { return stages_.at(at / kStageBytes % stages_.size()); };
+  const auto stage_of = [&](std::size_t at) -> const Stage& {
+    return stages_.at(at / kStageBytes % stages_.size());
+  };
   const auto request = [&](std::size_t at) {
     check(cudaMemcpyAsync(stage_of(at).memory.get(), static_cast<const std::byte*>(device) + at,
                           std::min(kStageBytes, bytes - at), cudaMemcpyDeviceToHost, queue()),
@@ -82,7 +76,8 @@ void CudaBackend::download(void* host, const void* device, std::size_t bytes) {
   for (std::size_t at = 0; at < bytes; at += kStageBytes) {
     if (at + kStageBytes < bytes) request(at + kStageBytes);
     check(cudaEventSynchronize(stage_of(at).free.get()), kDoing);
-    parallel_copy(static_cast<std::byte*>(host) + at, stage_of(at).memory.get(), std::min(kStageBytes, bytes - at));
+    parallel_copy(static_cast<std::byte*>(host) + at, stage_of(at).memory.get(),
+                  std::min(kStageBytes, bytes - at));
   }
 }
 

@@ -50,7 +50,7 @@ class CudaBackend final : public Backend {
   cusolverDnContext* solver();
 
  private:
-  /// Pinned memory that large copies pass through, with the event after its last use by the GPU.
+  /// Pinned memory that copies pass through, with the event after its last use by the GPU.
   struct Stage {
     Owned<void*, cudaFreeHost> memory;
     Event free;
@@ -63,7 +63,8 @@ class CudaBackend final : public Backend {
   Stream stream_ = make_stream();
   int multiprocessors_ = 0;
   bool portable_kernels_;
-  std::array<Stage, 2> stages_;
+  std::array<Stage, 4> stages_;
+  std::size_t uploads_ = 0;
   Buffer<std::byte> scratch_;
   std::shared_ptr<cublasContext> blas_;
   std::shared_ptr<cusolverDnContext> solver_;

@@ -15,7 +15,8 @@ constexpr int kMostThreads = 512;
 constexpr std::size_t kMostCachedBytes = std::size_t{64} << 10;
 
 template <class Element>
-__global__ __launch_bounds__(kMostThreads) void solve_systems(DenseSystems systems, CgOptions options, bool cached) {
+__global__ __launch_bounds__(kMostThreads) void solve_systems(DenseSystems systems, CgOptions options,
+                                                              bool cached) {
   using Team = StridedTeam<kMostFactors / kMostThreads>;
   __shared__ TeamScratch scratch;
   const int size = systems.size;
@@ -33,7 +34,8 @@ __global__ __launch_bounds__(kMostThreads) void solve_systems(DenseSystems syste
     __syncthreads();
     team.fill(out, [&](int column) {
       float sum = 0;
-      for (int row = 0; row < size; ++row) sum += static_cast<float>(matrix[row * size + column]) * shared_vector[row];
+      for (int row = 0; row < size; ++row)
+        sum += static_cast<float>(matrix[row * size + column]) * shared_vector[row];
       return sum;
     });
     __syncthreads();

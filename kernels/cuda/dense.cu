@@ -39,7 +39,8 @@ cublasContext* CudaBackend::blas() {
 std::vector<double> CudaBackend::gram(const Rows& rows, Precision precision) {
   constexpr const char* kDoing = "forming the Gram matrix";
   const Offset square = Offset{rows.stride} * rows.stride;
-  const auto most_parts = static_cast<int>(std::min(Offset{multiprocessors()} * 4, (Offset{1} << 25) / square));
+  const auto most_parts =
+      static_cast<int>(std::min(Offset{multiprocessors()} * 4, (Offset{1} << 25) / square));
   const int part_rows = std::clamp(round_up(ceil_div(rows.count, multiprocessors()), 32), 256, 2048);
 
   std::vector<double> result(static_cast<std::size_t>(rows.factors) * rows.factors);
@@ -50,12 +51,13 @@ std::vector<double> CudaBackend::gram(const Rows& rows, Precision precision) {
     const int length = std::min(part_rows, rows.count - first);
     const int count = std::min(most_parts, (rows.count - first) / length);
     const Offset step = Offset{length} * rows.stride;
-    check_blas(cublasGemmStridedBatchedEx(blas(), CUBLAS_OP_N, CUBLAS_OP_T, rows.stride, rows.stride, length, &kOne,
-                                          rows[first], CUDA_R_32F, rows.stride, step, rows[first], CUDA_R_32F,
-                                          rows.stride, step, &kZero, parts, CUDA_R_32F, rows.stride, square, count,
-                                          arithmetic_of(precision), CUBLAS_GEMM_DEFAULT),
+    check_blas(cublasGemmStridedBatchedEx(
+                   blas(), CUBLAS_OP_N, CUBLAS_OP_T, rows.stride, rows.stride, length, &kOne, rows[first],
+                   CUDA_R_32F, rows.stride, step, rows[first], CUDA_R_32F, rows.stride, step, &kZero, parts,
+                   CUDA_R_32F, rows.stride, square, count, arithmetic_of(precision), CUBLAS_GEMM_DEFAULT),
                kDoing);
-    launch(kDoing, add_parts, Grid::covering(std::ssize(result)), queue(), parts, count, rows.stride, rows.factors, total);
+    launch(kDoing, add_parts, Grid::covering(std::ssize(result)), queue(), parts, count, rows.stride,
+           rows.factors, total);
     first += length * count;
   }
   download(result.data(), total, result.size() * sizeof(double));
@@ -64,10 +66,11 @@ std::vector<double> CudaBackend::gram(const Rows& rows, Precision precision) {
 
 void CudaBackend::multiply(const Rows& rows, const float* matrix, const Rows& product, Precision precision) {
   if (rows.count == 0) return;
-  check_blas(cublasGemmEx(blas(), CUBLAS_OP_N, CUBLAS_OP_N, rows.stride, rows.count, rows.stride, &kOne, matrix,
-                          CUDA_R_32F, rows.stride, rows.data, CUDA_R_32F, rows.stride, &kZero, product.data,
-                          CUDA_R_32F, product.stride, arithmetic_of(precision), CUBLAS_GEMM_DEFAULT),
-             "rotating factors");
+  check_blas(
+      cublasGemmEx(blas(), CUBLAS_OP_N, CUBLAS_OP_N, rows.stride, rows.count, rows.stride, &kOne, matrix,
+                   CUDA_R_32F, rows.stride, rows.data, CUDA_R_32F, rows.stride, &kZero, product.data,
+                   CUDA_R_32F, product.stride, arithmetic_of(precision), CUBLAS_GEMM_DEFAULT),
+      "rotating factors");
 }
 
 }  // namespace halfstep::cuda

@@ -39,8 +39,9 @@ __device__ float fixed_factor(const RowProblem& problem, Offset entry, int facto
   if (factor == problem.solved.factors) return 1;
   const Offset at = Offset{problem.entries.columns[entry]} * problem.solved.stride + factor;
   const Table& table = problem.fixed;
-  return table.unit * (table.storage == Storage::kFloat16 ? __half2float(static_cast<const __half*>(table.data)[at])
-                                                          : static_cast<const float*>(table.data)[at]);
+  return table.unit * (table.storage == Storage::kFloat16
+                           ? __half2float(static_cast<const __half*>(table.data)[at])
+                           : static_cast<const float*>(table.data)[at]);
 }
 
 __device__ void accumulate(const RowProblem& problem, Index row, const Bordered& a) {
@@ -48,13 +49,15 @@ __device__ void accumulate(const RowProblem& problem, Index row, const Bordered&
   __shared__ EntryTerms terms[kMostBatch];
   a.each([&](int i, int j) {
     const bool diagonal = i == j && i < a.size;
-    a(i, j) = diagonal ? double{problem.terms[row].ridge} + (problem.implicit() ? problem.spectrum[i] : 0) : 0;
+    a(i, j) =
+        diagonal ? double{problem.terms[row].ridge} + (problem.implicit() ? problem.spectrum[i] : 0) : 0;
   });
   const Offset batch = min(kMostBatch, kBatchFloats / a.size);
   const Offset end = problem.entries.offsets[row + 1];
   for (Offset first = problem.entries.offsets[row]; first < end; first += batch) {
     const auto count = static_cast<int>(min(batch, end - first));
-    for (int i = thread_index(); i < count * a.size; i += kThreads) y[i] = fixed_factor(problem, first + i / a.size, i % a.size);
+    for (int i = thread_index(); i < count * a.size; i += kThreads)
+      y[i] = fixed_factor(problem, first + i / a.size, i % a.size);
     if (thread_index() < count) terms[thread_index()] = problem.terms_of(first + thread_index());
     __syncthreads();
     a.each([&](int i, int j) {
@@ -90,16 +93,19 @@ __device__ void factorize(const Bordered& a, double ridge) {
 __device__ void substitute(const RowProblem& problem, Index row, const Bordered& a) {
   for (int j = a.size - 1; j >= 0; --j) {
     const double x = a(a.size, j) / a(j, j);
-    if (thread_index() == 0) (j < problem.solved.factors ? problem.solved[row][j] : problem.solved_bias[row]) = static_cast<float>(x);
+    if (thread_index() == 0)
+      (j < problem.solved.factors ? problem.solved[row][j] : problem.solved_bias[row]) =
+          static_cast<float>(x);
     for (int k = thread_index(); k < j; k += kThreads) a(a.size, k) -= x * a(j, k);
     __syncthreads();
   }
-  for (int i = problem.solved.factors + thread_index(); i < problem.solved.stride; i += kThreads) problem.solved[row][i] = 0;
+  for (int i = problem.solved.factors + thread_index(); i < problem.solved.stride; i += kThreads)
+    problem.solved[row][i] = 0;
   if (thread_index() == 0) problem.results[row] = {static_cast<float>(a(a.size, a.size)), RowStatus::kSolved};
 }
 
-__global__ __launch_bounds__(kThreads) void solve_rows(const __grid_constant__ RowProblem problem, Select rows,
-                                                       double* workspace, int size) {
+__global__ __launch_bounds__(kThreads) void solve_rows(const __grid_constant__ RowProblem problem,
+                                                       Select rows, double* workspace, int size) {
   const Bordered a{workspace + Offset{blockIdx.x} * (size + 1) * (size + 1), size};
   for (Offset next = blockIdx.x; next < problem.solved.count; next += gridDim.x) {
     const auto row = static_cast<Index>(next);
@@ -117,8 +123,10 @@ void CudaBackend::solve_exactly(const RowProblem& problem, Select rows) {
   constexpr Offset kWorkspaceDoubles = Offset{1} << 26;
   const int size = problem.solved.factors + (problem.biased() ? 1 : 0);
   const Offset doubles = Offset{size + 1} * (size + 1);
-  const Offset blocks = std::min({Offset{problem.solved.count}, Offset{multiprocessors()} * 4, kWorkspaceDoubles / doubles});
-  launch("solving rows exactly", solve_rows, {blocks, kThreads}, queue(), problem, rows, scratch<double>(blocks * doubles), size);
+  const Offset blocks =
+      std::min({Offset{problem.solved.count}, Offset{multiprocessors()} * 4, kWorkspaceDoubles / doubles});
+  launch("solving rows exactly", solve_rows, {blocks, kThreads}, queue(), problem, rows,
+         scratch<double>(blocks * doubles), size);
 }
 
 }  // namespace halfstep::cuda

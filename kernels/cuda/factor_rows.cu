@@ -35,7 +35,8 @@ constexpr int kRowsABlock = kSummaryThreads / kLanesARow;
 __global__ __launch_bounds__(kSummaryThreads) void summarize_rows(const __grid_constant__ RowProblem problem,
                                                                   RowSummary* of_blocks) {
   RowSummary own;
-  for (Offset first = Offset{blockIdx.x} * kRowsABlock; first < problem.solved.count; first += Offset{gridDim.x} * kRowsABlock) {
+  for (Offset first = Offset{blockIdx.x} * kRowsABlock; first < problem.solved.count;
+       first += Offset{gridDim.x} * kRowsABlock) {
     const Offset row = first + thread_index() / kLanesARow;
     const bool real = row < problem.solved.count;
     float squares = 0;
@@ -46,8 +47,8 @@ __global__ __launch_bounds__(kSummaryThreads) void summarize_rows(const __grid_c
     }
     squares = lane_sum<1, kLanesARow>(squares);
     if (real && thread_index() % kLanesARow == 0) {
-      own += RowSummary::of_row(squares, problem.biased() ? problem.solved_bias[row] : 0, problem.terms[row].ridge,
-                                problem.results[row]);
+      own += RowSummary::of_row(squares, problem.biased() ? problem.solved_bias[row] : 0,
+                                problem.terms[row].ridge, problem.results[row]);
     }
   }
 
@@ -76,15 +77,17 @@ void CudaBackend::publish(const Rows& rows, const Table& table, Index first) {
           kDoing);
     return;
   }
-  launch(kDoing, narrow, Grid::covering(rows.elements() / 4), queue(), reinterpret_cast<const float4*>(rows.data),
-         rows.elements() / 4, 1 / table.unit, static_cast<FourHalves*>(table.data) + start / 4);
+  launch(kDoing, narrow, Grid::covering(rows.elements() / 4), queue(),
+         reinterpret_cast<const float4*>(rows.data), rows.elements() / 4, 1 / table.unit,
+         static_cast<FourHalves*>(table.data) + start / 4);
 }
 
 RowSummary CudaBackend::summarize(const RowProblem& problem) {
-  std::vector<RowSummary> parts(std::clamp(ceil_div(problem.solved.count, kRowsABlock), 1, multiprocessors() * 6));
+  std::vector<RowSummary> parts(
+      std::clamp(ceil_div(problem.solved.count, kRowsABlock), 1, multiprocessors() * 6));
   auto* on_gpu = scratch<RowSummary>(parts.size());
-  launch("summarising rows", summarize_rows, {std::ssize(parts), kSummaryThreads, sizeof(RowSummary) * kRowsABlock},
-         queue(), problem, on_gpu);
+  launch("summarising rows", summarize_rows,
+         {std::ssize(parts), kSummaryThreads, sizeof(RowSummary) * kRowsABlock}, queue(), problem, on_gpu);
   download(parts.data(), on_gpu, parts.size() * sizeof(RowSummary));
   RowSummary total;
   for (const RowSummary& part : parts) total += part;

@@ -4,7 +4,8 @@
 //
 // are added up on tensor cores from 16-bit rows y, and CG runs on the accumulators: A never reaches memory.
 // A block of four warps takes a Segment. Its entries stream through a ring in shared memory regardless of
-// where rows end, so the gathering goes on during each solve; a step that two rows share is added twice, masked.
+// where rows end, so the gathering goes on during each solve; a step that two rows share is added twice,
+// masked.
 
 #include <cmath>
 
@@ -20,61 +21,102 @@ struct Shared {
   TeamScratch team;
 };
 
-/// A piece's sums lie by register and then by thread, which coalesces.
 template <class Config>
-__device__ float* sums_of_piece(const FusedPlan& plan, Offset piece) {
-  return plan.piece_sums + piece * RowSums<Config>::kRegisters * kThreads + thread_index();
+__device__ Shared<Config>& shared_storage() {
+  return *static_cast<Shared<Config>*>(
+      __cvta_shared_to_generic(held(ptx::shared_address(dynamic_shared<std::byte>()), 0)));
+}
+
+/// Takes the sums over entries [begin, end), counted from the segment's first, which are the ring's next.
+template <TensorCores kTensorCores, class Config>
+__device__ void add_entries(EntryRing<Config>& ring, int begin, int end, RowSums<Config>& sums) {
+  if constexpr (kTensorCores == TensorCores::kWgmma && !ptx::kHasWgmma) {
+    __trap();  // best_tensor_cores() never chooses it
+  } else {
+    sums.template start_row<kTensorCores>();
+    for (int at = begin; at < end; at = ring.tile_end()) {
+      if (at == ring.tile_end()) ring.template advance<kTensorCores>();
+      const int tile_begin = ring.tile_end() - kTileEntries;
+      sums.template add<kTensorCores>(ring.tile(), begin - tile_begin, end - tile_begin,
+                                      [&] { ring.top_up(); });
+    }
+  }
 }
 
 template <class Config, TensorCores kTensorCores>
-__global__ __launch_bounds__(kThreads, Config::kBlocksPerMultiprocessor) void solve_segments(
-    const __grid_constant__ FusedProblem problem, const __grid_constant__ FusedPlan plan) {
-  if constexpr (kTensorCores == TensorCores::kWgmma && !ptx::kHasWgmma) {
-    __trap();
-  } else {
-    auto& shared = *dynamic_shared<Shared<Config>>();
-    const Segment& segment = plan.segments[blockIdx.x];
-    EntryRing<Config> ring(shared.ring, problem, segment);
-    RegisterSolver<Config> solver(shared.team, problem);
-    RowSums<Config> sums{};
+__global__ __launch_bounds__(kThreads, Config::kBlocksPerMultiprocessor) void solve_whole_rows(
+    const __grid_constant__ FusedProblem problem, const Segment* segments) {
+  Shared<Config>& shared = shared_storage<Config>();
+  const Segment segment = segments[blockIdx.x];
+  EntryRing<Config> ring(shared.ring, problem, segment);
+  RegisterSolver<Config> solver(shared.team, problem);
+  RowSums<Config> sums{};
 
-    // Entries are counted from the segment's first.
-    const auto end_of = [&](Index row) {
-      return static_cast<int>(min(problem.entries.offsets[min(row + 1, problem.entries.rows)], segment.end) - segment.begin);
-    };
-    int begin = 0;
-    int end = end_of(segment.rows.begin);
-    int gathered = 0;
-    for (Index row = segment.rows.begin; row < segment.rows.end; ++row) {
-      const auto start = solver.fetch(row);
-      const int next_end = end_of(row + 1);
-
-      sums.template start_row<kTensorCores>();
-      for (int at = begin & -kStepEntries; at < end;) {
-        if (at == gathered) {
-          ring.template advance<kTensorCores>();
-          gathered += kTileEntries;
-        }
-        constexpr int kBatch = Config::kBatchSteps;
-        if (kBatch > 1 && at + (kBatch - 1) * kStepEntries < min(end, gathered)) {
-          sums.template add<kTensorCores, kBatch>(ring.tile(), at & (kTileEntries - 1), begin - at, end - at);
-          at += kBatch * kStepEntries;
-        } else {
-          sums.template add<kTensorCores, 1>(ring.tile(), at & (kTileEntries - 1), begin - at, end - at);
-          at += kStepEntries;
-        }
-      }
-
-      if (segment.piece < 0) {
-        solver.solve(row, static_cast<float>(end - begin), start, sums);
-      } else {
-        float* out = sums_of_piece<Config>(plan, segment.piece);
-        sums.each([&](float sum, Offset number) { __stcs(out + number * kThreads, sum); });
-      }
-      begin = end;
-      end = next_end;
-    }
+  const auto end_of = [&](Index row) {
+    return static_cast<int>(problem.entries.offsets[min(row + 1, segment.rows.end)] - segment.begin);
+  };
+  int begin = 0;
+  int end = end_of(segment.rows.begin);
+  auto start = solver.fetch(segment.rows.begin);
+  for (Index row = segment.rows.begin; row < segment.rows.end; ++row) {
+    add_entries<kTensorCores>(ring, begin, end, sums);
+    // What the next row needs arrives during this one's solve.
+    const int next_end = end_of(row + 1);
+    const auto next_start = solver.fetch(min(row + 1, segment.rows.end - 1));
+    solver.solve(row, static_cast<float>(end - begin), start, sums);
+    start = next_start;
+    begin = end;
+    end = next_end;
   }
+}
+
+/// Calls visit(register, its place in memory) for a piece's sums. They lie by register and then by thread.
+template <class Config, class Visit>
+__device__ void each_stored(RowSums<Config>& sums, const FusedPlan& plan, Offset piece, const Visit& visit) {
+  float* place = plan.piece_sums + piece * RowSums<Config>::kRegisters * kThreads + thread_index();
+  const auto visit_next = [&](float& sum) {
+    visit(sum, place);
+    place += kThreads;
+  };
+  sums.each_of_gram(visit_next);
+  sums.each_beside_gram(visit_next);
+}
+
+template <class Config, TensorCores kTensorCores>
+__global__ __launch_bounds__(kThreads, Config::kBlocksPerMultiprocessor) void sum_pieces(
+    const __grid_constant__ FusedProblem problem, const __grid_constant__ FusedPlan plan) {
+  const Segment segment = plan.pieces.data()[blockIdx.x];
+  EntryRing<Config> ring(shared_storage<Config>().ring, problem, segment);
+  RowSums<Config> sums{};
+  add_entries<kTensorCores>(ring, 0, static_cast<int>(segment.end - segment.begin), sums);
+  each_stored(sums, plan, segment.piece, [](float sum, float* place) { __stcs(place, sum); });
+}
+
+/// Completes a matrix whose lower left block was left out.
+template <class Config>
+__device__ RowSums<Config> mirrored(const RowSums<typename Config::ForPieces>& upper) {
+  auto sums = RowSums<Config>{{}, {}, upper.scalars};
+#pragma unroll
+  for (int i = 0; i < Config::kPanels * Config::kWidth / 2; ++i)
+    sums.gram[i % Config::kPanels][i / Config::kPanels] =
+        upper.gram[i % Config::kPanels][i / Config::kPanels];
+#pragma unroll
+  for (int i = 0; i < Config::kPanels * 4; ++i) sums.sides[i / 4][i % 4] = upper.sides[i / 4][i % 4];
+  if constexpr (Config::kPanels == 2) {
+    __shared__ float block[kPanelFactors][kPanelFactors + 1];
+    constexpr int kBlockRegisters = kPanelFactors / 2;
+    const auto row_of = [](int i) { return warp_index() * 16 + lane_index() / 4 + i % 4 / 2 * 8; };
+    const auto column_of = [](int i) { return i / 4 * 8 + lane_index() % 4 * 2 + i % 2; };
+#pragma unroll
+    for (int i = 0; i < kBlockRegisters; ++i) {
+      block[row_of(i)][column_of(i)] =
+          kBlockRegisters + i < Config::kWidth / 2 ? sums.gram[0][kBlockRegisters + i] : 0;
+    }
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < kBlockRegisters; ++i) sums.gram[1][i] = block[column_of(i)][row_of(i)];
+  }
+  return sums;
 }
 
 /// A block a long row: adds its pieces in their order, whichever finished first, and solves.
@@ -85,24 +127,38 @@ __global__ __launch_bounds__(kThreads) void solve_long_rows(const __grid_constan
   const auto row = static_cast<Index>(blockIdx.x);
   RegisterSolver<Config> solver(scratch, problem);
   const auto start = solver.fetch(row);
-  RowSums<Config> sums{};
+  RowSums<typename Config::ForPieces> upper{};
   for (Index piece = plan.first_piece[row]; piece < plan.first_piece[row + 1]; ++piece) {
-    const float* part = sums_of_piece<Config>(plan, piece);
-    sums.each([&](float& sum, Offset number) { sum += __ldcs(part + number * kThreads); });
+    each_stored(upper, plan, piece, [](float& sum, const float* place) { sum += __ldcs(place); });
   }
-  solver.solve(row, static_cast<float>(problem.entries.offsets[row + 1] - problem.entries.offsets[row]), start, sums);
+  RowSums<Config> sums = mirrored<Config>(upper);
+  solver.solve(row, static_cast<float>(problem.entries.offsets[row + 1] - problem.entries.offsets[row]),
+               start, sums);
 }
 
-template <class Config>
-void solve(const RowProblem& rows, const FusedPlan& plan, cudaStream_t stream) {
-  // A target, or a weight times a factor, stays below fp16's largest power of two.
-  const int room = Config::kImplicit ? 15 - kImplicitTableExponent : 15;
-  const int exponent = std::ilogb(std::max(rows.coefficient_bound, 0x1p-60F)) + 1 - room;
-  const FusedProblem problem{rows, std::ldexp(1.0F, exponent), std::ldexp(1.0F, -exponent)};
-  const auto kernel = plan.tensor_cores == TensorCores::kWgmma ? solve_segments<Config, TensorCores::kWgmma>
-                                                               : solve_segments<Config, TensorCores::kMma>;
-  launch("solving rows", kernel, {plan.segment_count, kThreads, sizeof(Shared<Config>)}, stream, problem, plan);
-  launch("solving long rows", solve_long_rows<Config>, {plan.long_rows, kThreads}, stream, problem, plan);
+/// Chooses units in which a weight times a factor, and t / w, stay within fp16's range.
+FusedProblem with_units(const RowProblem& rows) {
+  const int size = std::ilogb(std::max(rows.coefficient_bound, 0x1p-60F)) + 1;
+  const int weight = rows.implicit() ? size - (15 - kImplicitTableExponent) : 0;
+  const int ratio = rows.implicit() ? 0 : size - 15;
+  // The least weight is below the rounding of a confidence of 1, unless the largest pushes it up.
+  return {rows,
+          std::ldexp(1.0F, weight),
+          std::ldexp(1.0F, ratio),
+          std::ldexp(1.0F, -weight),
+          std::ldexp(1.0F, -ratio),
+          std::ldexp(1.0F, std::max(-12, weight - 18))};
+}
+
+template <class Config, TensorCores kTensorCores>
+void solve(const FusedProblem& problem, const FusedPlan& plan, cudaStream_t for_long_rows,
+           cudaStream_t for_others) {
+  launch("summing long rows", sum_pieces<typename Config::ForPieces, kTensorCores>,
+         {std::ssize(plan.pieces), kThreads, sizeof(Shared<Config>)}, for_long_rows, problem, plan);
+  launch("solving long rows", solve_long_rows<Config>, {plan.long_rows, kThreads}, for_long_rows, problem,
+         plan);
+  launch("solving rows", solve_whole_rows<Config, kTensorCores>,
+         {std::ssize(plan.runs), kThreads, sizeof(Shared<Config>)}, for_others, problem, plan.runs.data());
 }
 
 /// Calls use(Config{}) for the narrowest kernel that holds `factors`.
@@ -127,12 +183,19 @@ TensorCores best_tensor_cores() {
 }
 
 Offset fused_piece_floats(int factors) {
-  return fused::with_config<Feedback::kExplicit>(
-      factors, []<class Config>(Config) { return Offset{fused::RowSums<Config>::kRegisters} * fused::kThreads; });
+  return fused::with_config<Feedback::kExplicit>(factors, []<class Config>(Config) {
+    return Offset{fused::RowSums<typename Config::ForPieces>::kRegisters} * fused::kThreads;
+  });
 }
 
-void solve_fused_rows(const RowProblem& problem, const FusedPlan& plan, cudaStream_t stream) {
-  const auto solve = [&]<class Config>(Config) { fused::solve<Config>(problem, plan, stream); };
+void solve_fused_rows(const RowProblem& problem, const FusedPlan& plan, cudaStream_t for_long_rows,
+                      cudaStream_t for_others) {
+  const auto solve = [&]<class Config>(Config) {
+    const bool wgmma = plan.tensor_cores == TensorCores::kWgmma;
+    (wgmma ? fused::solve<Config, TensorCores::kWgmma>
+           : fused::solve<Config, TensorCores::kMma>)(fused::with_units(problem), plan, for_long_rows,
+                                                      for_others);
+  };
   if (problem.implicit()) {
     fused::with_config<Feedback::kImplicit>(problem.solved.factors, solve);
   } else {

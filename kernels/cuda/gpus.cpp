@@ -20,10 +20,11 @@ void find_gpus(Platform& platform) {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, gpu), "listing the GPUs");
     const auto* uuid = reinterpret_cast<const unsigned char*>(properties.uuid.bytes);
-    platform.gpus.push_back({.name = properties.name,
-                             .uuid = fmt::format("{:02x}", fmt::join(uuid, uuid + sizeof(properties.uuid), "")),
-                             .memory_bytes = properties.totalGlobalMem,
-                             .capability = properties.major * 10 + properties.minor});
+    platform.gpus.push_back(
+        {.name = properties.name,
+         .uuid = fmt::format("{:02x}", fmt::join(uuid, uuid + sizeof(properties.uuid), "")),
+         .memory_bytes = properties.totalGlobalMem,
+         .capability = properties.major * 10 + properties.minor});
   }
 }
 

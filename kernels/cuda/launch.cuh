@@ -18,9 +18,10 @@ struct Grid {
 };
 
 __device__ inline Offset global_thread() { return Offset{blockIdx.x} * blockDim.x + threadIdx.x; }
-__device__ inline int thread_index() { return static_cast<int>(threadIdx.x); }
 __device__ inline int block_threads() { return static_cast<int>(blockDim.x); }
-__device__ inline int lane_index() { return thread_index() % kWarpSize; }
+// The masks change nothing, but show the compiler that these are not negative: dividing them is then a shift.
+__device__ inline int thread_index() { return static_cast<int>(threadIdx.x & 1023U); }
+__device__ inline int lane_index() { return static_cast<int>(threadIdx.x & 31U); }
 __device__ inline int warp_index() { return thread_index() / kWarpSize; }
 
 /// The block's dynamic shared memory. Kernels that need its alignment have no static shared memory.
@@ -37,10 +38,12 @@ void launch(const char* doing, void (*kernel)(Parameters...), const Grid& grid, 
   constexpr std::size_t kSharedWithoutAsking = std::size_t{32} << 10;
   if (grid.blocks == 0) return;
   if (grid.shared_bytes > kSharedWithoutAsking) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(grid.shared_bytes)),
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               static_cast<int>(grid.shared_bytes)),
           doing);
   }
-  const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(grid.blocks)), dim3(grid.threads), grid.shared_bytes, stream, nullptr, 0};
+  const cudaLaunchConfig_t config{
+      dim3(static_cast<unsigned>(grid.blocks)), dim3(grid.threads), grid.shared_bytes, stream, nullptr, 0};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), doing);
 }
 

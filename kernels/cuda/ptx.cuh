@@ -1,7 +1,7 @@
 #pragma once
 
-// All the project's PTX. The layouts named here are those of the PTX ISA, "Warp-level Matrix Multiply-Accumulate".
-// In a fragment, a lane is (group, member) = (lane / 4, lane % 4).
+// All the project's PTX. The layouts named here are those of the PTX ISA, "Warp-level Matrix
+// Multiply-Accumulate". In a fragment, a lane is (group, member) = (lane / 4, lane % 4).
 
 #include <cuda_fp16.h>
 
@@ -26,6 +26,12 @@ __device__ inline std::uint32_t shared_address(const void* pointer) {
   return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
+__device__ inline float reciprocal(float x) {
+  float result;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+}
+
 __device__ inline Pair multiply(Pair a, Pair b) {
   Pair product;
   asm("mul.rn.f16x2 %0, %1, %2;" : "=r"(product) : "r"(a), "r"(b));
@@ -34,11 +40,16 @@ __device__ inline Pair multiply(Pair a, Pair b) {
 
 __device__ inline float2 widen(Pair pair) { return __half22float2(reinterpret_cast<const __half2&>(pair)); }
 
-/// Selects bytes of (b, a) by the selector's nibbles. A nibble's top bit spreads its byte's top bit over the byte.
+/// Selects bytes of (b, a) by the selector's nibbles. A nibble's top bit spreads its byte's top bit over the
+/// byte.
 __device__ inline std::uint32_t permute(std::uint32_t a, std::uint32_t b, std::uint32_t selector) {
   std::uint32_t result;
   asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(selector));
   return result;
+}
+
+__device__ inline void prefetch(const void* global) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
 }
 
 // Copies from global to shared memory that bypass the registers.
@@ -86,14 +97,14 @@ inline constexpr bool kHasWgmma = false;
 /// Lets wgmma see what this thread has written to shared memory.
 __device__ inline void show_to_wgmma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 __device__ inline void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-__device__ inline void wgmma_finish() {
-  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
-}
+__device__ inline void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+__device__ inline void wgmma_wait() { asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory"); }
 
 /// Keeps the compiler from moving uses of a register that wgmma writes across this point.
 __device__ inline void pin(float& value) { asm volatile("" : "+f"(value)::"memory"); }
 
-/// A matrix stored in 128-byte rows along N with the 128-byte swizzle; each further 64 columns lie `panel_bytes` on.
+/// A matrix stored in 128-byte rows along N with the 128-byte swizzle; each further 64 columns lie
+/// `panel_bytes` on.
 __device__ inline std::uint64_t describe_matrix(std::uint32_t address, std::uint32_t panel_bytes) {
   constexpr std::uint64_t kEightRows = 1024;
   constexpr std::uint64_t kSwizzle128 = 1;
@@ -103,7 +114,8 @@ __device__ inline std::uint64_t describe_matrix(std::uint32_t address, std::uint
 // An asm statement must spell out its operands.
 // clang-format off
 #define HALFSTEP_NAMES_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
-#define HALFSTEP_NAMES_32 HALFSTEP_NAMES_16 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define HALFSTEP_NAMES_20 HALFSTEP_NAMES_16 ", %16, %17, %18, %19"
+#define HALFSTEP_NAMES_32 HALFSTEP_NAMES_20 ", %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define HALFSTEP_NAMES_52 HALFSTEP_NAMES_32 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41" \
                                             ", %42, %43, %44, %45, %46, %47, %48, %49, %50, %51"
 #define HALFSTEP_NAMES_64 HALFSTEP_NAMES_52 ", %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
@@ -117,9 +129,12 @@ __device__ inline std::uint64_t describe_matrix(std::uint32_t address, std::uint
 
 /// Starts d = a b + (accumulate ? d : 0) for four warps, each with 16 rows of a. Each 8 columns of d lie as mma's do.
 template <int kColumns>
-__device__ void wgmma(float (&d)[kColumns / 2], const FragmentA& a, std::uint64_t b, int accumulate) {
+__device__ void wgmma(float* d, const FragmentA& a, std::uint64_t b, int accumulate) {
   if constexpr (kColumns == 32) {
     HALFSTEP_WGMMA("m64n32k16", HALFSTEP_NAMES_16, "{%16, %17, %18, %19}, %20", "%21", HALFSTEP_SUMS_16(0));
+  } else if constexpr (kColumns == 40) {
+    HALFSTEP_WGMMA("m64n40k16", HALFSTEP_NAMES_20, "{%20, %21, %22, %23}, %24", "%25",
+                   HALFSTEP_SUMS_16(0), HALFSTEP_SUMS_4(16));
   } else if constexpr (kColumns == 64) {
     HALFSTEP_WGMMA("m64n64k16", HALFSTEP_NAMES_32, "{%32, %33, %34, %35}, %36", "%37",
                    HALFSTEP_SUMS_16(0), HALFSTEP_SUMS_16(16));

@@ -1,6 +1,7 @@
 #pragma once
 
-// The kernels that row_solver.cpp chooses among. Each solves its rows of a RowProblem and writes their results.
+// The kernels that row_solver.cpp chooses among. Each solves its rows of a RowProblem and writes their
+// results.
 
 #include <span>
 
@@ -34,7 +35,8 @@ void solve_streamed_rows(const RowProblem& problem, RowRange rows, BlockSize siz
 
 inline constexpr int kMostFusedFactors = 128;
 
-/// One block's work: entries [begin, end), which are either whole rows, none empty, or a piece of one long row.
+/// One block's work: entries [begin, end), which are either whole rows, none empty, or a piece of one long
+/// row.
 struct Segment {
   Offset begin;
   Offset end;
@@ -47,8 +49,9 @@ enum class TensorCores : std::uint8_t { kMma, kWgmma };
 
 struct FusedPlan {
   TensorCores tensor_cores;
-  const Segment* segments;
-  Offset segment_count;
+  /// Of whole rows, and of long rows. Like the rest, they are in the GPU's memory.
+  std::span<const Segment> runs;
+  std::span<const Segment> pieces;
   /// The long rows come first: row r's pieces are [first_piece[r], first_piece[r + 1]).
   Index long_rows;
   const Index* first_piece;
@@ -59,6 +62,7 @@ struct FusedPlan {
 /// kWgmma if the code that this GPU runs was built for sm_90a.
 TensorCores best_tensor_cores();
 Offset fused_piece_floats(int factors);
-void solve_fused_rows(const RowProblem& problem, const FusedPlan& plan, cudaStream_t stream);
+void solve_fused_rows(const RowProblem& problem, const FusedPlan& plan, cudaStream_t for_long_rows,
+                      cudaStream_t for_others);
 
 }  // namespace halfstep::cuda

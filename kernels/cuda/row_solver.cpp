@@ -9,7 +9,8 @@
 namespace halfstep::cuda {
 namespace {
 
-/// Longer rows are cut into pieces. A piece's sums cost as much traffic as 500 entries.
+/// Longer rows are summed in pieces. A piece's sums cost as much traffic as 400 entries.
+constexpr Offset kLongestWholeRow = 4096;
 constexpr Offset kLongestPiece = 8192;
 /// Longer streamed rows get a large block, so that the longest does not outlast all the others.
 constexpr Offset kLongestForSmallBlock = 1024;
@@ -19,38 +20,37 @@ constexpr Offset kRowCost = 200;
 /// How many rows have more than `length` entries.
 Index longer_than(std::span<const Offset> offsets, Offset length) {
   const auto rows = std::views::iota(Index{0}, static_cast<Index>(offsets.size() - 1));
-  return static_cast<Index>(
-      std::ranges::partition_point(rows, [&](Index row) { return offsets[row + 1] - offsets[row] > length; }) -
-      rows.begin());
+  return static_cast<Index>(std::ranges::partition_point(
+                                rows, [&](Index row) { return offsets[row + 1] - offsets[row] > length; }) -
+                            rows.begin());
 }
 
 /// The fused kernel's segments, in the order that its blocks start.
 class FusedWork {
  public:
   FusedWork(CudaBackend& gpu, std::span<const Offset> offsets, Index rows, int factors) : gpu_(gpu) {
-    const Index long_rows = std::min(rows, longer_than(offsets, kLongestPiece));
+    const Index long_rows = std::min(rows, longer_than(offsets, kLongestWholeRow));
     std::vector<Index> first_piece{0};
-    std::vector<Segment> segments = cut_into_pieces(offsets, long_rows, first_piece);
-    group_whole_rows(offsets, {long_rows, rows}, segments);
-    segments_ = Buffer<Segment>(gpu, segments);
+    pieces_ = Buffer<Segment>(gpu, cut_into_pieces(offsets, long_rows, first_piece));
+    runs_ = Buffer<Segment>(gpu, group_whole_rows(offsets, {long_rows, rows}));
     first_piece_ = Buffer<Index>(gpu, first_piece);
     piece_floats_ = first_piece.back() * fused_piece_floats(factors);
     tensor_cores_ = gpu.portable_kernels() ? TensorCores::kMma : best_tensor_cores();
   }
 
-  void solve(const RowProblem& problem) {
+  void solve(const RowProblem& problem, cudaStream_t for_long_rows, cudaStream_t for_others) {
     const FusedPlan plan{.tensor_cores = tensor_cores_,
-                         .segments = segments_.data(),
-                         .segment_count = static_cast<Offset>(segments_.size()),
+                         .runs = {runs_.data(), runs_.size()},
+                         .pieces = {pieces_.data(), pieces_.size()},
                          .long_rows = static_cast<Index>(first_piece_.size() - 1),
                          .first_piece = first_piece_.data(),
                          .piece_sums = gpu_.scratch<float>(piece_floats_)};
-    solve_fused_rows(problem, plan, gpu_.queue());
+    solve_fused_rows(problem, plan, for_long_rows, for_others);
   }
 
  private:
-  /// Pieces start in the order of their place within their rows. Columns ascend, so the pieces that run together
-  /// gather from the same part of the table, which then stays in L2.
+  /// Pieces start in the order of their place within their rows. Columns ascend, so the pieces that run
+  /// together gather from the same part of the table, which then stays in L2.
   static std::vector<Segment> cut_into_pieces(std::span<const Offset> offsets, Index long_rows,
                                               std::vector<Index>& first_piece) {
     std::vector<Segment> pieces;
@@ -58,32 +58,40 @@ class FusedWork {
       const Offset length = offsets[row + 1] - offsets[row];
       const Offset count = ceil_div(length, kLongestPiece);
       for (Offset i = 0; i < count; ++i) {
-        pieces.push_back({offsets[row] + length * i / count, offsets[row] + length * (i + 1) / count,
-                          {row, row + 1}, static_cast<Index>(pieces.size())});
+        pieces.push_back({offsets[row] + length * i / count,
+                          offsets[row] + length * (i + 1) / count,
+                          {row, row + 1},
+                          static_cast<Index>(pieces.size())});
       }
       first_piece.push_back(static_cast<Index>(pieces.size()));
     }
     std::ranges::stable_sort(pieces, {}, [&](const Segment& piece) {
       const Offset start = offsets[piece.rows.begin];
-      return static_cast<double>(piece.begin + piece.end - 2 * start) / static_cast<double>(offsets[piece.rows.end] - start);
+      return static_cast<double>(piece.begin + piece.end - 2 * start) /
+             static_cast<double>(offsets[piece.rows.end] - start);
     });
     return pieces;
   }
 
   /// Segments shrink toward the end, so that the last blocks finish together.
-  void group_whole_rows(std::span<const Offset> offsets, RowRange rows, std::vector<Segment>& segments) const {
-    const auto cost = [&](Index begin, Index end) { return offsets[end] - offsets[begin] + (end - begin) * kRowCost; };
+  [[nodiscard]] std::vector<Segment> group_whole_rows(std::span<const Offset> offsets, RowRange rows) const {
+    std::vector<Segment> segments;
+    const auto cost = [&](Index begin, Index end) {
+      return offsets[end] - offsets[begin] + (end - begin) * kRowCost;
+    };
     const Offset shares = Offset{gpu_.multiprocessors()} * 12;
     for (Index begin = rows.begin, end = begin; begin < rows.end; begin = end) {
       const Offset wanted = std::clamp<Offset>(cost(begin, rows.end) / shares, 1024, 2 * kLongestPiece);
       while (end < rows.end && cost(begin, end) < wanted) ++end;
       segments.push_back({offsets[begin], offsets[end], {begin, end}, -1});
     }
+    return segments;
   }
 
   CudaBackend& gpu_;
   TensorCores tensor_cores_;
-  Buffer<Segment> segments_;
+  Buffer<Segment> runs_;
+  Buffer<Segment> pieces_;
   Buffer<Index> first_piece_;
   Offset piece_floats_;
 };
@@ -107,16 +115,25 @@ class CudaRowSolver final : public RowSolver {
     }
   }
 
+  /// The kinds of row are on streams of their own, so that each kernel's last blocks have the next one's
+  /// beside them.
   void solve(const RowProblem& problem) override {
-    if (fused_) fused_->solve(problem);
-    solve_streamed_rows(problem, streamed_long_, BlockSize::kLarge, gpu_.queue());
-    solve_streamed_rows(problem, streamed_, BlockSize::kSmall, gpu_.queue());
-    solve_short_rows(problem, short_, kLongestShortRow, gpu_.queue());
-    solve_short_rows(problem, tiny_, kLongestTinyRow, gpu_.queue());
+    cudaStream_t for_long_rows = gpu_.queue();
+    cudaStream_t for_ordinary_rows = ordinary_stream_.fork(gpu_.queue());
+    cudaStream_t for_short_rows = short_stream_.fork(gpu_.queue());
+    if (fused_) fused_->solve(problem, for_long_rows, for_ordinary_rows);
+    solve_streamed_rows(problem, streamed_long_, BlockSize::kLarge, for_long_rows);
+    solve_streamed_rows(problem, streamed_, BlockSize::kSmall, for_ordinary_rows);
+    solve_short_rows(problem, short_, kLongestShortRow, for_short_rows);
+    solve_short_rows(problem, tiny_, kLongestTinyRow, for_short_rows);
+    ordinary_stream_.join(gpu_.queue());
+    short_stream_.join(gpu_.queue());
   }
 
  private:
   CudaBackend& gpu_;
+  SideStream ordinary_stream_;
+  SideStream short_stream_;
   std::optional<FusedWork> fused_;
   RowRange streamed_long_;
   RowRange streamed_;

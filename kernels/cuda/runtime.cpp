@@ -20,4 +20,16 @@ Event make_event(unsigned flags) {
   return Event(event);
 }
 
+cudaStream_t SideStream::fork(cudaStream_t main) const {
+  order(main, stream_.get());
+  return stream_.get();
+}
+
+void SideStream::join(cudaStream_t main) const { order(stream_.get(), main); }
+
+void SideStream::order(cudaStream_t first, cudaStream_t then) const {
+  check(cudaEventRecord(event_.get(), first), "ordering streams");
+  check(cudaStreamWaitEvent(then, event_.get()), "ordering streams");
+}
+
 }  // namespace halfstep::cuda

@@ -30,4 +30,19 @@ using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 Stream make_stream();
 Event make_event(unsigned flags);
 
+/// A stream whose work runs beside another's, between fork() and join().
+class SideStream {
+ public:
+  /// Returns the side stream, which now waits for what `main` has been given so far.
+  cudaStream_t fork(cudaStream_t main) const;
+  /// Makes `main` wait for the side stream.
+  void join(cudaStream_t main) const;
+
+ private:
+  void order(cudaStream_t first, cudaStream_t then) const;
+
+  Stream stream_ = make_stream();
+  Event event_ = make_event(cudaEventDisableTiming);
+};
+
 }  // namespace halfstep::cuda

@@ -1,5 +1,6 @@
 // Rows of n <= 32 entries, a warp each, for any number of factors. Their k x k systems have only n unknowns.
-// With D = diag(spectrum) + ridge, d its least element, H = sqrt(d / D) and Z = Y H, Woodbury's identity gives
+// With D = diag(spectrum) + ridge, d its least element, H = sqrt(d / D) and Z = Y H, Woodbury's identity
+// gives
 //
 //     (Z Z' + d / w) a = t / w,    x = H Z' a
 //
@@ -16,7 +17,8 @@ namespace {
 constexpr int kWarps = 4;
 /// Smaller weights are raised to this, which float32 cannot tell from 0 beside the Gram term's weight of 1.
 constexpr float kLeastWeight = 0x1p-24F;
-/// A pivot below this part of its equation's diagonal has lost too many digits, and the row is left to float64.
+/// A pivot below this part of its equation's diagonal has lost too many digits, and the row is left to
+/// float64.
 constexpr float kLeastPivot = 0x1p-14F;
 
 struct Term {
@@ -59,13 +61,16 @@ class ShortRow {
     const float a = eliminate(least * per_weight, terms.target * per_weight, sound);
     const float squared_norm = store_factors(column, a);
 
-    // The loss at the solution is constant - x'Ax. An entry's w y'x is t - d a, so explicit rows need no subtraction.
+    // The loss at the solution is constant - x'Ax. An entry's w y'x is t - d a, so explicit rows need no
+    // subtraction.
     const float weighted_score = terms.target - least * a;
-    const float loss = kImplicit ? terms.constant - weighted_score * weighted_score * per_weight - least * squared_norm
-                                 : least * a * terms.target;
+    const float loss =
+        kImplicit ? terms.constant - weighted_score * weighted_score * per_weight - least * squared_norm
+                  : least * a * terms.target;
     const float totals = lane_sum<4>(transposed_sum({loss, a, sound ? 0.0F : 1.0F}));
     const bool failed = from_lane(totals, 2) > 0;
-    if (lane_index() == 0) problem_.results[row_] = {totals, failed ? RowStatus::kFailed : RowStatus::kSolved};
+    if (lane_index() == 0)
+      problem_.results[row_] = {totals, failed ? RowStatus::kFailed : RowStatus::kSolved};
     if (lane_index() == 1 && problem_.biased()) problem_.solved_bias[row_] = totals;
   }
 
@@ -92,14 +97,15 @@ class ShortRow {
       uint4 z[kEights];
 #pragma unroll
       for (int i = 0; i < kEights; ++i) {
-        const bool wanted = factor < problem_.solved.stride && i * 8 + group < count_;
+        const bool wanted = factor < problem_.solved.factors && i * 8 + group < count_;
         z[i] = wanted ? __ldg(reinterpret_cast<const uint4*>(rows[i] + factor)) : uint4{};
       }
       if (kImplicit && factor < problem_.solved.stride) {
         const uint4 h = *reinterpret_cast<const uint4*>(shrink_ + factor);
 #pragma unroll
         for (uint4& y : z) {
-          y = {ptx::multiply(y.x, h.x), ptx::multiply(y.y, h.y), ptx::multiply(y.z, h.z), ptx::multiply(y.w, h.w)};
+          y = {ptx::multiply(y.x, h.x), ptx::multiply(y.y, h.y), ptx::multiply(y.z, h.z),
+               ptx::multiply(y.w, h.w)};
         }
       }
 #pragma unroll
@@ -119,15 +125,16 @@ class ShortRow {
 #pragma unroll
       for (int j = 0; j < kEights; ++j) {
         const float* pair = &sums[i / 2][j][i % 2 * 2];
-        *reinterpret_cast<float2*>(&scratch_.gram[i * 8 + group][j * 8 + member * 2]) = {unit * pair[0] + one, unit * pair[1] + one};
+        *reinterpret_cast<float2*>(&scratch_.gram[i * 8 + group][j * 8 + member * 2]) = {
+            unit * pair[0] + one, unit * pair[1] + one};
       }
     }
     __syncwarp();
   }
 
-  /// Gauss-Jordan elimination; returns this lane's unknown. Every leading minor belongs to a positive definite
-  /// problem, so no pivoting is needed. What is left of the matrix is symmetric, so the pivot's row can be
-  /// read from its column, of which each lane holds one element.
+  /// Gauss-Jordan elimination; returns this lane's unknown. Every leading minor belongs to a positive
+  /// definite problem, so no pivoting is needed. What is left of the matrix is symmetric, so the pivot's row
+  /// can be read from its column, of which each lane holds one element.
   __device__ float eliminate(float added_to_diagonal, float right_side, bool& sound) {
     const int lane = lane_index();
     float* own = scratch_.gram[lane % kLength];
@@ -136,7 +143,8 @@ class ShortRow {
     float equation[kLength];
 #pragma unroll
     for (int i = 0; i < kLength; i += 4) {
-      if (lane < kLength) *reinterpret_cast<float4*>(equation + i) = *reinterpret_cast<const float4*>(own + i);
+      if (lane < kLength)
+        *reinterpret_cast<float4*>(equation + i) = *reinterpret_cast<const float4*>(own + i);
     }
 
     float pivot = 1;
@@ -165,15 +173,15 @@ class ShortRow {
     for (int factor = lane_index() * 4; factor < problem_.solved.stride; factor += kWarpSize * 4) {
       const uint2 h = kImplicit ? *reinterpret_cast<const uint2*>(shrink_ + factor) : uint2{};
       float4 x{};
-      for (int first = 0; first < count_; first += 4) {
+      for (int first = 0; first < (factor < problem_.solved.factors ? count_ : 0); first += 4) {
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
           const Term term = scratch_.terms[first + i];
           const uint2 y = __ldg(reinterpret_cast<const uint2*>(table_row(term.column) + factor));
           const float2 low = ptx::widen(kImplicit ? ptx::multiply(y.x, h.x) : y.x);
           const float2 high = ptx::widen(kImplicit ? ptx::multiply(y.y, h.y) : y.y);
-          x = {x.x + term.coefficient * low.x, x.y + term.coefficient * low.y, x.z + term.coefficient * high.x,
-               x.w + term.coefficient * high.y};
+          x = {x.x + term.coefficient * low.x, x.y + term.coefficient * low.y,
+               x.z + term.coefficient * high.x, x.w + term.coefficient * high.y};
         }
       }
       if constexpr (kImplicit) {
@@ -196,7 +204,8 @@ class ShortRow {
 };
 
 template <int kLength, bool kImplicit>
-__global__ __launch_bounds__(kWarps* kWarpSize) void solve_rows(const __grid_constant__ RowProblem problem, RowRange rows) {
+__global__ __launch_bounds__(kWarps* kWarpSize, kLength == kLongestTinyRow ? 8 : 4) void solve_rows(
+    const __grid_constant__ RowProblem problem, RowRange rows) {
   __shared__ WarpScratch<kLength> scratch[kWarps];
   const Offset row = rows.begin + global_thread() / kWarpSize;
   if (row >= rows.end) return;
@@ -212,9 +221,11 @@ auto kernel_for(const RowProblem& problem) {
 }  // namespace
 
 void solve_short_rows(const RowProblem& problem, RowRange rows, int longest, cudaStream_t stream) {
-  const auto kernel = longest == kLongestTinyRow ? kernel_for<kLongestTinyRow>(problem) : kernel_for<kLongestShortRow>(problem);
+  const auto kernel = longest == kLongestTinyRow ? kernel_for<kLongestTinyRow>(problem)
+                                                 : kernel_for<kLongestShortRow>(problem);
   const std::size_t shared_bytes = problem.implicit() ? sizeof(__half) * kWarps * problem.solved.stride : 0;
-  launch("solving short rows", kernel, {ceil_div(rows.size(), kWarps), kWarps * kWarpSize, shared_bytes}, stream, problem, rows);
+  launch("solving short rows", kernel, {ceil_div(rows.size(), kWarps), kWarps * kWarpSize, shared_bytes},
+         stream, problem, rows);
 }
 
 }  // namespace halfstep::cuda

@@ -11,7 +11,8 @@ namespace {
 
 using Key = std::uint64_t;
 
-__global__ void make_keys(const Entry* entries, Offset count, CsrShape shape, int column_bits, Key* keys, float* values) {
+__global__ void make_keys(const Entry* entries, Offset count, CsrShape shape, int column_bits, Key* keys,
+                          float* values) {
   const Offset i = global_thread();
   if (i >= count) return;
   const Entry entry = entries[i];
@@ -45,7 +46,8 @@ __global__ void add_magnitudes(CsrView matrix, double* sums) {
   const Offset row = global_thread() / kWarpSize;
   if (row >= matrix.rows) return;
   double sum = 0;
-  for (Offset i = matrix.offsets[row] + lane_index(); i < matrix.offsets[row + 1]; i += kWarpSize) sum += fabsf(matrix.values[i]);
+  for (Offset i = matrix.offsets[row] + lane_index(); i < matrix.offsets[row + 1]; i += kWarpSize)
+    sum += fabsf(matrix.values[i]);
   sum = lane_sum(sum);
   if (lane_index() == 0) sums[row] = sum;
 }
@@ -57,7 +59,8 @@ void sort_pairs(CudaBackend& gpu, Buffer<Key>& keys, Buffer<float>& values, int 
   cub::DoubleBuffer<float> value_pair(values.data(), other_values.data());
   std::size_t bytes = 0;
   const auto sort = [&](void* workspace) {
-    check(cub::DeviceRadixSort::SortPairs(workspace, bytes, key_pair, value_pair, keys.size(), 0, bits, gpu.queue()),
+    check(cub::DeviceRadixSort::SortPairs(workspace, bytes, key_pair, value_pair, keys.size(), 0, bits,
+                                          gpu.queue()),
           "sorting the entries");
   };
   sort(nullptr);
@@ -75,22 +78,26 @@ Csr CudaBackend::compress(std::span<const Entry> entries, const CsrShape& shape)
   const auto column_bits = static_cast<int>(std::bit_width(static_cast<unsigned>(shape.columns)));
   const auto row_bits = static_cast<int>(std::bit_width(static_cast<unsigned>(shape.rows)));
 
-  Csr matrix{.offsets = {*this, static_cast<std::size_t>(shape.rows) + 1}, .columns = {}, .values = {*this, entries.size()}};
+  Csr matrix{.offsets = {*this, static_cast<std::size_t>(shape.rows) + 1},
+             .columns = {},
+             .values = {*this, entries.size()}};
   Buffer<Key> keys(*this, entries.size());
-  launch(kDoing, make_keys, Grid::covering(count), queue(), Buffer<Entry>(*this, entries).data(), count, shape,
-         column_bits, keys.data(), matrix.values.data());
+  launch(kDoing, make_keys, Grid::covering(count), queue(), Buffer<Entry>(*this, entries).data(), count,
+         shape, column_bits, keys.data(), matrix.values.data());
   if (count > 0) sort_pairs(*this, keys, matrix.values, row_bits + column_bits);
 
   matrix.columns = Buffer<Index>(*this, entries.size());
-  launch(kDoing, take_columns, Grid::covering(count), queue(), keys.data(), count, column_bits, matrix.columns.data());
-  launch(kDoing, find_offsets, Grid::covering(Offset{shape.rows} + 1), queue(), keys.data(), count, column_bits,
-         shape.rows, matrix.offsets.data());
+  launch(kDoing, take_columns, Grid::covering(count), queue(), keys.data(), count, column_bits,
+         matrix.columns.data());
+  launch(kDoing, find_offsets, Grid::covering(Offset{shape.rows} + 1), queue(), keys.data(), count,
+         column_bits, shape.rows, matrix.offsets.data());
   return matrix;
 }
 
 Array<double> CudaBackend::row_magnitudes(const CsrView& matrix) {
   const Buffer<double> sums(*this, matrix.rows);
-  launch("summing rows", add_magnitudes, Grid::covering(Offset{matrix.rows} * kWarpSize), queue(), matrix, sums.data());
+  launch("summing rows", add_magnitudes, Grid::covering(Offset{matrix.rows} * kWarpSize), queue(), matrix,
+         sums.data());
   return sums.download();
 }
 

@@ -1,6 +1,6 @@
 // The general path: a block a row, running kernels/common/streamed_row.hpp on a table of either storage.
-// In a sweep each warp takes a share of the entries, with a table row spread over its lanes in 16-byte pieces,
-// and the warps' sums are added in their order.
+// In a sweep each warp takes a share of the entries, with a table row spread over its lanes in 16-byte
+// pieces, and the warps' sums are added in their order.
 
 #include "kernels/common/streamed_row.hpp"
 #include "kernels/cuda/ptx.cuh"
@@ -20,9 +20,10 @@ struct Config {
   static constexpr int kPieceFactors = sizeof(uint4) / sizeof(Element);
   static constexpr int kLaneFactors = kPieces * kPieceFactors;
   static constexpr int kMostStride = kLaneFactors * kWarpSize;
-  /// Entries in flight in a warp, and the large block's threads: what the registers allow.
+  /// Entries in flight in a warp, a thread's registers, and the large block's threads.
   static constexpr int kGroup = kLaneFactors <= 16 ? 4 : 1;
-  static constexpr int kLargeBlock = kLaneFactors <= 8 ? 512 : 256;
+  static constexpr int kRegisters = kLaneFactors <= 8 ? 80 : kLaneFactors <= 16 ? 128 : 255;
+  static constexpr int kLargeBlock = kLaneFactors <= 8 ? 384 : 256;
 };
 
 template <class Config>
@@ -58,7 +59,8 @@ class StreamingTeam : public StridedTeam<Config::kMostStride / kSmallBlock> {
     const Offset share = ceil_div<Offset>(pass.end - pass.begin, Base::warps());
     const Offset batch = min(round_up<Offset>(share, Config::kGroup), Offset{kWarpSize});
     for (Offset first = pass.begin + warp_index() * batch; first < pass.end; first += batch * Base::warps()) {
-      add_batch<kWithRightSide>(pass, first, static_cast<int>(min(batch, pass.end - first)), spread, total, right_side);
+      add_batch<kWithRightSide>(pass, first, static_cast<int>(min(batch, pass.end - first)), spread, total,
+                                right_side);
     }
 
     add_over_warps(total, out);
@@ -83,7 +85,8 @@ class StreamingTeam : public StridedTeam<Config::kMostStride / kSmallBlock> {
   }
 
   __device__ void load_row(Index column, Spread& y) const {
-    const auto* row = static_cast<const Config::Element*>(problem_.fixed.data) + Offset{column} * problem_.solved.stride;
+    const auto* row =
+        static_cast<const Config::Element*>(problem_.fixed.data) + Offset{column} * problem_.solved.stride;
 #pragma unroll
     for (int piece = 0; piece < Config::kPieces; ++piece) {
       // A lane past the row's end reads its last piece again: its part of v is 0, and its sums are not used.
@@ -125,7 +128,8 @@ class StreamingTeam : public StridedTeam<Config::kMostStride / kSmallBlock> {
         for (int i = 0; i < Config::kLaneFactors; ++i) dots[e] += y[e][i] * v[i];
       }
       // Lane at + e, which holds that entry's weight, ends with its dot product.
-      const float dot = kGroup == 4 ? lane_sum<4>(transposed_sum({dots[0], dots[1], dots[2], dots[3]})) : lane_sum(dots[0]);
+      const float dot =
+          kGroup == 4 ? lane_sum<4>(transposed_sum({dots[0], dots[1], dots[2], dots[3]})) : lane_sum(dots[0]);
       const float scale = weight * dot - shift;
 #pragma unroll
       for (int e = 0; e < kGroup; ++e) {
@@ -157,7 +161,8 @@ class StreamingTeam : public StridedTeam<Config::kMostStride / kSmallBlock> {
 };
 
 template <class Config>
-__global__ __launch_bounds__(Config::kLargeBlock) void solve_rows(const __grid_constant__ RowProblem problem, Index first_row) {
+__global__ __maxnreg__(Config::kRegisters) void solve_rows(const __grid_constant__ RowProblem problem,
+                                                           Index first_row) {
   __shared__ TeamScratch scratch;
   __builtin_assume(problem.solved.stride % kStrideMultiple == 0);
   StreamingTeam<Config> team(scratch, dynamic_shared<float>(), problem);
@@ -169,11 +174,13 @@ template <class Element, int kPieces = 1>
 void solve(const RowProblem& problem, RowRange rows, BlockSize size, cudaStream_t stream) {
   using Chosen = Config<Element, kPieces>;
   if constexpr (Chosen::kMostStride < kMostFactors) {
-    if (problem.solved.stride > Chosen::kMostStride) return solve<Element, 2 * kPieces>(problem, rows, size, stream);
+    if (problem.solved.stride > Chosen::kMostStride)
+      return solve<Element, 2 * kPieces>(problem, rows, size, stream);
   }
   const int threads = size == BlockSize::kLarge ? Chosen::kLargeBlock : kSmallBlock;
   const std::size_t shared_bytes = sizeof(float) * (1 + threads / kWarpSize) * problem.solved.stride;
-  launch("solving rows", solve_rows<Chosen>, {rows.size(), threads, shared_bytes}, stream, problem, rows.begin);
+  launch("solving rows", solve_rows<Chosen>, {rows.size(), threads, shared_bytes}, stream, problem,
+         rows.begin);
 }
 
 }  // namespace

@@ -30,8 +30,9 @@ class BlockTeam {
   }
 
   template <class Term>
-  __device__ Quad<float> sum(const Term& term) {
+  __device__ Quad<float> sum(const Term& term, float own_d = -0.0F) {
     Quad<float> own = term(0);
+    own.d += own_d;  // adding -0 compiles to nothing
 #pragma unroll
     for (int i = 1; i < kSlots; ++i) own += term(i);
     return add_over_block(own);
@@ -41,7 +42,8 @@ class BlockTeam {
     const float of_warp = lane_sum<4>(transposed_sum(own));
     const float4* parts = exchange(lane_index() < 4, warp_index() * 4 + lane_index(), of_warp);
     Quad<float> total{parts[0].x, parts[0].y, parts[0].z, parts[0].w};
-    for (int warp = 1; warp < warps(); ++warp) total += {parts[warp].x, parts[warp].y, parts[warp].z, parts[warp].w};
+    for (int warp = 1; warp < warps(); ++warp)
+      total += {parts[warp].x, parts[warp].y, parts[warp].z, parts[warp].w};
     return total;
   }
 

@@ -1,5 +1,9 @@
-// Exact top items. cuBLAS scores a tile of queries by items in float32, and a warp a query scans its row of the
-// tile for scores above the last in its list. A tile has a bounded size, so the whole score matrix never exists.
+// Exact top items. cuBLAS scores a tile of queries by items, and a warp a query scans its row of the
+// tile for scores above the last in its list. A tile has a bounded size, so the whole score matrix never
+// exists.
+//
+// Tensor cores keep 11 bits of each operand, so each factor is split in two, x = x1 + x2, and the product is
+// x1 y1 + x2 y1 + x1 y2 over rows three times as long. That keeps 22 bits, at the speed of tensor cores.
 
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/blas.hpp"
@@ -22,7 +26,20 @@ struct ScoreTile {
   Offset stride;
 };
 
-/// Puts an item into a sorted list after those that score as much, and returns the new last score. Whole warp.
+/// Writes each row as three parts, of which number `low_part` is x2 and the others are x1.
+__global__ void split_rows(Rows rows, int low_part, float* out) {
+  const Offset i = global_thread();
+  if (i >= rows.elements()) return;
+  const auto rounded = [](float x) { return __uint_as_float((__float_as_uint(x) + 0x1000U) & 0xffffe000U); };
+  const float high = rounded(rows.data[i]);
+  for (Offset part = 0; part < 3; ++part) {
+    out[(i / rows.stride * 3 + part) * rows.stride + i % rows.stride] =
+        part == low_part ? rounded(rows.data[i] - high) : high;
+  }
+}
+
+/// Puts an item into a sorted list after those that score as much, and returns the new last score. Whole
+/// warp.
 __device__ float insert(ScoredItem* list, int length, ScoredItem item) {
   for (int end = length; end > 0; end -= kWarpSize) {
     const int place = end - kWarpSize + lane_index();
@@ -44,7 +61,8 @@ __global__ void select_from_tile(const __grid_constant__ RankingProblem problem,
   ScoredItem* list = problem.lists + query * problem.top;
 
   for (int i = lane_index(); tile.first_item == 0 && i < problem.top; i += kWarpSize) list[i] = no_item();
-  for (Offset i = problem.excluded.offsets[query] + lane_index(); i < problem.excluded.offsets[query + 1]; i += kWarpSize) {
+  for (Offset i = problem.excluded.offsets[query] + lane_index(); i < problem.excluded.offsets[query + 1];
+       i += kWarpSize) {
     const Index item = problem.excluded.columns[i] - tile.first_item;
     if (item >= 0 && item < tile.items) scores[item] = no_item().score;
   }
@@ -56,13 +74,16 @@ __global__ void select_from_tile(const __grid_constant__ RankingProblem problem,
 #pragma unroll
     for (int i = 0; i < kLaneScores; ++i) {
       const Index item = first + i * kWarpSize + lane_index();
-      own[i] = item < tile.items ? __ldcg(scores + item) + __ldg(problem.item_offsets + tile.first_item + item) : no_item().score;
+      own[i] = item < tile.items
+                   ? __ldcg(scores + item) + __ldg(problem.item_offsets + tile.first_item + item)
+                   : no_item().score;
     }
 #pragma unroll
     for (int i = 0; i < kLaneScores; ++i) {
       while (const unsigned better = __ballot_sync(kAllLanes, own[i] > last)) {
         const int lane = __ffs(static_cast<int>(better)) - 1;
-        last = insert(list, problem.top, {tile.first_item + first + i * kWarpSize + lane, from_lane(own[i], lane)});
+        last = insert(list, problem.top,
+                      {tile.first_item + first + i * kWarpSize + lane, from_lane(own[i], lane)});
         if (lane_index() == lane) own[i] = no_item().score;
       }
     }
@@ -74,20 +95,33 @@ __global__ void select_from_tile(const __grid_constant__ RankingProblem problem,
 void CudaBackend::top_items(const RankingProblem& problem) {
   constexpr const char* kDoing = "ranking items";
   const Offset stride = round_up(std::min(problem.items.count, kTileItems), kWarpSize);
-  auto* scores = scratch<float>(stride * std::min(problem.queries.count, kTileQueries));
-  for (Offset query = 0; query < problem.queries.count; query += kTileQueries) {
-    for (Offset item = 0; item < problem.items.count; item += kTileItems) {
-      const ScoreTile tile{scores,
-                           static_cast<Index>(query),
-                           static_cast<Index>(std::min<Offset>(kTileQueries, problem.queries.count - query)),
-                           static_cast<Index>(item),
-                           static_cast<Index>(std::min<Offset>(kTileItems, problem.items.count - item)),
-                           stride};
-      check_blas(cublasSgemm(blas(), CUBLAS_OP_T, CUBLAS_OP_N, tile.items, tile.queries, problem.items.stride, &kOne,
-                             problem.items[item], problem.items.stride, problem.queries[query], problem.queries.stride,
-                             &kZero, scores, static_cast<int>(stride)),
+  const int depth = 3 * problem.items.stride;
+  const Offset tile_queries = std::min(problem.queries.count, kTileQueries);
+  auto* scores = scratch<float>(stride * tile_queries + (stride + tile_queries) * depth);
+  float* items = scores + stride * tile_queries;
+  float* queries = items + stride * depth;
+  const auto split = [&](const Rows& all, Offset first, Index most, int low_part, float* out) {
+    const Rows rows{all[first], static_cast<Index>(std::min<Offset>(most, all.count - first)), all.factors,
+                    all.stride};
+    launch(kDoing, split_rows, Grid::covering(rows.elements()), queue(), rows, low_part, out);
+    return rows.count;
+  };
+
+  for (Offset item = 0; item < problem.items.count; item += kTileItems) {
+    const Index item_count = split(problem.items, item, kTileItems, 1, items);
+    for (Offset query = 0; query < problem.queries.count; query += kTileQueries) {
+      const Index query_count = split(problem.queries, query, kTileQueries, 2, queries);
+      // Whole multiples of 32 items get cuBLAS's fastest kernels. The scores past the last item are never
+      // read.
+      check_blas(cublasGemmEx(blas(), CUBLAS_OP_T, CUBLAS_OP_N, round_up(item_count, kWarpSize), query_count,
+                              depth, &kOne, items, CUDA_R_32F, depth, queries, CUDA_R_32F, depth, &kZero,
+                              scores, CUDA_R_32F, static_cast<int>(stride), CUBLAS_COMPUTE_32F_FAST_TF32,
+                              CUBLAS_GEMM_DEFAULT),
                  kDoing);
-      launch(kDoing, select_from_tile, Grid::covering(Offset{tile.queries} * kWarpSize), queue(), problem, tile);
+      const ScoreTile tile{
+          scores, static_cast<Index>(query), query_count, static_cast<Index>(item), item_count, stride};
+      launch(kDoing, select_from_tile, Grid::covering(Offset{query_count} * kWarpSize), queue(), problem,
+             tile);
     }
   }
 }

@@ -7,7 +7,8 @@ namespace halfstep {
 namespace {
 
 /// This rank's ratings, with slots for ids and coefficients for values.
-Array<Entry> to_slots(const Ratings& ratings, const Objective& objective, const Layout& users, const Layout& items) {
+Array<Entry> to_slots(const Ratings& ratings, const Objective& objective, const Layout& users,
+                      const Layout& items) {
   Array<Entry> entries(ratings.values.size());
   parallel_for(ratings.own_users(), kRowBlock, [&](Index row) {
     const Index user = users.slot_of[ratings.first_user + row];
@@ -38,15 +39,18 @@ Als::Als(Context& context, const Ratings& ratings, const TrainOptions& resolved)
       options_(resolved),
       objective_(resolved, ratings.summary.mean_value),
       device_(context.device()) {
-  if (objective_.implicit() && !options_.alpha) options_.alpha = objective_.alpha = default_alpha(ranks_, ratings, objective_);
+  if (objective_.implicit() && !options_.alpha)
+    options_.alpha = objective_.alpha = default_alpha(ranks_, ratings, objective_);
   make_shards();
 
   const bool fits_16_bits = !objective_.implicit() || largest_coefficient_ <= kLargestMixedConfidence;
-  if (device_ == Device::kCpu || options_.solver == Solver::kExact || !fits_16_bits) options_.precision = Precision::kFp32;
+  if (device_ == Device::kCpu || options_.solver == Solver::kExact || !fits_16_bits)
+    options_.precision = Precision::kFp32;
   storage_ = options_.precision == Precision::kMixed ? Storage::kFloat16 : Storage::kFloat32;
   collectively(ranks_, [&] {
     if (largest_coefficient_ > kLargestValue * 1e3) {
-      refuse("a confidence of {:g} is beyond float32's reach; lower --alpha, or use --confidence log", largest_coefficient_);
+      refuse("a confidence of {:g} is beyond float32's reach; lower --alpha, or use --confidence log",
+             largest_coefficient_);
     }
     users_->prepare(backend_, objective_, options_.factors, storage_);
     items_->prepare(backend_, objective_, options_.factors, storage_);
@@ -54,7 +58,8 @@ Als::Als(Context& context, const Ratings& ratings, const TrainOptions& resolved)
     items_->randomize(backend_, ratings.items, options_.seed);
 
     const std::size_t stride = users_->rows.stride;
-    table_.reserve(backend_, std::max(users_->layout.slots, items_->layout.slots) * stride * element_bytes(storage_));
+    table_.reserve(backend_,
+                   std::max(users_->layout.slots, items_->layout.slots) * stride * element_bytes(storage_));
     table_.zero();
     if (objective_.implicit()) {
       basis_.reserve(backend_, 2 * stride * stride);
@@ -70,13 +75,15 @@ void Als::make_shards() {
   const Layout users(ratings_.user_counts, ranks_.rank(), ranks_.size());
   const Layout items(ratings_.item_counts, ranks_.rank(), ranks_.size());
   Array<Entry> entries = to_slots(ratings_, objective_, users, items);
-  const auto largest = parallel_sum<Largest>(entries.size(), kEntryBlock,
-                                             [&](std::size_t i) { return Largest{std::abs(entries[i].value)}; });
+  const auto largest = parallel_sum<Largest>(
+      entries.size(), kEntryBlock, [&](std::size_t i) { return Largest{std::abs(entries[i].value)}; });
   largest_coefficient_ = sum_values(ranks_, largest).size;
 
-  entries = send_to_owners(ranks_, std::move(entries), [&](const Entry& entry) { return entry.user / users.block; });
+  entries = send_to_owners(ranks_, std::move(entries),
+                           [&](const Entry& entry) { return entry.user / users.block; });
   collectively(ranks_, [&] { users_.emplace(backend_, users, Axis::kUsers, items, entries); });
-  entries = send_to_owners(ranks_, std::move(entries), [&](const Entry& entry) { return entry.item / items.block; });
+  entries = send_to_owners(ranks_, std::move(entries),
+                           [&](const Entry& entry) { return entry.item / items.block; });
   collectively(ranks_, [&] { items_.emplace(backend_, items, Axis::kItems, users, entries); });
 }
 
@@ -93,8 +100,8 @@ RowProblem Als::problem_of(const Shard& solved) const {
   problem.entries = solved.matrix.view();
   problem.terms = solved.terms.data();
   problem.fixed_bias = fixed.bias.data();
-  problem.coefficient_bound =
-      objective_.implicit() ? std::max(largest_coefficient_, 1.0F) : largest_coefficient_ + fixed.summary.largest_bias;
+  problem.coefficient_bound = objective_.implicit() ? std::max(largest_coefficient_, 1.0F)
+                                                    : largest_coefficient_ + fixed.summary.largest_bias;
   problem.cg = options_.cg;
   problem.solved = solved.rows;
   problem.solved_bias = solved.own_bias();
@@ -102,14 +109,17 @@ RowProblem Als::problem_of(const Shard& solved) const {
   return problem;
 }
 
-void Als::summarize(Shard& shard) { shard.summary = sum_values(ranks_, backend_.summarize(problem_of(shard))); }
+void Als::summarize(Shard& shard) {
+  shard.summary = sum_values(ranks_, backend_.summarize(problem_of(shard)));
+}
 
 Table Als::share_table(const Shard& fixed, const Rows& rows) {
   Table table{table_.data(), storage_, 1};
   if (storage_ == Storage::kFloat16) {
     // A rotation keeps norms, so the largest norm bounds every factor in any basis.
-    const int exponent = std::ilogb(std::max(std::sqrt(fixed.summary.largest_squared_norm), 0x1p-80F)) + 1;
-    table.unit = std::ldexp(1.0F, exponent - (objective_.implicit() ? kImplicitTableExponent : kExplicitTableExponent));
+    const int exponent = std::ilogb(std::max(std::sqrt(fixed.summary.largest_squared_norm), 0x1p-60F)) + 1;
+    table.unit = std::ldexp(
+        1.0F, exponent - (objective_.implicit() ? kImplicitTableExponent : kExplicitTableExponent));
   }
   backend_.publish(rows, table, fixed.layout.first_slot);
   const std::size_t block = fixed.layout.block;
@@ -132,10 +142,17 @@ float Als::find_eigenbasis(const Shard& fixed) {
 
   std::vector<float> basis(2 * stride * stride);
   for (Offset j = 0; j < size; ++j) {
-    for (Offset i = 0; i < size; ++i) basis[i * stride + j] = basis[(stride + j) * stride + i] = eigen.vectors[j * size + i];
+    std::copy_n(&eigen.vectors[j * size], size, &basis[(stride + j) * stride]);
+    for (Offset i = 0; i < size; ++i) basis[j * stride + i] = eigen.vectors[i * size + j];
   }
   basis_.upload(basis);
-  for (float& value : eigen.values) value = std::max(value, 0.0F);
+  // Along a direction that the factors lack, a 16-bit table holds only its rounding, which a row must not
+  // fit.
+  const float floor =
+      storage_ == Storage::kFloat16
+          ? 0x1p-14F * std::reduce(eigen.values.begin(), eigen.values.end()) / static_cast<float>(size)
+          : 0;
+  for (float& value : eigen.values) value = std::max({value, floor, 0.0F});
   const float least = std::ranges::min(eigen.values);
   eigen.values.resize(stride, least);
   spectrum_.upload(eigen.values);
@@ -172,7 +189,8 @@ void Als::half_step(Axis axis) {
     problem.fixed = share_table(fixed, fixed.rows);
   }
   const auto finish = [&] {
-    if (objective_.implicit()) backend_.multiply(problem.solved, basis_.data() + basis_.size() / 2, solved.rows, options_.precision);
+    if (objective_.implicit())
+      backend_.multiply(problem.solved, basis_.data() + basis_.size() / 2, solved.rows, options_.precision);
     summarize(solved);
   };
 
@@ -182,7 +200,8 @@ void Als::half_step(Axis axis) {
     backend_.solve_exactly(problem, Select::kFailedRows);
     finish();
     collectively(ranks_, [&] {
-      if (solved.summary.failed > 0) fail("the factors have outgrown float32; scale the values down or raise --regularization");
+      if (solved.summary.failed > 0)
+        fail("the factors have outgrown float32; scale the values down or raise --regularization");
     });
     solved.summary.failed = failed;
   }

@@ -13,7 +13,8 @@ void batched_cg(Context& context, const DenseSystems& systems, const CgOptions& 
   if (systems.size < 1 || systems.size > kMostFactors) {
     refuse("a system must have from 1 to {} unknowns, not {}", kMostFactors, systems.size);
   }
-  if (systems.count < 0 || systems.count > std::numeric_limits<Index>::max()) refuse("cannot solve {} systems", systems.count);
+  if (systems.count < 0 || systems.count > std::numeric_limits<Index>::max())
+    refuse("cannot solve {} systems", systems.count);
   if (systems.count == 0) return;
   if (systems.matrices == nullptr || systems.right_sides == nullptr || systems.solutions == nullptr) {
     refuse("the matrices, right sides and solutions must all be given");

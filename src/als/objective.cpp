@@ -10,9 +10,11 @@ namespace halfstep {
 
 TrainOptions resolve_feedback(TrainOptions options, ValueKind values) {
   validate(options);
-  const Feedback feedback = options.feedback.value_or(values == ValueKind::kRating ? Feedback::kExplicit : Feedback::kImplicit);
+  const Feedback feedback =
+      options.feedback.value_or(values == ValueKind::kRating ? Feedback::kExplicit : Feedback::kImplicit);
   const bool implicit = feedback == Feedback::kImplicit;
-  if (!implicit && values == ValueKind::kNone) refuse("--feedback explicit needs ratings, and the data has no value column");
+  if (!implicit && values == ValueKind::kNone)
+    refuse("--feedback explicit needs ratings, and the data has no value column");
   if (!implicit && (options.alpha || options.confidence != Confidence::kLog)) {
     refuse("--alpha and --confidence weigh implicit feedback, and this is explicit; add --feedback implicit");
   }
@@ -46,7 +48,8 @@ float Objective::strength(float value) const {
 
 float Objective::coefficient(float value) const {
   if (!implicit()) return static_cast<float>(value - mean);
-  return std::copysign(static_cast<float>(alpha * strength(value) + (confidence == Confidence::kRaw ? 0 : 1)), value);
+  return std::copysign(static_cast<float>(alpha * strength(value) + (confidence == Confidence::kRaw ? 0 : 1)),
+                       value);
 }
 
 RowTerms Objective::row_terms(Offset count, double magnitude, Index columns) const {

@@ -17,10 +17,13 @@ void validate(const TrainOptions& options) {
   }
   if (options.iterations < 0) refuse("--iterations must not be negative, as {} is", options.iterations);
   if (options.regularization == 0) {
-    refuse("--regularization must be above 0: without it, a row with fewer entries than factors has no single solution");
+    refuse(
+        "--regularization must be above 0: without it, a row with fewer entries than factors has no single "
+        "solution");
   }
   const auto check_scale = [](const char* flag, std::optional<double> value) {
-    if (value && !(*value >= 1e-20 && *value <= 1e20)) refuse("{} must be from 1e-20 to 1e20, not {}", flag, *value);
+    if (value && !(*value >= 1e-20 && *value <= 1e20))
+      refuse("{} must be from 1e-20 to 1e20, not {}", flag, *value);
   };
   check_scale("--regularization", options.regularization);
   check_scale("--alpha", options.alpha);

@@ -7,7 +7,8 @@ namespace {
 
 /// Moves per-row data from the ranks that train the rows to the ranks whose runs of rows they fall in.
 /// `own` has a row of `stride` for each own slot; the result has `width` for each row of this rank's run.
-Array<float> to_runs(Communicator& ranks, const Layout& layout, const float* own, Offset stride, Offset width) {
+Array<float> to_runs(Communicator& ranks, const Layout& layout, const float* own, Offset stride,
+                     Offset width) {
   const auto rows = static_cast<Index>(layout.slot_of.size());
   const auto run_begin = [&](int rank) { return static_cast<Index>(Offset{rows} * rank / ranks.size()); };
   std::vector<Index> places;
@@ -20,7 +21,8 @@ Array<float> to_runs(Communicator& ranks, const Layout& layout, const float* own
     offsets.push_back(std::ssize(places) * width);
   }
   Array<float> sent(offsets.back());
-  parallel_for(std::ssize(places), kRowBlock, [&](Offset i) { std::copy_n(own + places[i] * stride, width, &sent[i * width]); });
+  parallel_for(std::ssize(places), kRowBlock,
+               [&](Offset i) { std::copy_n(own + places[i] * stride, width, &sent[i * width]); });
   if (ranks.size() == 1) return sent;
 
   const Array<float> received = exchange(ranks, std::move(sent), offsets);
@@ -28,13 +30,15 @@ Array<float> to_runs(Communicator& ranks, const Layout& layout, const float* own
   Array<float> run(received.size());
   Buckets senders(run_begin(ranks.rank() + 1) - first, ranks.size(),
                   [&](Offset i) { return layout.slot_of[first + i] / layout.block; });
-  senders.fill([&](Offset i, Offset place) { std::copy_n(&received[place * width], width, &run[i * width]); });
+  senders.fill(
+      [&](Offset i, Offset place) { std::copy_n(&received[place * width], width, &run[i * width]); });
   return run;
 }
 
 }  // namespace
 
-Shard::Shard(Backend& backend, Layout own_layout, Axis own_axis, const Layout& other, std::span<const Entry> entries)
+Shard::Shard(Backend& backend, Layout own_layout, Axis own_axis, const Layout& other,
+             std::span<const Entry> entries)
     : layout(std::move(own_layout)),
       axis(own_axis),
       columns(static_cast<Index>(other.slot_of.size())),
@@ -52,7 +56,7 @@ void Shard::prepare(Backend& backend, const Objective& objective, int factor_cou
   solver = backend.plan_rows(matrix, factor_count, storage);
   results = Buffer<RowResult>(backend, count);
   results.zero();
-  rows = {nullptr, count, factor_count, round_up(factor_count, kStrideMultiple)};
+  rows = {nullptr, count, factor_count, stride_for(factor_count)};
   rows.data = factors.reserve(backend, rows.elements());
   bias = Buffer<float>(backend, objective.biased ? layout.slots : 0);
   bias.zero();
@@ -61,7 +65,8 @@ void Shard::prepare(Backend& backend, const Objective& objective, int factor_cou
 void Shard::randomize(Backend& backend, const Ids& ids, std::uint64_t seed) {
   const std::uint64_t side_key = draw(seed, static_cast<std::uint64_t>(axis));
   Array<std::uint64_t> keys(rows.count);
-  parallel_for(rows.count, kRowBlock, [&](Index place) { keys[place] = hash_text(side_key, ids[layout.own_rows[place]]); });
+  parallel_for(rows.count, kRowBlock,
+               [&](Index place) { keys[place] = hash_text(side_key, ids[layout.own_rows[place]]); });
   backend.fill_normal(rows, keys, 0.1F / std::sqrt(static_cast<float>(rows.factors)));
 }
 
@@ -71,7 +76,8 @@ void Shard::assign(const Side& from, std::span<const Index> source_rows) {
   parallel_for(rows.count, kRowBlock, [&](Index place) {
     const Offset source = source_rows[layout.own_rows[place]];
     if (source < 0) return;
-    std::copy_n(&from.factors[source * rows.factors], rows.factors, &own_factors[Offset{place} * rows.stride]);
+    std::copy_n(&from.factors[source * rows.factors], rows.factors,
+                &own_factors[Offset{place} * rows.stride]);
     if (!all_bias.empty() && !from.bias.empty()) all_bias[layout.first_slot + place] = from.bias[source];
   });
   factors.upload(own_factors);

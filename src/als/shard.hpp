@@ -12,20 +12,24 @@ namespace halfstep {
 /// A rank's users or its items on its device: their entries, and their factors in float32.
 struct Shard {
   /// `entries` are this rank's, with slots for rows and columns, and coefficients for values.
-  Shard(Backend& backend, Layout own_layout, Axis own_axis, const Layout& other, std::span<const Entry> entries);
+  Shard(Backend& backend, Layout own_layout, Axis own_axis, const Layout& other,
+        std::span<const Entry> entries);
 
   /// Sets up for an objective and a size of model. The factors are then unset.
   void prepare(Backend& backend, const Objective& objective, int factor_count, Storage storage);
 
   /// Draws the starting factors from the seed and the ids.
   void randomize(Backend& backend, const Ids& ids, std::uint64_t seed);
-  /// Takes the factors and biases of those ids that `from` has. Row r here is row source_rows[r] there, or -1.
+  /// Takes the factors and biases of those ids that `from` has. Row r here is row source_rows[r] there, or
+  /// -1.
   void assign(const Side& from, std::span<const Index> source_rows);
   /// Returns the factors and biases of a run of rows; the ranks' runs follow each other. Every rank calls it.
   [[nodiscard]] Side collect(Communicator& ranks) const;
 
   /// This rank's part of `bias`, or null.
-  [[nodiscard]] float* own_bias() const { return bias.size() > 0 ? bias.data() + layout.first_slot : nullptr; }
+  [[nodiscard]] float* own_bias() const {
+    return bias.size() > 0 ? bias.data() + layout.first_slot : nullptr;
+  }
 
   Layout layout;
   Axis axis;

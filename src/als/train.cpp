@@ -22,16 +22,19 @@ std::string describe_feedback(const TrainOptions& given, const TrainOptions& res
 
 std::string describe_data(const Ratings& ratings, const TrainOptions& resolved) {
   const DataSummary& data = ratings.summary;
-  std::string text = fmt::format("{} users, {} items, {} entries", ratings.users.size(), ratings.items.size(), data.entries);
+  std::string text =
+      fmt::format("{} users, {} items, {} entries", ratings.users.size(), ratings.items.size(), data.entries);
   if (data.duplicates > 0) {
-    text += fmt::format("; {} duplicates merged by {}", data.duplicates, name_of(resolved.duplicates.value()));
+    text +=
+        fmt::format("; {} duplicates merged by {}", data.duplicates, name_of(resolved.duplicates.value()));
   }
   if (data.zeros > 0) text += fmt::format("; {} zeros dropped", data.zeros);
   return text;
 }
 
 std::string describe_model(const TrainOptions& options) {
-  std::string text = fmt::format("{} factors, regularization {:g}", options.factors, options.regularization.value());
+  std::string text =
+      fmt::format("{} factors, regularization {:g}", options.factors, options.regularization.value());
   if (options.alpha) text += fmt::format(", alpha {:.4g}", *options.alpha);
   return text + fmt::format(", {} precision", name_of(options.precision));
 }
@@ -39,13 +42,17 @@ std::string describe_model(const TrainOptions& options) {
 void warn_of_outcome(const Als& als, const std::vector<Iteration>& history, const TrainObserver& observer) {
   Offset rescued = 0;
   for (const Iteration& iteration : history) rescued += iteration.rescued_rows;
-  if (rescued > 0) observer.on_note(fmt::format("{} row solves were beyond float32, and were done again in float64", rescued));
+  if (rescued > 0)
+    observer.on_note(
+        fmt::format("{} row solves were beyond float32, and were done again in float64", rescued));
 
   const double largest_score = std::sqrt(double{als.shard(Axis::kUsers).summary.largest_squared_norm} *
                                          als.shard(Axis::kItems).summary.largest_squared_norm);
-  if (!history.empty() && largest_score < 1e-4 * (als.objective().implicit() ? 1 : als.largest_coefficient())) {
-    observer.on_warning(fmt::format("the factors have vanished: they move no score by more than {:.1e}. Lower --regularization",
-                                    largest_score));
+  if (!history.empty() &&
+      largest_score < 1e-4 * (als.objective().implicit() ? 1 : als.largest_coefficient())) {
+    observer.on_warning(fmt::format(
+        "the factors have vanished: they move no score by more than {:.1e}. Lower --regularization",
+        largest_score));
   }
 }
 
@@ -62,8 +69,10 @@ ModelPart fit(Context& context, Interactions data, const TrainOptions& given, co
   observer.on_phase("merge", watch.lap());
 
   Als als(context, ratings, resolved);
-  if (context.device() == Device::kCuda && given.solver == Solver::kCg && als.options().precision != given.precision) {
-    observer.on_note(fmt::format("a confidence of {:g} is beyond 16 bits, so training is in float32", als.largest_coefficient()));
+  if (context.device() == Device::kCuda && given.solver == Solver::kCg &&
+      als.options().precision != given.precision) {
+    observer.on_note(fmt::format("a confidence of {:g} is beyond 16 bits, so training is in float32",
+                                 als.largest_coefficient()));
   }
   observer.on_note(describe_model(als.options()));
   observer.on_phase("shard", watch.lap());
@@ -98,8 +107,8 @@ Model train(Context& context, Interactions data, const TrainOptions& options, co
   return assemble(context.communicator(), fit(context, std::move(data), options, observer));
 }
 
-Model train_into(Context& context, Interactions data, const TrainOptions& options, const Destination& destination,
-                 const TrainObserver& observer) {
+Model train_into(Context& context, Interactions data, const TrainOptions& options,
+                 const Destination& destination, const TrainObserver& observer) {
   const ThreadScope threads(context.threads());
   Communicator& ranks = context.communicator();
   on_first_rank(ranks, [&] { check_model_destination(destination.folder, destination.if_exists); });

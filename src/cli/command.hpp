@@ -32,7 +32,9 @@ struct Switch {
 struct Option {
   /// "--flag", or a name without dashes for a positional argument.
   std::string name;
-  std::variant<int*, std::uint64_t*, double*, std::optional<double>*, std::string*, std::vector<std::string>*, Choice, Switch> target;
+  std::variant<int*, std::uint64_t*, double*, std::optional<double>*, std::string*, std::vector<std::string>*,
+               Choice, Switch>
+      target;
   std::string help;
   bool required = false;
 };
@@ -41,7 +43,9 @@ using Options = std::vector<Option>;
 
 template <class Enum, class Target>
 Choice choice_of(Target& target, std::string initial) {
-  return {{kNames<Enum>.begin(), kNames<Enum>.end()}, [&target](std::size_t i) { target = static_cast<Enum>(i); }, std::move(initial)};
+  return {{kNames<Enum>.begin(), kNames<Enum>.end()},
+          [&target](std::size_t i) { target = static_cast<Enum>(i); },
+          std::move(initial)};
 }
 template <class Enum>
 Choice choice(Enum& target) {
@@ -63,7 +67,8 @@ Switch turns_off(Target& target) {
 
 class Command {
  public:
-  Command(std::string command_name, std::string command_summary) : name(std::move(command_name)), summary(std::move(command_summary)) {}
+  Command(std::string command_name, std::string command_summary)
+      : name(std::move(command_name)), summary(std::move(command_summary)) {}
   Command(const Command&) = delete;
   Command& operator=(const Command&) = delete;
   virtual ~Command() = default;
@@ -89,6 +94,8 @@ struct Parsed {
 /// Throws InputError for bad usage.
 Parsed parse(const Commands& commands, int argc, const char* const* argv);
 
-inline std::vector<std::filesystem::path> to_paths(const std::vector<std::string>& names) { return {names.begin(), names.end()}; }
+inline std::vector<std::filesystem::path> to_paths(const std::vector<std::string>& names) {
+  return {names.begin(), names.end()};
+}
 
 }  // namespace halfstep::cli

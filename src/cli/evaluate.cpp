@@ -17,7 +17,8 @@ Json to_json(const Metrics& metrics) {
 
 class Evaluate final : public Command {
  public:
-  explicit Evaluate(Session& session) : Command("evaluate", "Score a model on held-out interactions, beside a baseline") {
+  explicit Evaluate(Session& session)
+      : Command("evaluate", "Score a model on held-out interactions, beside a baseline") {
     add({{"model", &model_, "A model folder", true},
          {"test", &test_, "Files or folders of held-out interactions", true},
          {"--k", &k_, "The length of the ranked lists"}});
@@ -33,7 +34,8 @@ class Evaluate final : public Command {
       const Model model = load_model(model_);
       const Interactions test = read_interactions(to_paths(test_), session.reading);
       const Evaluation result = evaluate(context, model, test, k_);
-      if (result.users == 0) session.warn("the test data has nothing to rank for any user of the model, so every metric is 0");
+      if (result.users == 0)
+        session.warn("the test data has nothing to rank for any user of the model, so every metric is 0");
       report(session, result);
     });
   }
@@ -53,7 +55,8 @@ class Evaluate final : public Command {
     std::string table = fmt::format("{:<14}{:>9}{:>10}\n", "metric", "model", "baseline");
     for (const auto& metric : object.items()) {
       const bool ranked = metric.key() != "rmse" && metric.key() != "mae";
-      table += fmt::format("{:<14}{:>9.4f}{:>10.4f}\n", ranked ? fmt::format("{}@{}", metric.key(), k_) : metric.key(),
+      table += fmt::format("{:<14}{:>9.4f}{:>10.4f}\n",
+                           ranked ? fmt::format("{}@{}", metric.key(), k_) : metric.key(),
                            metric.value().get<double>(), baseline[metric.key()].get<double>());
     }
     session.print(table + fmt::format("{} users. Test rows of unknown users: {}; of unknown items: {}.\n"

@@ -11,7 +11,8 @@ namespace {
 
 class Generate final : public Command {
  public:
-  explicit Generate(Session& session) : Command("generate", "Write synthetic ratings with the size and skew of a known data set") {
+  explicit Generate(Session& session)
+      : Command("generate", "Write synthetic ratings with the size and skew of a known data set") {
     Choice shapes{{}, [this](std::size_t i) { shape_ = kShapes.at(i); }, std::string(shape_.name)};
     for (const Shape& shape : kShapes) shapes.words.emplace_back(shape.name);
     add({{"--shape", shapes, "Which data set to imitate"},
@@ -22,8 +23,10 @@ class Generate final : public Command {
 
   void run(Session& session) override {
     on_first_rank(session.ranks(), [&] { write_interactions(generate(shape_, seed_), output_); });
-    session.note(fmt::format("wrote {} ratings of {} items by {} users to {}", shape_.entries, shape_.items, shape_.users, output_));
-    if (session.json) print_json(session, {{"users", shape_.users}, {"items", shape_.items}, {"entries", shape_.entries}});
+    session.note(fmt::format("wrote {} ratings of {} items by {} users to {}", shape_.entries, shape_.items,
+                             shape_.users, output_));
+    if (session.json)
+      print_json(session, {{"users", shape_.users}, {"items", shape_.items}, {"entries", shape_.entries}});
   }
 
  private:

@@ -44,7 +44,10 @@ std::string as_text(const Json& object, int indent) {
     if (value.is_structured() && !value.empty()) {
       text += label + '\n' + as_text(value, indent + 2);
     } else {
-      text += fmt::format("{:<19}{}\n", label, value.empty() ? "none" : value.is_string() ? value.get<std::string>() : value.dump());
+      text += fmt::format("{:<19}{}\n", label,
+                          value.empty()       ? "none"
+                          : value.is_string() ? value.get<std::string>()
+                                              : value.dump());
     }
   }
   return text;
@@ -52,7 +55,8 @@ std::string as_text(const Json& object, int indent) {
 
 class Info final : public Command {
  public:
-  explicit Info(Session& session) : Command("info", "Check and describe a model, or describe this build and machine") {
+  explicit Info(Session& session)
+      : Command("info", "Check and describe a model, or describe this build and machine") {
     add({{"model", &model_, "A model folder"}});
     add(session.output_options());
   }

@@ -27,8 +27,12 @@ std::vector<Index> read_item_list(Session& session, const std::string& path, con
       unknown.push_back(id);
     }
   }
-  if (rows.empty() && !unknown.empty()) refuse("the model has none of the items in {}, such as {}; it should hold one id a line", path, shown(unknown[0]));
-  if (!unknown.empty()) session.warn(fmt::format("the model lacks {} of the items in {}, such as {}", unknown.size(), path, shown(unknown[0])));
+  if (rows.empty() && !unknown.empty())
+    refuse("the model has none of the items in {}, such as {}; it should hold one id a line", path,
+           shown(unknown[0]));
+  if (!unknown.empty())
+    session.warn(fmt::format("the model lacks {} of the items in {}, such as {}", unknown.size(), path,
+                             shown(unknown[0])));
   return rows;
 }
 
@@ -59,7 +63,8 @@ Options Listing::options() {
           {"--allow", &allow_, "A file of item ids, one a line: list only these"},
           {"--block", &block_, "A file of item ids, one a line: never list these"},
           {"--output", &output_, "A .csv, .csv.gz or .parquet file to write, in place of stdout"},
-          {"--spreadsheet", turns_on(writing_.spreadsheet), "Put an apostrophe before ids that a spreadsheet would run as formulas"}};
+          {"--spreadsheet", turns_on(writing_.spreadsheet),
+           "Put an apostrophe before ids that a spreadsheet would run as formulas"}};
 }
 
 ListOptions Listing::list_options(Session& session, const Ids& items) const {
@@ -78,21 +83,27 @@ void Listing::write(Session& session, const Subjects& subjects, const Ids& items
   std::optional<TableWriter> writer;
   Json rows = Json::array();
   on_first_rank(ranks, [&] {
-    if (!session.json) writer.emplace(output_, std::vector<std::string>{subjects.name, "rank", subjects.listed_name, "score"}, writing_);
+    if (!session.json)
+      writer.emplace(output_, std::vector<std::string>{subjects.name, "rank", subjects.listed_name, "score"},
+                     writing_);
   });
 
   const std::span<const Index> all = subjects.rows;
   const std::size_t round = std::max(std::size_t{1} << 23U, std::size_t{1} * ranks.size() * top_) / top_;
   for (std::size_t first = 0; first < all.size(); first += round) {
     const std::span<const Index> batch = all.subspan(first, std::min(round, all.size() - first));
-    const auto share_begin = [&](int rank) { return batch.begin() + std::ssize(batch) * rank / ranks.size(); };
+    const auto share_begin = [&](int rank) {
+      return batch.begin() + std::ssize(batch) * rank / ranks.size();
+    };
     Lists lists;
-    collectively(ranks, [&] { lists = lists_of({share_begin(ranks.rank()), share_begin(ranks.rank() + 1)}); });
+    collectively(ranks,
+                 [&] { lists = lists_of({share_begin(ranks.rank()), share_begin(ranks.rank() + 1)}); });
     lists.slots = concatenate_on_first(ranks, std::move(lists.slots));
     on_first_rank(ranks, [&] {
       const Cells cells(lists, batch);
       if (writer) {
-        writer->write(std::array<ColumnCells, 4>{IdCells{&subjects.ids, cells.subjects}, cells.ranks, IdCells{&items, cells.items}, cells.scores});
+        writer->write(std::array<ColumnCells, 4>{IdCells{&subjects.ids, cells.subjects}, cells.ranks,
+                                                 IdCells{&items, cells.items}, cells.scores});
         return;
       }
       for (std::size_t i = 0; i < cells.items.size(); ++i) {

@@ -25,7 +25,8 @@ class Listing {
     std::vector<Index> rows;
   };
 
-  /// The ranks take turns at batches of subjects, and rank 0 writes all the lists in order. Every rank calls it.
+  /// The ranks take turns at batches of subjects, and rank 0 writes all the lists in order. Every rank calls
+  /// it.
   void write(Session& session, const Subjects& subjects, const Ids& items,
              const std::function<Lists(std::span<const Index>)>& lists_of) const;
 

@@ -15,7 +15,8 @@ constexpr int kBadInput = 2;
 
 void run(Session& session, int argc, const char* const* argv) {
   Commands commands;
-  for (const auto make : {train_command, evaluate_command, recommend_command, split_command, generate_command, info_command}) {
+  for (const auto make :
+       {train_command, evaluate_command, recommend_command, split_command, generate_command, info_command}) {
     commands.push_back(make(session));
   }
   // Parsing comes first, because the job is joined with options that it sets.
@@ -38,7 +39,8 @@ void run(Session& session, int argc, const char* const* argv) {
 
 int report(Communicator* ranks, const std::exception& error) {
   const int status = dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailed;
-  const char* message = dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of host memory" : error.what();
+  const char* message =
+      dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of host memory" : error.what();
   if (ranks == nullptr || ranks->size() == 1 || dynamic_cast<const OnEveryRank*>(&error) != nullptr) {
     if (ranks == nullptr || ranks->rank() == 0) fmt::print(stderr, "halfstep: {}\n", message);
     return status;

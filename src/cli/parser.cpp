@@ -13,7 +13,8 @@ Number to_number(const std::string& name, const std::string& text) {
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size()) {
-    refuse("{} needs {}, not '{}'", name, std::is_integral_v<Number> ? "a whole number in its range" : "a number", text);
+    refuse("{} needs {}, not '{}'", name,
+           std::is_integral_v<Number> ? "a whole number in its range" : "a number", text);
   }
   return number;
 }
@@ -24,8 +25,11 @@ struct Declare {
 
   template <class Number, class Target>
   CLI::Option* number(Target* target) const {
-    const auto set = [target, name = option.name](const std::string& text) { *target = to_number<Number>(name, text); };
-    return app.add_option_function<std::string>(option.name, set, option.help)->type_name(std::is_integral_v<Number> ? "N" : "X");
+    const auto set = [target, name = option.name](const std::string& text) {
+      *target = to_number<Number>(name, text);
+    };
+    return app.add_option_function<std::string>(option.name, set, option.help)
+        ->type_name(std::is_integral_v<Number> ? "N" : "X");
   }
 
   template <class Number>
@@ -33,19 +37,24 @@ struct Declare {
     return number<Number>(target)->default_str(fmt::format("{}", *target));
   }
   CLI::Option* operator()(std::optional<double>* target) const { return number<double>(target); }
-  CLI::Option* operator()(std::string* target) const { return app.add_option(option.name, *target, option.help); }
+  CLI::Option* operator()(std::string* target) const {
+    return app.add_option(option.name, *target, option.help);
+  }
   CLI::Option* operator()(std::vector<std::string>* target) const {
     return app.add_option(option.name, *target, option.help)->allow_extra_args(!option.name.starts_with('-'));
   }
   CLI::Option* operator()(const Choice& target) const {
-    const auto set = [&target](const std::string& word) { target.set(std::ranges::find(target.words, word) - target.words.begin()); };
+    const auto set = [&target](const std::string& word) {
+      target.set(std::ranges::find(target.words, word) - target.words.begin());
+    };
     return app.add_option_function<std::string>(option.name, set, option.help)
         ->check(CLI::IsMember(target.words))
         ->type_name("")
         ->default_str(target.initial);
   }
   CLI::Option* operator()(const Switch& target) const {
-    return app.add_flag_function(option.name, [&target](std::int64_t count) { target.set(count > 0); }, option.help);
+    return app.add_flag_function(
+        option.name, [&target](std::int64_t count) { target.set(count > 0); }, option.help);
   }
 };
 
@@ -62,9 +71,11 @@ class JobFile final : public CLI::ConfigTOML {
       std::ranges::replace(item.name, '_', '-');
       const auto owners = app_.get_subcommands([&](const CLI::App* command) {
         return item.parents == std::vector{command->get_name()} &&
-               (command->get_option_no_throw("--" + item.name) != nullptr || command->get_option_no_throw(item.name) != nullptr);
+               (command->get_option_no_throw("--" + item.name) != nullptr ||
+                command->get_option_no_throw(item.name) != nullptr);
       });
-      if (owners.empty()) refuse("the job file has the unknown key {}; keys go under their command, as in [train]", key);
+      if (owners.empty())
+        refuse("the job file has the unknown key {}; keys go under their command, as in [train]", key);
       if (owners[0]->parsed()) kept.push_back(std::move(item));
     }
     return kept;
@@ -84,8 +95,10 @@ Parsed parse(const Commands& commands, int argc, const char* const* argv) {
   app.require_subcommand(0, 1)->fallthrough();
   for (const std::unique_ptr<Command>& command : commands) {
     CLI::App* own = app.add_subcommand(command->name, command->summary);
-    own->footer(fmt::format("Every option is also a key under [{}] in the TOML file given by --config.", command->name));
-    for (const Option& option : command->options) std::visit(Declare{*own, option}, option.target)->required(option.required);
+    own->footer(fmt::format("Every option is also a key under [{}] in the TOML file given by --config.",
+                            command->name));
+    for (const Option& option : command->options)
+      std::visit(Declare{*own, option}, option.target)->required(option.required);
   }
   try {
     app.parse(argc, argv);

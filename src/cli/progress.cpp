@@ -9,10 +9,13 @@
 namespace halfstep::cli {
 
 Progress::Progress(Session& session, int iterations)
-    : session_(session), iterations_(iterations), draws_bar_(session.speaks() && !session.quiet && isatty(STDERR_FILENO) == 1) {}
+    : session_(session),
+      iterations_(iterations),
+      draws_bar_(session.speaks() && !session.quiet && isatty(STDERR_FILENO) == 1) {}
 
 void Progress::show(const Iteration& iteration) {
-  const std::string figures = fmt::format("{}/{}  loss {:.6g}  {}", iteration.iteration, iterations_, iteration.loss, duration_text(iteration.seconds));
+  const std::string figures = fmt::format("{}/{}  loss {:.6g}  {}", iteration.iteration, iterations_,
+                                          iteration.loss, duration_text(iteration.seconds));
   if (!draws_bar_) return session_.note("iteration " + figures);
   constexpr Offset kWidth = 24;
   const Offset done = kWidth * iteration.iteration / iterations_;

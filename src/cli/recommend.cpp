@@ -7,7 +7,8 @@ namespace {
 
 class Recommend final : public Command {
  public:
-  explicit Recommend(Session& session) : Command("recommend", "List the best unseen items for some users, or for all") {
+  explicit Recommend(Session& session)
+      : Command("recommend", "List the best unseen items for some users, or for all") {
     add({{"model", &model_, "A model folder", true}, {"--user", &users_, "A user's id; repeat it for more"}});
     add(listing_.options());
     add(session.device_options());
@@ -25,7 +26,9 @@ class Recommend final : public Command {
       users = rows_of(users_, model.users.ids, "user");
     });
     if (model.options.feedback == Feedback::kExplicit) {
-      session.note("note: an explicit model predicts ratings well but ranks badly; for top-N lists, train with --feedback implicit");
+      session.note(
+          "note: an explicit model predicts ratings well but ranks badly; for top-N lists, train with "
+          "--feedback implicit");
     }
     listing_.write(session, {"user", "item", model.users.ids, users}, model.items.ids,
                    [&](std::span<const Index> some) { return recommend(context, model, some, wanted); });

@@ -12,8 +12,10 @@ Options Session::device_options() {
       {"--device", choice(device_.device), "Where to run. auto takes a GPU if every rank has one"},
       {"--threads", &device_.threads, "CPU threads of a rank; 0 takes its share of the cores"},
       {"--deadline", &job_.deadline_seconds, "Seconds to wait for another rank before ending the job"},
-      {"--share-gpu", turns_on(device_.share_gpu), "Let ranks share a GPU, which is slow and meant for testing"},
-      {"--portable-kernels", turns_on(device_.portable_kernels), "Use Ampere's tensor-core instructions on Hopper too"},
+      {"--share-gpu", turns_on(device_.share_gpu),
+       "Let ranks share a GPU, which is slow and meant for testing"},
+      {"--portable-kernels", turns_on(device_.portable_kernels),
+       "Use Ampere's tensor-core instructions on Hopper too"},
   };
 }
 
@@ -27,7 +29,8 @@ Options Session::reading_options() {
       {"--header", turns_on(reading.header), "The first row names the columns"},
       {"--no-header", turns_off(reading.header), "The first row is data"},
       {"--decimal-comma", turns_on(reading.decimal_comma), "Values are written as 3,5"},
-      {"--skip-bad-rows", turns_on(reading.skip_bad_rows), "Leave out rows that cannot be read, and count them"},
+      {"--skip-bad-rows", turns_on(reading.skip_bad_rows),
+       "Leave out rows that cannot be read, and count them"},
   };
 }
 

@@ -10,11 +10,13 @@ namespace {
 
 class SplitCommand final : public Command {
  public:
-  explicit SplitCommand(Session& session) : Command("split", "Divide interactions into a training file and a test file") {
+  explicit SplitCommand(Session& session)
+      : Command("split", "Divide interactions into a training file and a test file") {
     add({{"data", &data_, "Files or folders of interactions", true},
          {"--train", &train_, "The training file to write", true},
          {"--test", &test_, "The test file to write", true},
-         {"--by", choice(split_.by), "Hold out random pairs, each user's last event, or the latest events of all"},
+         {"--by", choice(split_.by),
+          "Hold out random pairs, each user's last event, or the latest events of all"},
          {"--test-fraction", &split_.test_fraction, "The share to hold out at random or by time"},
          {"--seed", &split_.seed, "Of the random split"}});
     add(session.reading_options());
@@ -28,19 +30,23 @@ class SplitCommand final : public Command {
       const Split parts = split(read_interactions(to_paths(data_), session.reading), split_);
       write_interactions(parts.test, test_);
       write_interactions(parts.train, train_);
-      session.note(fmt::format("wrote {} rows to {} and {} to {}", parts.train.entries.size(), train_, parts.test.entries.size(), test_));
-      if (session.json) print_json(session, {{"train", parts.train.entries.size()}, {"test", parts.test.entries.size()}});
+      session.note(fmt::format("wrote {} rows to {} and {} to {}", parts.train.entries.size(), train_,
+                               parts.test.entries.size(), test_));
+      if (session.json)
+        print_json(session, {{"train", parts.train.entries.size()}, {"test", parts.test.entries.size()}});
     });
   }
 
  private:
   void check_outputs() const {
     const auto same = [](const std::string& first, const std::string& second) {
-      return std::filesystem::weakly_canonical(std::filesystem::absolute(first)) == std::filesystem::weakly_canonical(std::filesystem::absolute(second));
+      return std::filesystem::weakly_canonical(std::filesystem::absolute(first)) ==
+             std::filesystem::weakly_canonical(std::filesystem::absolute(second));
     };
     if (same(train_, test_)) refuse("--train and --test are the same file");
     for (const std::string& input : data_) {
-      if (same(input, train_) || same(input, test_)) refuse("{} is an input, and would be lost by writing to it", input);
+      if (same(input, train_) || same(input, test_))
+        refuse("{} is an input, and would be lost by writing to it", input);
     }
   }
 

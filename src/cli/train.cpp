@@ -56,8 +56,10 @@ class Train final : public Command {
  private:
   void report(Session& session, const Model& model, double seconds) const {
     std::vector<std::string> phases;
-    for (const auto& phase : phases_.items()) phases.push_back(phase.key() + ' ' + duration_text(phase.value()));
-    session.note(fmt::format("saved {} in {} ({})", output_, duration_text(seconds), fmt::join(phases, ", ")));
+    for (const auto& phase : phases_.items())
+      phases.push_back(phase.key() + ' ' + duration_text(phase.value()));
+    session.note(
+        fmt::format("saved {} in {} ({})", output_, duration_text(seconds), fmt::join(phases, ", ")));
     if (!session.json) return;
     Context& context = session.context();
     const Iteration last = model.history.empty() ? Iteration{} : model.history.back();

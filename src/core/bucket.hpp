@@ -14,7 +14,8 @@ class Buckets {
   Buckets(Offset elements, Index buckets, BucketOf bucket_of)
       : elements_(elements), bucket_of_(bucket_of), offsets_(Offset{buckets} + 1, 0) {
     // A slice has a counter for every bucket, so there are no more slices than the elements can pay for.
-    const Offset slices = std::clamp<Offset>(elements / (Offset{buckets} + kRowBlock), 1, omp_get_max_threads());
+    const Offset slices =
+        std::clamp<Offset>(elements / (Offset{buckets} + kRowBlock), 1, omp_get_max_threads());
     slice_ = std::max<Offset>(1, ceil_div(elements, slices));
     cursors_.resize(ceil_div(elements, slice_));
     parallel_blocks(elements, slice_, [&](Offset begin, Offset end) {

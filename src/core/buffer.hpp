@@ -42,7 +42,9 @@ class Buffer {
  public:
   Buffer() = default;
   Buffer(Memory& memory, std::size_t size)
-      : memory_(&memory), data_(size > 0 ? static_cast<T*>(memory.allocate(size * sizeof(T))) : nullptr), size_(size) {
+      : memory_(&memory),
+        data_(size > 0 ? static_cast<T*>(memory.allocate(size * sizeof(T))) : nullptr),
+        size_(size) {
     memory.held_ += bytes();
     memory.peak_ = std::max(memory.peak_, memory.held_);
   }
@@ -75,7 +77,8 @@ class Buffer {
     return host;
   }
 
-  /// For scratch space: makes room for `size` elements, and keeps the contents only if there was room already.
+  /// For scratch space: makes room for `size` elements, and keeps the contents only if there was room
+  /// already.
   T* reserve(Memory& memory, std::size_t size) {
     if (size > size_) {
       *this = {};

@@ -66,10 +66,12 @@ Array<T> concatenate_on_first(Communicator& ranks, Array<T> mine) {
   return exchange(ranks, std::move(mine), offsets);
 }
 
-/// Marks an error that every rank throws at the same point, so that the job can end in order with one message.
+/// Marks an error that every rank throws at the same point, so that the job can end in order with one
+/// message.
 struct OnEveryRank {};
 
-/// Runs `step`, which must not communicate. If it throws on any rank, every rank throws the first one's error.
+/// Runs `step`, which must not communicate. If it throws on any rank, every rank throws the first one's
+/// error.
 void collectively(Communicator& ranks, const std::function<void()>& step);
 
 /// The same for a step that rank 0 takes alone.

@@ -11,6 +11,12 @@ namespace halfstep {
 /// Rows of factors are padded with zeros to this many, which makes a 16-bit row whole 32-byte sectors.
 inline constexpr int kStrideMultiple = 16;
 
+/// Rows of whole 128-byte cache lines are gathered faster still, which is worth up to a third more padding.
+constexpr int stride_for(int factors) {
+  const int whole_lines = round_up(factors, 64);
+  return whole_lines * 3 <= factors * 4 ? whole_lines : round_up(factors, kStrideMultiple);
+}
+
 /// A view of float32 rows on a device, each `stride` long with zeros after the first `factors`.
 struct Rows {
   float* data = nullptr;

@@ -24,7 +24,8 @@ struct Table {
   float unit = 1;
 };
 
-/// A 16-bit table's rows are scaled to norms below 2^this. Implicit feedback leaves room to multiply by a weight.
+/// A 16-bit table's rows are scaled to norms below 2^this. Implicit feedback leaves room to multiply by a
+/// weight.
 inline constexpr int kExplicitTableExponent = 14;
 inline constexpr int kImplicitTableExponent = 7;
 /// Above this confidence, weights near 1 would vanish beside it in 16 bits.
@@ -74,7 +75,9 @@ struct RowProblem {
   [[nodiscard]] HALFSTEP_SHARED bool implicit() const { return spectrum != nullptr; }
   [[nodiscard]] HALFSTEP_SHARED bool biased() const { return fixed_bias != nullptr; }
 
-  [[nodiscard]] HALFSTEP_SHARED float weight_of(float value) const { return implicit() ? fabsf(value) - 1 : 1; }
+  [[nodiscard]] HALFSTEP_SHARED float weight_of(float value) const {
+    return implicit() ? fabsf(value) - 1 : 1;
+  }
 
   [[nodiscard]] HALFSTEP_SHARED EntryTerms terms_of(Offset entry) const {
     const float value = entries.values[entry];

@@ -7,7 +7,9 @@ namespace halfstep {
 
 class Stopwatch {
  public:
-  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(Clock::now() - start_).count();
+  }
 
   /// The seconds so far; the watch starts again.
   double lap() { return std::exchange(*this, Stopwatch()).seconds(); }

@@ -11,7 +11,16 @@
 namespace halfstep {
 namespace {
 
-enum Stream : std::uint8_t { kUserWeights, kItemWeights, kFirstItem, kFirstUser, kUserTastes, kItemTastes, kNoise, kRounds };
+enum Stream : std::uint8_t {
+  kUserWeights,
+  kItemWeights,
+  kFirstItem,
+  kFirstUser,
+  kUserTastes,
+  kItemTastes,
+  kNoise,
+  kRounds
+};
 
 /// Draws rows in proportion to capped log-normal weights.
 class SkewedRows {
@@ -49,8 +58,10 @@ std::vector<std::vector<Index>> draw_pairs(const Shape& shape, std::uint64_t see
   const SkewedRows draw_user(shape.users, shape.entries, shape.user_skew, draw(seed, kUserWeights));
   const SkewedRows draw_item(shape.items, shape.entries, shape.item_skew, draw(seed, kItemWeights));
   std::vector<std::vector<Index>> items_of(shape.users);
-  for (Index user = 0; user < shape.users; ++user) items_of[user].push_back(draw_item(draw(draw(seed, kFirstItem), user)));
-  for (Index item = 0; item < shape.items; ++item) items_of[draw_user(draw(draw(seed, kFirstUser), item))].push_back(item);
+  for (Index user = 0; user < shape.users; ++user)
+    items_of[user].push_back(draw_item(draw(draw(seed, kFirstItem), user)));
+  for (Index item = 0; item < shape.items; ++item)
+    items_of[draw_user(draw(draw(seed, kFirstUser), item))].push_back(item);
 
   Array<Index> wanted(shape.users, 0);
   for (std::uint64_t round = 0;; ++round) {
@@ -60,7 +71,8 @@ std::vector<std::vector<Index>> draw_pairs(const Shape& shape, std::uint64_t see
       if (round > 0 && wanted[user] == 0) return std::ssize(items);
       const auto sorted = round == 0 ? 0 : std::ssize(items);
       items.reserve(items.size() + wanted[user]);
-      for (; wanted[user] > 0; --wanted[user]) items.push_back(draw_item(draw(draw(key, user), wanted[user])));
+      for (; wanted[user] > 0; --wanted[user])
+        items.push_back(draw_item(draw(draw(key, user), wanted[user])));
       std::sort(items.begin() + sorted, items.end());
       std::inplace_merge(items.begin(), items.begin() + sorted, items.end());
       items.erase(std::unique(items.begin(), items.end()), items.end());
@@ -87,7 +99,8 @@ Array<Traits> draw_traits(Index rows, std::uint64_t key) {
   Array<Traits> traits(rows);
   parallel_for(rows, kRowBlock, [&](Index row) {
     traits[row].bias = 0.4F * to_normal(draw(draw(key, row), kTastes));
-    for (int j = 0; j < kTastes; ++j) traits[row].tastes[j] = deviations.at(j) * to_normal(draw(draw(key, row), j));
+    for (int j = 0; j < kTastes; ++j)
+      traits[row].tastes[j] = deviations.at(j) * to_normal(draw(draw(key, row), j));
   });
   return traits;
 }
@@ -105,11 +118,16 @@ Interactions generate(const Shape& shape, std::uint64_t seed) {
 
   const Array<Traits> users = draw_traits(shape.users, draw(seed, kUserTastes));
   const Array<Traits> items = draw_traits(shape.items, draw(seed, kItemTastes));
-  Interactions data{Ids::numbered(shape.users), Ids::numbered(shape.items), Array<Entry>(shape.entries), ValueKind::kRating, {}};
+  Interactions data{Ids::numbered(shape.users),
+                    Ids::numbered(shape.items),
+                    Array<Entry>(shape.entries),
+                    ValueKind::kRating,
+                    {}};
   parallel_for(shape.users, kRowBlock, [&](Index user) {
     Offset place = starts[user];
     for (const Index item : items_of[user]) {
-      float score = 3.6F + users[user].bias + items[item].bias + 0.8F * to_normal(draw(draw(seed, kNoise), place));
+      float score =
+          3.6F + users[user].bias + items[item].bias + 0.8F * to_normal(draw(draw(seed, kNoise), place));
       for (int j = 0; j < kTastes; ++j) score += users[user].tastes[j] * items[item].tastes[j];
       data.entries[place++] = {user, item, std::clamp(std::round(score), 1.0F, 5.0F)};
     }

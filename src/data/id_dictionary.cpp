@@ -78,7 +78,8 @@ Ids IdDictionary::finish() {
   for (Index number = 0; number < std::ssize(row_of_number_); ++number) {
     if (row_of_number_[number] == 0) continue;
     const std::string id = std::to_string(number);
-    for (; text != texts.end() && Ids::precedes(text->first, id); ++text) row_of_text_[text->second] = append(text->first);
+    for (; text != texts.end() && Ids::precedes(text->first, id); ++text)
+      row_of_text_[text->second] = append(text->first);
     row_of_number_[number] = append(id);
   }
   for (; text != texts.end(); ++text) row_of_text_[text->second] = append(text->first);

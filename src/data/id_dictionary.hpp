@@ -32,7 +32,9 @@ class IdDictionary {
     if (seen.load(std::memory_order_relaxed) == 0) seen.store(1, std::memory_order_relaxed);
   }
   Ids finish();
-  [[nodiscard]] Index row_of(Index code) const { return code >= 0 ? row_of_number_[code] : row_of_text_[~code]; }
+  [[nodiscard]] Index row_of(Index code) const {
+    return code >= 0 ? row_of_number_[code] : row_of_text_[~code];
+  }
 
  private:
   static constexpr std::size_t kShards = 64;

@@ -13,7 +13,8 @@ Ids::Ids(std::string lines) : lines_(std::move(lines)) {
   for (std::size_t end = lines_.find('\n'); end != std::string::npos; end = lines_.find('\n', end + 1)) {
     if (size() == std::numeric_limits<Index>::max()) refuse("there are more than {} ids", size());
     ends_.push_back(end);
-    if (size() > 1 && !precedes((*this)[size() - 2], (*this)[size() - 1])) refuse("id {} is out of order", size());
+    if (size() > 1 && !precedes((*this)[size() - 2], (*this)[size() - 1]))
+      refuse("id {} is out of order", size());
   }
 }
 
@@ -41,7 +42,8 @@ std::string_view Ids::operator[](Index row) const {
 
 std::optional<Index> Ids::find(std::string_view id) const {
   const auto rows = std::views::iota(Index{0}, size());
-  const auto found = std::ranges::partition_point(rows, [&](Index row) { return precedes((*this)[row], id); });
+  const auto found =
+      std::ranges::partition_point(rows, [&](Index row) { return precedes((*this)[row], id); });
   return found != rows.end() && (*this)[*found] == id ? std::optional(*found) : std::nullopt;
 }
 

@@ -49,7 +49,8 @@ void InteractionsBuilder::add(const Batch& batch) {
   const std::vector<Index> users = state_->users.encode(batch.users);
   const std::vector<Index> items = state_->items.encode(batch.items);
   State::Chunk chunk{batch.position, Array<Entry>(count), {batch.times.begin(), batch.times.end()}};
-  for (std::size_t i = 0; i < count; ++i) chunk.entries[i] = {users[i], items[i], batch.values.empty() ? 1 : batch.values[i]};
+  for (std::size_t i = 0; i < count; ++i)
+    chunk.entries[i] = {users[i], items[i], batch.values.empty() ? 1 : batch.values[i]};
   const std::scoped_lock lock(state_->lock);
   state_->chunks.push_back(std::move(chunk));
 }
@@ -74,7 +75,8 @@ Interactions InteractionsBuilder::finish(ValueKind values) && {
       state->items.mark(entry.item);
     }
   });
-  Interactions data{state->users.finish(), state->items.finish(), Array<Entry>(starts.back()), values, Array<double>(times)};
+  Interactions data{state->users.finish(), state->items.finish(), Array<Entry>(starts.back()), values,
+                    Array<double>(times)};
   parallel_for(chunks.size(), 1, [&](std::size_t i) {
     const State::Chunk chunk = std::move(chunks[i]);
     std::ranges::transform(chunk.entries, data.entries.data() + starts[i], [&](const Entry& entry) {

@@ -13,11 +13,13 @@ namespace {
 void check_entries(const Interactions& data) {
   parallel_for(data.entries.size(), kEntryBlock, [&](std::size_t i) {
     const Entry& entry = data.entries[i];
-    if (entry.user < 0 || entry.user >= data.users.size() || entry.item < 0 || entry.item >= data.items.size()) {
+    if (entry.user < 0 || entry.user >= data.users.size() || entry.item < 0 ||
+        entry.item >= data.items.size()) {
       refuse("entry {} is of user {} and item {}, outside the {} x {} ids", i, entry.user, entry.item,
              data.users.size(), data.items.size());
     }
-    if (!(std::abs(entry.value) <= kLargestValue)) refuse("the value of entry {} {}", i, value_fault(entry.value));
+    if (!(std::abs(entry.value) <= kLargestValue))
+      refuse("the value of entry {} {}", i, value_fault(entry.value));
   });
 }
 
@@ -78,7 +80,8 @@ Dropped merge_rows(Ratings& ratings, const MergeRules& rules) {
   for (Index row = 0; row < ratings.own_users(); ++row) {
     const Offset from = std::exchange(ratings.offsets[row], kept);
     if (from != kept) {
-      std::memmove(ratings.columns.data() + kept, ratings.columns.data() + from, lengths[row] * sizeof(Index));
+      std::memmove(ratings.columns.data() + kept, ratings.columns.data() + from,
+                   lengths[row] * sizeof(Index));
       std::memmove(ratings.values.data() + kept, ratings.values.data() + from, lengths[row] * sizeof(float));
     }
     kept += lengths[row];
@@ -106,20 +109,23 @@ void drop_unused_ids(Ratings& ratings) {
   ratings.first_user = keep_used(ratings.users, ratings.user_counts)[ratings.first_user];
   ratings.offsets.erase(std::unique(ratings.offsets.begin(), ratings.offsets.end()), ratings.offsets.end());
   const std::vector<Index> new_row = keep_used(ratings.items, ratings.item_counts);
-  parallel_for(ratings.columns.size(), kEntryBlock, [&](std::size_t i) { ratings.columns[i] = new_row[ratings.columns[i]]; });
+  parallel_for(ratings.columns.size(), kEntryBlock,
+               [&](std::size_t i) { ratings.columns[i] = new_row[ratings.columns[i]]; });
 }
 
 std::uint64_t fingerprint(Communicator& ranks, const Ratings& ratings) {
   Array<std::uint64_t> item_keys(ratings.items.size());
-  parallel_for(ratings.items.size(), kRowBlock, [&](Index item) { item_keys[item] = hash_text(0, ratings.items[item]); });
+  parallel_for(ratings.items.size(), kRowBlock,
+               [&](Index item) { item_keys[item] = hash_text(0, ratings.items[item]); });
   return sum_values(ranks, parallel_sum<std::uint64_t>(ratings.own_users(), kRowBlock, [&](Index row) {
-    const std::uint64_t user_key = hash_text(1, ratings.users[ratings.first_user + row]);
-    std::uint64_t sum = 0;
-    for (Offset i = ratings.offsets[row]; i < ratings.offsets[row + 1]; ++i) {
-      sum += scramble((user_key ^ item_keys[ratings.columns[i]]) + std::bit_cast<std::uint32_t>(ratings.values[i]));
-    }
-    return sum;
-  }));
+                      const std::uint64_t user_key = hash_text(1, ratings.users[ratings.first_user + row]);
+                      std::uint64_t sum = 0;
+                      for (Offset i = ratings.offsets[row]; i < ratings.offsets[row + 1]; ++i) {
+                        sum += scramble((user_key ^ item_keys[ratings.columns[i]]) +
+                                        std::bit_cast<std::uint32_t>(ratings.values[i]));
+                      }
+                      return sum;
+                    }));
 }
 
 }  // namespace
@@ -137,8 +143,9 @@ Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rul
   Backend& backend = context.backend();
   Dropped dropped;
   collectively(ranks, [&] {
-    Csr sorted = backend.compress(
-        data.entries, {Axis::kUsers, ratings.first_user, cuts[ranks.rank() + 1] - ratings.first_user, ratings.items.size()});
+    Csr sorted =
+        backend.compress(data.entries, {Axis::kUsers, ratings.first_user,
+                                        cuts[ranks.rank() + 1] - ratings.first_user, ratings.items.size()});
     data = {};
     ratings.offsets = sorted.offsets.download();
     ratings.columns = sorted.columns.download();
@@ -149,7 +156,8 @@ Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rul
   dropped = sum_values(ranks, dropped);
 
   ratings.user_counts.assign(ratings.users.size(), 0);
-  std::adjacent_difference(ratings.offsets.begin() + 1, ratings.offsets.end(), ratings.user_counts.begin() + ratings.first_user);
+  std::adjacent_difference(ratings.offsets.begin() + 1, ratings.offsets.end(),
+                           ratings.user_counts.begin() + ratings.first_user);
   sum_counts(ranks, ratings.user_counts);
   ratings.item_counts = count_over_ranks(ranks, std::ssize(ratings.columns), ratings.items.size(),
                                          [&](Offset i) { return ratings.columns[i]; });
@@ -157,9 +165,11 @@ Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rul
 
   const Offset entries = sum_values<Offset>(ranks, std::ssize(ratings.values));
   collectively(ranks, [&] {
-    if (entries == 0) refuse("there is nothing to train on: {}", dropped.zeros > 0 ? "every value is 0" : "no entries");
+    if (entries == 0)
+      refuse("there is nothing to train on: {}", dropped.zeros > 0 ? "every value is 0" : "no entries");
   });
-  const auto own_sum = parallel_sum<double>(ratings.values.size(), kEntryBlock, [&](std::size_t i) { return ratings.values[i]; });
+  const auto own_sum = parallel_sum<double>(ratings.values.size(), kEntryBlock,
+                                            [&](std::size_t i) { return ratings.values[i]; });
   ratings.summary = {.entries = entries,
                      .duplicates = dropped.duplicates,
                      .zeros = dropped.zeros,

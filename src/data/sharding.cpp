@@ -10,7 +10,8 @@ namespace {
 /// Replaces `ids` by those of all ranks, and returns the new row of each old one.
 std::vector<Index> unite(Communicator& ranks, Ids& ids) {
   Ids all;
-  for (int root = 0; root < ranks.size(); ++root) all = Ids::united(all, Ids(broadcast_text(ranks, ids.lines(), root)));
+  for (int root = 0; root < ranks.size(); ++root)
+    all = Ids::united(all, Ids(broadcast_text(ranks, ids.lines(), root)));
   return std::exchange(ids, all).rows_in(all);
 }
 
@@ -51,13 +52,15 @@ std::vector<Index> send_to_runs_of_users(Communicator& ranks, Interactions& data
 
 Layout::Layout(std::span<const Offset> counts, int rank, int ranks) : slot_of(counts.size()) {
   const Offset padded = round_up<Offset>(std::ssize(counts), ranks);
-  if (padded > std::numeric_limits<Index>::max()) refuse("{} ids are too many for {} ranks", counts.size(), ranks);
+  if (padded > std::numeric_limits<Index>::max())
+    refuse("{} ids are too many for {} ranks", counts.size(), ranks);
   slots = static_cast<Index>(padded);
   block = slots / ranks;
   first_slot = rank * block;
 
   const Offset longest = std::ranges::max(counts);
-  Buckets by_length(std::ssize(counts), static_cast<Index>(longest + 1), [&](Offset row) { return longest - counts[row]; });
+  Buckets by_length(std::ssize(counts), static_cast<Index>(longest + 1),
+                    [&](Offset row) { return longest - counts[row]; });
   own_rows.assign(block, -1);
   by_length.fill([&](Offset row, Offset place) {
     const Offset round = place / ranks;

@@ -37,7 +37,8 @@ Array<Entry> send_to_owners(Communicator& ranks, Array<Entry> entries, const Own
   return exchange(ranks, std::move(grouped), owners.offsets());
 }
 
-/// Leaves rank r with the entries of users [cuts[r], cuts[r + 1]), about equally many on each. Returns the cuts.
+/// Leaves rank r with the entries of users [cuts[r], cuts[r + 1]), about equally many on each. Returns the
+/// cuts.
 std::vector<Index> send_to_runs_of_users(Communicator& ranks, Interactions& data);
 
 /// Where a side's rows live while training. Rows are dealt to the ranks longest first, back and forth, which

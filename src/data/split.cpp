@@ -13,7 +13,8 @@ Marks mark_at_random(const Interactions& data, const SplitOptions& options) {
   Marks held_out(data.entries.size());
   parallel_for(held_out.size(), kEntryBlock, [&](std::size_t i) {
     const Entry& entry = data.entries[i];
-    const std::uint64_t key = hash_text(scramble(hash_text(options.seed, data.users[entry.user])), data.items[entry.item]);
+    const std::uint64_t key =
+        hash_text(scramble(hash_text(options.seed, data.users[entry.user])), data.items[entry.item]);
     held_out[i] = to_uniform(key) < options.test_fraction ? 1 : 0;
   });
   return held_out;
@@ -38,7 +39,8 @@ Marks mark_latest(const Interactions& data, double fraction) {
   const auto kept = std::max<Offset>(1, std::llround(static_cast<double>(times.size()) * (1 - fraction)));
   std::nth_element(times.begin(), times.begin() + kept - 1, times.end());
   Marks held_out(times.size());
-  std::ranges::transform(data.times, held_out.begin(), [&](double time) { return time > times[kept - 1] ? 1 : 0; });
+  std::ranges::transform(data.times, held_out.begin(),
+                         [&](double time) { return time > times[kept - 1] ? 1 : 0; });
   return held_out;
 }
 
@@ -49,7 +51,8 @@ Split split(const Interactions& data, const SplitOptions& options) {
     refuse("--test-fraction must be between 0 and 1, not {}", options.test_fraction);
   }
   if (options.by != SplitBy::kRandom && data.times.empty()) {
-    refuse("--by {} needs times, and the data has no time column; --time-column names one", name_of(options.by));
+    refuse("--by {} needs times, and the data has no time column; --time-column names one",
+           name_of(options.by));
   }
   Marks held_out;
   switch (options.by) {

@@ -46,7 +46,9 @@ File File::create(const std::filesystem::path& path) {
 }
 
 File::File(File&& other) noexcept
-    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)), checksum_(other.checksum_) {}
+    : path_(std::move(other.path_)),
+      descriptor_(std::exchange(other.descriptor_, -1)),
+      checksum_(other.checksum_) {}
 
 File::~File() {
   if (descriptor_ >= 0) close(descriptor_);

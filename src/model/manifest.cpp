@@ -105,7 +105,8 @@ std::string format_manifest(const Model& model, const Checksums& files) {
   each_option(model.options, Writer{manifest["options"]});
   each_count(model.data, Writer{manifest["data"]});
   manifest["data"]["fingerprint"] = fmt::format("{:016x}", model.data.fingerprint);
-  for (const auto& [name, checksum] : files) manifest["files"][name] = {{"bytes", checksum.bytes}, {"crc32", checksum.crc32}};
+  for (const auto& [name, checksum] : files)
+    manifest["files"][name] = {{"bytes", checksum.bytes}, {"crc32", checksum.crc32}};
   const std::uint32_t crc32 = own_checksum(manifest);
   manifest["crc32"] = crc32;
   return manifest.dump(2) + '\n';
@@ -116,15 +117,19 @@ Checksums parse_manifest(std::string_view text, Model& model) try {
   if (const int version = manifest.at("format_version"); version != kFormatVersion) {
     refuse("its format version is {}, and this halfstep reads up to {}", version, kFormatVersion);
   }
-  if (manifest.at("crc32") != own_checksum(manifest)) refuse("it has been altered: its checksum does not match");
-  if (manifest.at("kind") != "als") refuse("its kind is {}, which this halfstep does not know", manifest.at("kind").dump());
+  if (manifest.at("crc32") != own_checksum(manifest))
+    refuse("it has been altered: its checksum does not match");
+  if (manifest.at("kind") != "als")
+    refuse("its kind is {}, which this halfstep does not know", manifest.at("kind").dump());
   model.mean = manifest.at("mean");
   each_option(model.options, Reader{manifest.at("options")});
   validate(model.options);
   each_count(model.data, Reader{manifest.at("data")});
-  model.data.fingerprint = std::strtoull(manifest.at("data").at("fingerprint").get<std::string>().c_str(), nullptr, 16);
+  model.data.fingerprint =
+      std::strtoull(manifest.at("data").at("fingerprint").get<std::string>().c_str(), nullptr, 16);
   Checksums files;
-  for (const auto& file : manifest.at("files").items()) files[file.key()] = {file.value().at("bytes"), file.value().at("crc32")};
+  for (const auto& file : manifest.at("files").items())
+    files[file.key()] = {file.value().at("bytes"), file.value().at("crc32")};
   return files;
 } catch (const Json::exception& error) {
   refuse("it is damaged: {}", error.what());
@@ -148,7 +153,8 @@ std::string format_history(const std::vector<Iteration>& history) {
 std::vector<Iteration> parse_history(const std::string& text) try {
   std::vector<Iteration> history;
   std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) each_measure(history.emplace_back(), Reader{Json::parse(line)});
+  for (std::string line; std::getline(lines, line);)
+    each_measure(history.emplace_back(), Reader{Json::parse(line)});
   return history;
 } catch (const Json::exception& error) {
   refuse("it is damaged: {}", error.what());

@@ -37,7 +37,8 @@ double Model::score(Index user, Index item) const {
 
 void check_model(const Model& model) {
   const TrainOptions& options = model.options;
-  if (!options.feedback || !options.regularization || !options.duplicates) refuse("the model's options are not resolved");
+  if (!options.feedback || !options.regularization || !options.duplicates)
+    refuse("the model's options are not resolved");
   for (const Side* side : {&model.users, &model.items}) {
     if (std::ssize(side->factors) != Offset{side->ids.size()} * options.factors ||
         std::ssize(side->bias) != (options.bias ? side->ids.size() : 0)) {
@@ -50,20 +51,23 @@ void check_model(const Model& model) {
     }
   }
   const Array<Offset>& offsets = model.seen_offsets;
-  if (std::ssize(offsets) != Offset{model.users.ids.size()} + 1 || offsets[0] != 0 || !std::ranges::is_sorted(offsets) ||
-      offsets.back() != std::ssize(model.seen_items) || offsets.back() != model.data.entries) {
+  if (std::ssize(offsets) != Offset{model.users.ids.size()} + 1 || offsets[0] != 0 ||
+      !std::ranges::is_sorted(offsets) || offsets.back() != std::ssize(model.seen_items) ||
+      offsets.back() != model.data.entries) {
     refuse("the model's seen items do not fit its users");
   }
   parallel_for(model.users.ids.size(), kRowBlock, [&](Index user) {
     Index before = -1;
     for (const Index item : model.seen_by(user)) {
-      if (item <= std::exchange(before, item) || item >= model.items.ids.size()) refuse("the model's seen items are out of order");
+      if (item <= std::exchange(before, item) || item >= model.items.ids.size())
+        refuse("the model's seen items are out of order");
     }
   });
 }
 
 Model assemble(Communicator& ranks, ModelPart part) {
-  return change_spread_arrays(std::move(part), [&](auto& array) { array = concatenate_on_first(ranks, std::move(array)); });
+  return change_spread_arrays(std::move(part),
+                              [&](auto& array) { array = concatenate_on_first(ranks, std::move(array)); });
 }
 
 Model without_arrays(ModelPart part) {

@@ -11,8 +11,8 @@ std::string npy_header(const char* type, const NpyShape& shape) {
   constexpr std::size_t kAlignment = 64;
   std::string header = "\x93NUMPY\x01\x00\x00\x00"s;
   const std::size_t prefix = header.size();
-  header += fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", type, fmt::join(shape, ", "),
-                        shape.size() == 1 ? "," : "");
+  header += fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", type,
+                        fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   header.resize(round_up(header.size() + 1, kAlignment), ' ');
   header.back() = '\n';
   const std::size_t length = header.size() - prefix;

@@ -18,7 +18,9 @@ class FolderWriter {
   }
 
   void write_text(const std::string& name, std::string_view text) {
-    on_first_rank(ranks_, [&] { files_.emplace_back(File::create(folder_->path() / name)).write(std::as_bytes(std::span(text))); });
+    on_first_rank(ranks_, [&] {
+      files_.emplace_back(File::create(folder_->path() / name)).write(std::as_bytes(std::span(text)));
+    });
   }
 
   /// The array is the ranks' parts, one after another.
@@ -45,8 +47,10 @@ class FolderWriter {
     const std::vector<std::size_t> sizes = gather_values(ranks_, part.size());
     for (int rank = 1; rank < ranks_.size(); ++rank) {
       for (std::size_t at = 0; at < sizes[rank]; at += kPiece) {
-        const auto mine = rank == ranks_.rank() ? part.subspan(at, std::min(kPiece, part.size() - at)) : part.first(0);
-        const Array<std::byte> piece = concatenate_on_first(ranks_, Array<std::byte>(mine.begin(), mine.end()));
+        const auto mine =
+            rank == ranks_.rank() ? part.subspan(at, std::min(kPiece, part.size() - at)) : part.first(0);
+        const Array<std::byte> piece =
+            concatenate_on_first(ranks_, Array<std::byte>(mine.begin(), mine.end()));
         on_first_rank(ranks_, [&] { files_.back().write(piece); });
       }
     }
@@ -59,11 +63,13 @@ class FolderWriter {
 
 }  // namespace
 
-void save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder, IfExists if_exists) {
+void save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder,
+                IfExists if_exists) {
   FolderWriter writer(ranks, folder, if_exists);
   const std::span<const Offset> offsets = part.seen_offsets;
   writer.write_array<Index>("seen_items.npy", part.seen_items, {offsets.back()});
-  writer.write_array("seen_offsets.npy", ranks.rank() == 0 ? offsets : offsets.first(0), {std::ssize(offsets)});
+  writer.write_array("seen_offsets.npy", ranks.rank() == 0 ? offsets : offsets.first(0),
+                     {std::ssize(offsets)});
   const auto write_side = [&](const std::string& name, const Side& side) {
     writer.write_array<float>(name + "_factors.npy", side.factors, {side.ids.size(), part.options.factors});
     if (part.options.bias) writer.write_array<float>(name + "_bias.npy", side.bias, {side.ids.size()});

@@ -52,9 +52,11 @@ StagedFolder::~StagedFolder() {
 
 bool StagedFolder::check_place() const {
   const std::string name = destination_.string();
-  if (!fs::exists(destination_) || (fs::is_directory(destination_) && fs::is_empty(destination_))) return false;
+  if (!fs::exists(destination_) || (fs::is_directory(destination_) && fs::is_empty(destination_)))
+    return false;
   const fs::path manifest_path = destination_ / kManifestName;
-  const std::string manifest = fs::is_regular_file(manifest_path) ? File::open(manifest_path).read_text() : "";
+  const std::string manifest =
+      fs::is_regular_file(manifest_path) ? File::open(manifest_path).read_text() : "";
   if (!is_manifest(manifest)) refuse("{} exists and is not a model, so it will not be replaced", name);
   if (if_exists_ == IfExists::kRefuse) refuse("{} already holds a model; --overwrite replaces it", name);
   if (const std::string other = foreign_file(destination_, manifest); !other.empty()) {
@@ -69,7 +71,8 @@ void StagedFolder::commit() {
   if (!check_place()) {
     fs::rename(staging_, destination_);
   } else if (renameat2(AT_FDCWD, staging_.c_str(), AT_FDCWD, destination_.c_str(), RENAME_EXCHANGE) != 0) {
-    // NFS and Lustre cannot swap. There, a kill between these two leaves both models whole, under other names.
+    // NFS and Lustre cannot swap. There, a kill between these two leaves both models whole, under other
+    // names.
     const fs::path old = staging_.string() + "-old";
     fs::rename(destination_, old);
     fs::rename(staging_, destination_);
@@ -78,6 +81,8 @@ void StagedFolder::commit() {
   File::open(destination_.parent_path()).sync();
 }
 
-void check_model_destination(const fs::path& folder, IfExists if_exists) { const StagedFolder trial(folder, if_exists); }
+void check_model_destination(const fs::path& folder, IfExists if_exists) {
+  const StagedFolder trial(folder, if_exists);
+}
 
 }  // namespace halfstep

@@ -13,11 +13,13 @@ struct Wanted {
   std::vector<std::vector<Index>> items;
 };
 
-Wanted wanted_items(const Model& model, const Interactions& test, std::span<const Index> users, std::span<const Index> items) {
+Wanted wanted_items(const Model& model, const Interactions& test, std::span<const Index> users,
+                    std::span<const Index> items) {
   std::vector<std::vector<Index>> of_user(test.users.size());
   for (const Entry& entry : test.entries) {
     const bool disliked = model.options.feedback == Feedback::kImplicit && entry.value <= 0;
-    if (users[entry.user] >= 0 && !disliked) of_user[entry.user].push_back(items[entry.item] >= 0 ? items[entry.item] : ~entry.item);
+    if (users[entry.user] >= 0 && !disliked)
+      of_user[entry.user].push_back(items[entry.item] >= 0 ? items[entry.item] : ~entry.item);
   }
   Wanted wanted;
   for (Index user = 0; user < test.users.size(); ++user) {
@@ -60,7 +62,9 @@ Evaluation evaluate(Context& context, const Model& model, const Interactions& te
   const auto errors_of = [&](const auto& predict) {
     return parallel_sum<ErrorSums>(rated ? test.entries.size() : 0, kEntryBlock, [&](std::size_t i) {
       const auto [user, item, value] = test.entries[i];
-      return users[user] < 0 || items[item] < 0 ? ErrorSums{} : ErrorSums::of_error(predict(users[user], items[item]) - value);
+      return users[user] < 0 || items[item] < 0
+                 ? ErrorSums{}
+                 : ErrorSums::of_error(predict(users[user], items[item]) - value);
     });
   };
 
@@ -68,14 +72,17 @@ Evaluation evaluate(Context& context, const Model& model, const Interactions& te
   result.users = static_cast<Index>(wanted.users.size());
   const ListOptions options{k, {}, {}};
   Lists lists = recommend(context, model, wanted.users, options);
-  result.model = measure(lists, wanted, errors_of([&](Index user, Index item) { return model.score(user, item); }),
-                         model.items.ids.size(), k);
+  result.model =
+      measure(lists, wanted, errors_of([&](Index user, Index item) { return model.score(user, item); }),
+              model.items.ids.size(), k);
 
   const Popularity popularity(Popularity::counts_of(model), options);
   parallel_for(lists.size(), kRowBlock, [&](Offset i) {
-    popularity.fill(model.seen_by(wanted.users[i]), std::span(lists.slots).subspan(i * lists.width, lists.width));
+    popularity.fill(model.seen_by(wanted.users[i]),
+                    std::span(lists.slots).subspan(i * lists.width, lists.width));
   });
-  result.baseline = measure(lists, wanted, errors_of([&](Index, Index) { return model.data.mean_value; }), model.items.ids.size(), k);
+  result.baseline = measure(lists, wanted, errors_of([&](Index, Index) { return model.data.mean_value; }),
+                            model.items.ids.size(), k);
   return result;
 }
 

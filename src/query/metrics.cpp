@@ -5,7 +5,8 @@
 
 namespace halfstep {
 
-RankingSums RankingSums::of_list(std::span<const ScoredItem> list, std::span<const Index> wanted, Offset wanted_count, int k) {
+RankingSums RankingSums::of_list(std::span<const ScoredItem> list, std::span<const Index> wanted,
+                                 Offset wanted_count, int k) {
   const auto discount = [](Offset place) { return 1 / std::log2(static_cast<double>(place) + 2); };
   double hits = 0;
   double gain = 0;
@@ -19,8 +20,8 @@ RankingSums RankingSums::of_list(std::span<const ScoredItem> list, std::span<con
   const Offset most_hits = std::min<Offset>(k, wanted_count);
   double best_gain = 0;
   for (Offset place = 0; place < most_hits; ++place) best_gain += discount(place);
-  return {hits / static_cast<double>(wanted_count), gain / best_gain, hits / k, precisions / static_cast<double>(most_hits),
-          hits > 0 ? 1.0 : 0.0};
+  return {hits / static_cast<double>(wanted_count), gain / best_gain, hits / k,
+          precisions / static_cast<double>(most_hits), hits > 0 ? 1.0 : 0.0};
 }
 
 RankingSums& RankingSums::operator+=(const RankingSums& other) {

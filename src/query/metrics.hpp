@@ -17,7 +17,8 @@ struct RankingSums {
   double hits = 0;
 
   /// Of one list at cut-off k. `wanted` ascends, and `wanted_count` also counts items that no list can hold.
-  static RankingSums of_list(std::span<const ScoredItem> list, std::span<const Index> wanted, Offset wanted_count, int k);
+  static RankingSums of_list(std::span<const ScoredItem> list, std::span<const Index> wanted,
+                             Offset wanted_count, int k);
   RankingSums& operator+=(const RankingSums& other);
 };
 

@@ -12,7 +12,8 @@ Popularity::Popularity(std::span<const Offset> counts, const ListOptions& option
   for (Index item = 0; item < std::ssize(counts); ++item) {
     if (listed[item]) order_.push_back({item, static_cast<float>(counts[item])});
   }
-  std::ranges::stable_sort(order_, std::greater(), [&](const ScoredItem& scored) { return counts[scored.item]; });
+  std::ranges::stable_sort(order_, std::greater(),
+                           [&](const ScoredItem& scored) { return counts[scored.item]; });
 }
 
 Array<Offset> Popularity::counts_of(const Model& model) {

@@ -17,7 +17,8 @@ struct ArrowCheck {
   std::filesystem::path path;
 
   void operator()(const arrow::Status& status) const {
-    if (!status.ok()) throw Exception(fmt::format("cannot {} {}: {}", doing, path.string(), status.message()));
+    if (!status.ok())
+      throw Exception(fmt::format("cannot {} {}: {}", doing, path.string(), status.message()));
   }
   template <class T>
   T operator()(arrow::Result<T> result) const {

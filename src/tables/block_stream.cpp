@@ -18,7 +18,8 @@ constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
 /// A file that need not be seekable, such as a pipe.
 class SequentialFile final : public arrow::io::InputStream {
  public:
-  SequentialFile(const std::filesystem::path& path, Offset begin, Offset size) : file_(path, std::ios::binary), left_(size) {
+  SequentialFile(const std::filesystem::path& path, Offset begin, Offset size)
+      : file_(path, std::ios::binary), left_(size) {
     if (!file_) refuse("cannot read {}: {}", path.string(), std::generic_category().message(errno));
     if (begin > 0) file_.seekg(begin);
   }
@@ -36,7 +37,9 @@ class SequentialFile final : public arrow::io::InputStream {
     return arrow::Buffer::FromString(std::move(bytes));
   }
   arrow::Status Close() override { return arrow::Status::OK(); }
-  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return arrow::Status::NotImplemented("a position"); }
+  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override {
+    return arrow::Status::NotImplemented("a position");
+  }
   [[nodiscard]] bool closed() const override { return false; }
 
  private:
@@ -47,10 +50,12 @@ class SequentialFile final : public arrow::io::InputStream {
 }  // namespace
 
 BlockStream::BlockStream(std::filesystem::path path)
-    : path_(std::move(path)), input_(std::make_shared<SequentialFile>(path_, 0, std::numeric_limits<Offset>::max())) {
+    : path_(std::move(path)),
+      input_(std::make_shared<SequentialFile>(path_, 0, std::numeric_limits<Offset>::max())) {
   if (compression_of(path_) != arrow::Compression::UNCOMPRESSED) {
     const auto check = reading(path_);
-    const std::shared_ptr<arrow::util::Codec> codec = check(arrow::util::Codec::Create(compression_of(path_)));
+    const std::shared_ptr<arrow::util::Codec> codec =
+        check(arrow::util::Codec::Create(compression_of(path_)));
     input_ = check(arrow::io::CompressedInputStream::Make(codec.get(), input_));
     codec_ = codec;
   }
@@ -116,7 +121,8 @@ std::size_t BlockStream::last_record_end(std::string_view text) const {
   // A quote that is open at the end of the text may be closed in what follows.
   RecordScanner scanner(text.substr(0, end), separator_);
   for (std::size_t begin = 0; scanner.next(); begin = scanner.position()) {
-    if (scanner.fields().back().quoting == Field::Quoting::kUnclosed && text.size() - begin <= kLongestRecord) return begin;
+    if (scanner.fields().back().quoting == Field::Quoting::kUnclosed && text.size() - begin <= kLongestRecord)
+      return begin;
   }
   return end;
 }
@@ -125,7 +131,9 @@ std::optional<TextBlock> BlockStream::next(std::string& storage) {
   storage.assign(pending_);
   std::size_t end = 0;
   for (std::size_t size = kBlockBytes; end == 0; size *= 2) {
-    if (size > 4 * kLongestRecord) refuse("{}, line {}: it is longer than the limit of {} bytes", path_.string(), line_ + lines_before(), kLongestRecord);
+    if (size > 4 * kLongestRecord)
+      refuse("{}, line {}: it is longer than the limit of {} bytes", path_.string(), line_ + lines_before(),
+             kLongestRecord);
     fill(storage, size);
     if (storage.empty()) return std::nullopt;
     end = ended_ ? storage.size() : last_record_end(storage);

@@ -16,8 +16,10 @@ std::optional<double> to_date(std::string_view cell) {
   static const std::shared_ptr<arrow::TimestampParser> kParser = arrow::TimestampParser::MakeISO8601();
   if (cell.ends_with(" UTC")) cell.remove_suffix(4);
   std::int64_t ticks = 0;
-  if ((*kParser)(cell.data(), cell.size(), arrow::TimeUnit::MICRO, &ticks)) return static_cast<double>(ticks) / 1e6;
-  if ((*kParser)(cell.data(), cell.size(), arrow::TimeUnit::NANO, &ticks)) return static_cast<double>(ticks) / 1e9;
+  if ((*kParser)(cell.data(), cell.size(), arrow::TimeUnit::MICRO, &ticks))
+    return static_cast<double>(ticks) / 1e6;
+  if ((*kParser)(cell.data(), cell.size(), arrow::TimeUnit::NANO, &ticks))
+    return static_cast<double>(ticks) / 1e9;
   return std::nullopt;
 }
 
@@ -43,7 +45,8 @@ float to_value(std::string_view cell, Decimal decimal) {
   if (!number) {
     if (cell.empty()) refuse("the value is missing");
     if (!to_number(cell)) refuse("the value {} is not a number", shown(cell));
-    if (decimal == Decimal::kComma) refuse("the value {} has a point, where other values have a decimal comma", shown(cell));
+    if (decimal == Decimal::kComma)
+      refuse("the value {} has a point, where other values have a decimal comma", shown(cell));
     refuse("the value {} has a comma; if that is a decimal comma, pass --decimal-comma", shown(cell));
   }
   if (const char* fault = value_fault(*number)) refuse("the value {} {}", shown(cell), fault);
@@ -53,7 +56,10 @@ float to_value(std::string_view cell, Decimal decimal) {
 double to_time(std::string_view cell) {
   std::optional<double> time = to_number(cell);
   if (!time) time = to_date(cell);
-  if (!time || !std::isfinite(*time)) refuse("the time {} is neither a number nor an ISO date such as 2024-01-31; --time-column none ignores it", shown(cell));
+  if (!time || !std::isfinite(*time))
+    refuse(
+        "the time {} is neither a number nor an ISO date such as 2024-01-31; --time-column none ignores it",
+        shown(cell));
   return *time;
 }
 

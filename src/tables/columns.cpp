@@ -13,16 +13,21 @@ namespace {
 
 // Usual names, in lower case without punctuation. Those of users and items may also end in "id".
 constexpr std::string_view kUserNames =
-    " user u uid username customer cust member visitor reviewer account client person player listener profile buyer author ";
+    " user u uid username customer cust member visitor reviewer account client person player listener "
+    "profile buyer author ";
 constexpr std::string_view kItemNames =
-    " item i iid movie film product prod article book isbn asin parentasin sku stockcode track song artist album anime game app"
+    " item i iid movie film product prod article book isbn asin parentasin sku stockcode track song artist "
+    "album anime game app"
     " video business venue location poi recipe content news joke beer course ";
-constexpr std::string_view kRatingNames = " rating ratings rate score stars star overall value bookrating userrating grade vote ";
+constexpr std::string_view kRatingNames =
+    " rating ratings rate score stars star overall value bookrating userrating grade vote ";
 constexpr std::string_view kCountNames =
-    " plays playcount playcounts play count counts cnt click clicks weight weights views view listens listencount purchases"
+    " plays playcount playcounts play count counts cnt click clicks weight weights views view listens "
+    "listencount purchases"
     " quantity qty visits frequency freq confidence strength hours playtime duration ";
 constexpr std::string_view kTimeNames =
-    " timestamp time ts date datetime unixtime epoch createdat updatedat ratedat eventtime unixreviewtime tdat invoicedate ";
+    " timestamp time ts date datetime unixtime epoch createdat updatedat ratedat eventtime unixreviewtime "
+    "tdat invoicedate ";
 
 /// "User ID" and RecBole's "user_id:token" both give "userid".
 std::string simplified(std::string_view name) {
@@ -33,7 +38,9 @@ std::string simplified(std::string_view name) {
   return plain;
 }
 
-bool is_among(std::string_view list, const std::string& name) { return list.find(' ' + name + ' ') != std::string_view::npos; }
+bool is_among(std::string_view list, const std::string& name) {
+  return list.find(' ' + name + ' ') != std::string_view::npos;
+}
 
 /// 2 for a name such as "userid", 1 for "user", and 0 for one not on the list.
 int id_rank(std::string_view list, const std::string& name) {
@@ -43,7 +50,8 @@ int id_rank(std::string_view list, const std::string& name) {
 
 /// A row number that pandas, R or a database wrote.
 bool is_row_number(const std::string& name) {
-  return name.empty() || name.starts_with("unnamed") || name.starts_with("indexlevel") || is_among(" index row rowid ", name);
+  return name.empty() || name.starts_with("unnamed") || name.starts_with("indexlevel") ||
+         is_among(" index row rowid ", name);
 }
 
 class Finder {
@@ -62,19 +70,25 @@ class Finder {
     found.value = wants_value ? given(options.value_column, "--value-column") : -1;
     found.time = options.time_column != "none" ? given(options.time_column, "--time-column") : -1;
 
-    if (found.user < 0) found.user = best("--user-column", [&](int i) { return id_rank(kUserNames, plain_[i]); });
-    if (found.item < 0) found.item = best("--item-column", [&](int i) { return id_rank(kItemNames, plain_[i]); });
-    if (found.value < 0 && wants_value) found.value = best("--value-column", [&](int i) { return names_value(i) ? 1 : 0; });
+    if (found.user < 0)
+      found.user = best("--user-column", [&](int i) { return id_rank(kUserNames, plain_[i]); });
+    if (found.item < 0)
+      found.item = best("--item-column", [&](int i) { return id_rank(kItemNames, plain_[i]); });
+    if (found.value < 0 && wants_value)
+      found.value = best("--value-column", [&](int i) { return names_value(i) ? 1 : 0; });
     if (found.time < 0) found.time = first([&](int i) { return is_among(kTimeNames, plain_[i]); });
 
     const auto may_be_id = [&](int i) { return !names_value(i) && !(headed_ && is_row_number(plain_[i])); };
     if (found.user < 0) found.user = first(may_be_id);
     if (found.item < 0) found.item = first(may_be_id);
-    if (found.user < 0 || found.item < 0) refuse("it needs a user column and an item column, and has {}", listed());
-    if (found.time < 0) found.time = first([&](int i) { return !is_id(i) && contents_(i) == Contents::kTimes; });
+    if (found.user < 0 || found.item < 0)
+      refuse("it needs a user column and an item column, and has {}", listed());
+    if (found.time < 0)
+      found.time = first([&](int i) { return !is_id(i) && contents_(i) == Contents::kTimes; });
     if (found.value < 0 && wants_value) found.value = unnamed_value();
 
-    if (found.value >= 0) found.values = is_among(kCountNames, plain_[found.value]) ? ValueKind::kCount : ValueKind::kRating;
+    if (found.value >= 0)
+      found.values = is_among(kCountNames, plain_[found.value]) ? ValueKind::kCount : ValueKind::kRating;
     found.description = fmt::format("user is {}, item is {}, {}", label(found.user), label(found.item),
                                     found.value >= 0 ? "value is " + label(found.value) : "no value");
     if (found.time >= 0) found.description += ", time is " + label(found.time);
@@ -83,9 +97,15 @@ class Finder {
 
  private:
   [[nodiscard]] int count() const { return static_cast<int>(names_.size()); }
-  [[nodiscard]] bool names_value(int i) const { return is_among(kRatingNames, plain_[i]) || is_among(kCountNames, plain_[i]); }
-  [[nodiscard]] bool is_id(int i) const { return headed_ && (plain_[i].ends_with("id") || is_row_number(plain_[i])); }
-  [[nodiscard]] std::string label(int i) const { return names_[i].empty() ? fmt::format("column {}", i + 1) : shown(names_[i]); }
+  [[nodiscard]] bool names_value(int i) const {
+    return is_among(kRatingNames, plain_[i]) || is_among(kCountNames, plain_[i]);
+  }
+  [[nodiscard]] bool is_id(int i) const {
+    return headed_ && (plain_[i].ends_with("id") || is_row_number(plain_[i]));
+  }
+  [[nodiscard]] std::string label(int i) const {
+    return names_[i].empty() ? fmt::format("column {}", i + 1) : shown(names_[i]);
+  }
 
   [[nodiscard]] std::string listed() const {
     if (!headed_) return fmt::format("{} column{} without names", count(), count() == 1 ? "" : "s");
@@ -109,18 +129,23 @@ class Finder {
     for (int i = 0; i < count(); ++i) top = free_[i] ? std::max(top, rank(i)) : top;
     const auto is_top = [&](int i) { return rank(i) == top; };
     const int chosen = first(is_top);
-    if (const int rival = first(is_top); rival >= 0) refuse("either {} or {} could be meant; choose with {}", label(chosen), label(rival), flag);
+    if (const int rival = first(is_top); rival >= 0)
+      refuse("either {} or {} could be meant; choose with {}", label(chosen), label(rival), flag);
     return chosen;
   }
 
   int given(const std::string& wanted, const char* flag) {
     if (wanted.empty()) return -1;
     auto column = std::ranges::find(names_, wanted) - names_.begin();
-    if (column == count() && !simplified(wanted).empty()) column = std::ranges::find(plain_, simplified(wanted)) - plain_.begin();
-    if (int number = 0; column == count() && std::from_chars(wanted.data(), wanted.data() + wanted.size(), number).ptr == wanted.data() + wanted.size()) {
+    if (column == count() && !simplified(wanted).empty())
+      column = std::ranges::find(plain_, simplified(wanted)) - plain_.begin();
+    if (int number = 0;
+        column == count() && std::from_chars(wanted.data(), wanted.data() + wanted.size(), number).ptr ==
+                                 wanted.data() + wanted.size()) {
       column = number - 1;
     }
-    if (column < 0 || column >= count()) refuse("{} {} is not there: it has {}", flag, shown(wanted), listed());
+    if (column < 0 || column >= count())
+      refuse("{} {} is not there: it has {}", flag, shown(wanted), listed());
     if (!free_[column]) refuse("{} {} is already taken for something else", flag, shown(wanted));
     return take(static_cast<int>(column));
   }
@@ -128,11 +153,14 @@ class Finder {
   /// Without a header the value comes next by position. With one, it is the only other column of numbers.
   int unnamed_value() {
     if (headed_) {
-      return best("--value-column (or --value-column none)", [&](int i) { return !is_id(i) && contents_(i) == Contents::kNumbers ? 1 : 0; });
+      return best("--value-column (or --value-column none)",
+                  [&](int i) { return !is_id(i) && contents_(i) == Contents::kNumbers ? 1 : 0; });
     }
-    const int next = first([&](int i) { return contents_(i) == Contents::kNumbers || contents_(i) == Contents::kText; });
+    const int next =
+        first([&](int i) { return contents_(i) == Contents::kNumbers || contents_(i) == Contents::kText; });
     if (next >= 0 && contents_(next) == Contents::kText) {
-      refuse("{} should be the value, but is not a number; pass --value-column with another column, or none", label(next));
+      refuse("{} should be the value, but is not a number; pass --value-column with another column, or none",
+             label(next));
     }
     return next;
   }
@@ -160,7 +188,8 @@ Contents contents_of(std::span<const std::string> cells) {
 }
 
 int count_known_names(std::span<const std::string> cells, const ReadOptions& options) {
-  const std::string flags[] = {options.user_column, options.item_column, options.value_column, options.time_column};
+  const std::string flags[] = {options.user_column, options.item_column, options.value_column,
+                               options.time_column};
   return static_cast<int>(std::ranges::count_if(cells, [&](const std::string& cell) {
     const std::string name = simplified(cell);
     if (name.empty() || to_number(name)) return false;

@@ -29,38 +29,47 @@ struct Record {
   bool comment;
 
   [[nodiscard]] int width() const { return static_cast<int>(cells.size()); }
-  [[nodiscard]] auto filled() const { return std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); }); }
+  [[nodiscard]] auto filled() const {
+    return std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); });
+  }
   [[nodiscard]] bool has_number() const {
-    return std::ranges::any_of(cells, [](const std::string& cell) { return to_number(cell) || looks_like_time(cell); });
+    return std::ranges::any_of(
+        cells, [](const std::string& cell) { return to_number(cell) || looks_like_time(cell); });
   }
 };
 
 /// The first records under one separator, without the blank ones.
 class Reading {
  public:
-  Reading(std::string_view head, std::size_t start, bool whole, const Separator& candidate, const ReadOptions& options)
+  Reading(std::string_view head, std::size_t start, bool whole, const Separator& candidate,
+          const ReadOptions& options)
       : separator(candidate) {
     RecordScanner scanner(head.substr(start), separator.text);
-    for (std::size_t begin = start; records.size() < kSampleRecords && scanner.next(); begin = start + scanner.position()) {
+    for (std::size_t begin = start; records.size() < kSampleRecords && scanner.next();
+         begin = start + scanner.position()) {
       Record record{begin, start + scanner.position(), {}, false};
       if (record.end == head.size() && !whole) break;
       for (const Field& field : scanner.fields()) record.cells.push_back(field.text());
       record.comment = head[begin] == '#' || head[begin] == '%' || head.substr(begin).starts_with("//");
-      if (record.comment && separator.text == kSpaces && record.cells[0].size() == 1) record.cells.erase(record.cells.begin());
+      if (record.comment && separator.text == kSpaces && record.cells[0].size() == 1)
+        record.cells.erase(record.cells.begin());
       if (record.filled() > 0) records.push_back(std::move(record));
     }
     std::map<int, int> widths;
     for (const Record& record : records) widths[record.width()] += record.comment ? 0 : 1;
     for (const auto& [width, count] : widths) {
-      if (width >= 2 && count > 0 && count >= fitting) std::tie(usual_width, fitting) = std::pair(width, count);
+      if (width >= 2 && count > 0 && count >= fitting)
+        std::tie(usual_width, fitting) = std::pair(width, count);
     }
     if (options.header != false) find_named_header(options);
   }
 
-  /// A named header decides. Else the separator that gives most records one width, where a few odd lines do not count.
+  /// A named header decides. Else the separator that gives most records one width, where a few odd lines do
+  /// not count.
   [[nodiscard]] auto merit() const {
     const bool fits_nearly_all = fitting * 10 >= std::ssize(records) * 9;
-    return std::tuple(header.has_value(), fits_nearly_all ? std::numeric_limits<int>::max() : fitting, separator.trust, usual_width);
+    return std::tuple(header.has_value(), fits_nearly_all ? std::numeric_limits<int>::max() : fitting,
+                      separator.trust, usual_width);
   }
 
   Separator separator;
@@ -76,11 +85,13 @@ class Reading {
     for (std::size_t i = 0; i < std::min(records.size(), kLongestPreamble); ++i) {
       const Record& record = records[i];
       const bool like_data = record.has_number() && !record.comment && record.width() == usual_width;
-      const bool next_like_data = i + 1 < records.size() && records[i + 1].has_number() && records[i + 1].width() == usual_width;
+      const bool next_like_data =
+          i + 1 < records.size() && records[i + 1].has_number() && records[i + 1].width() == usual_width;
       if (like_data && next_like_data) return;
       const int names = record.has_number() ? 0 : count_known_names(record.cells, options);
       const bool splits_data = i + 1 == records.size() || usual_width >= 2;
-      const bool right_width = record.width() == usual_width || (separator.text != kSpaces && !record.comment);
+      const bool right_width =
+          record.width() == usual_width || (separator.text != kSpaces && !record.comment);
       if (names >= 2 && names > most_names && splits_data && right_width) {
         header = i;
         most_names = names;
@@ -91,7 +102,9 @@ class Reading {
 
 Reading best_reading(std::string_view head, std::size_t start, bool whole, const ReadOptions& options) {
   if (!options.separator.empty()) {
-    const auto is_meant = [&](const Separator& known) { return options.separator == known.name || options.separator == known.text; };
+    const auto is_meant = [&](const Separator& known) {
+      return options.separator == known.name || options.separator == known.text;
+    };
     if (const auto* known = std::ranges::find_if(kSeparators, is_meant); known != std::end(kSeparators)) {
       return {head, start, whole, *known, options};
     }
@@ -101,7 +114,8 @@ Reading best_reading(std::string_view head, std::size_t start, bool whole, const
     return {head, start, whole, {options.separator, options.separator, 0}, options};
   }
   std::vector<Reading> readings;
-  for (const Separator& separator : kSeparators) readings.emplace_back(head, start, whole, separator, options);
+  for (const Separator& separator : kSeparators)
+    readings.emplace_back(head, start, whole, separator, options);
   return std::move(*std::ranges::max_element(readings, {}, &Reading::merit));
 }
 
@@ -125,7 +139,8 @@ bool is_unknown_header(std::span<const Record> records, int width) {
   if (records.size() < 2 || records[0].has_number() || records[0].width() != width) return false;
   for (int column = 0; column < width; ++column) {
     const Contents contents = contents_of(column_of(records.subspan(1), column, width));
-    if ((contents == Contents::kNumbers || contents == Contents::kTimes) && !records[0].cells[column].empty()) return true;
+    if ((contents == Contents::kNumbers || contents == Contents::kTimes) && !records[0].cells[column].empty())
+      return true;
   }
   return false;
 }
@@ -134,7 +149,9 @@ Decimal decimal_of(const Dialect& dialect, std::span<const Record> rows, const R
   if (options.decimal_comma) return Decimal::kComma;
   if (dialect.separator != ";" || dialect.columns.value < 0) return Decimal::kPoint;
   const auto has_comma = [](const std::string& cell) { return cell.find(',') != std::string::npos; };
-  return std::ranges::any_of(column_of(rows, dialect.columns.value, dialect.width), has_comma) ? Decimal::kComma : Decimal::kEither;
+  return std::ranges::any_of(column_of(rows, dialect.columns.value, dialect.width), has_comma)
+             ? Decimal::kComma
+             : Decimal::kEither;
 }
 
 }  // namespace
@@ -143,7 +160,8 @@ Dialect find_dialect(std::string_view head, bool whole, const ReadOptions& optio
   const std::size_t start = head.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   if (head.substr(start).starts_with("%%MatrixMarket")) return matrix_market_dialect(head, options);
   if (head.substr(0, 1024).find('\0') != std::string_view::npos) {
-    refuse("it is not plain text. Save it as UTF-8 CSV; if it is compressed, end its name in .gz, .zst or .bz2");
+    refuse(
+        "it is not plain text. Save it as UTF-8 CSV; if it is compressed, end its name in .gz, .zst or .bz2");
   }
 
   Reading reading = best_reading(head, start, whole, options);
@@ -158,7 +176,8 @@ Dialect find_dialect(std::string_view head, bool whole, const ReadOptions& optio
   std::size_t above = reading.header.value_or(0);
   if (!reading.header) {
     while (above + 1 < rows.size() && is_preamble(rows[above], reading.usual_width)) ++above;
-    if (options.header.value_or(is_unknown_header(rows.subspan(above), reading.usual_width))) reading.header = above;
+    if (options.header.value_or(is_unknown_header(rows.subspan(above), reading.usual_width)))
+      reading.header = above;
   }
   Dialect dialect;
   dialect.separator = reading.separator.text;
@@ -171,12 +190,16 @@ Dialect find_dialect(std::string_view head, bool whole, const ReadOptions& optio
 
   std::vector<std::string> names = dialect.header;
   names.resize(dialect.width);
-  dialect.columns = find_columns(names, [&](int column) { return contents_of(column_of(rows, column, dialect.width)); }, options);
+  dialect.columns = find_columns(
+      names, [&](int column) { return contents_of(column_of(rows, column, dialect.width)); }, options);
   dialect.decimal = decimal_of(dialect, rows, options);
-  dialect.multiline = std::ranges::any_of(rows, [&](const Record& row) { return count_line_ends(head.substr(row.begin, row.end - row.begin)) > 1; });
-  dialect.description = fmt::format("{}-separated, {}{}; {}", reading.separator.name, reading.header ? "with a header" : "no header",
-                                    above > 0 ? fmt::format(", {} line{} of title or comment", above, above == 1 ? "" : "s") : "",
-                                    dialect.columns.description);
+  dialect.multiline = std::ranges::any_of(rows, [&](const Record& row) {
+    return count_line_ends(head.substr(row.begin, row.end - row.begin)) > 1;
+  });
+  dialect.description = fmt::format(
+      "{}-separated, {}{}; {}", reading.separator.name, reading.header ? "with a header" : "no header",
+      above > 0 ? fmt::format(", {} line{} of title or comment", above, above == 1 ? "" : "s") : "",
+      dialect.columns.description);
   return dialect;
 }
 

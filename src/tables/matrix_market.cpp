@@ -1,4 +1,5 @@
-// The header of a Matrix Market file in coordinate form. Its entries are then space-separated text like any other.
+// The header of a Matrix Market file in coordinate form. Its entries are then space-separated text like any
+// other.
 
 #include <algorithm>
 #include <cmath>
@@ -25,7 +26,8 @@ std::vector<std::string> lower_case_words(const RecordScanner& scanner) {
 
 Offset size_from(const std::string& word, double limit, const char* what) {
   const double size = to_number(word, Decimal::kPoint).value_or(-1);
-  if (!(size >= 0) || size != std::floor(size)) refuse("its number of {}, {}, is not a whole number", what, shown(word));
+  if (!(size >= 0) || size != std::floor(size))
+    refuse("its number of {}, {}, is not a whole number", what, shown(word));
   if (size > limit) refuse("its header claims {} {}, and the limit is {:.0f}", word, what, limit);
   return static_cast<Offset>(size);
 }
@@ -39,7 +41,8 @@ Dialect matrix_market_dialect(std::string_view head, const ReadOptions& options)
   banner.resize(5);
   const std::string& field = banner[3];
   const std::string& symmetry = banner[4];
-  if (banner[1] != "matrix" || banner[2] != "coordinate" || (field != "pattern" && field != "integer" && field != "real") ||
+  if (banner[1] != "matrix" || banner[2] != "coordinate" ||
+      (field != "pattern" && field != "integer" && field != "real") ||
       (symmetry != "general" && symmetry != "symmetric" && symmetry != "skew-symmetric")) {
     refuse("a Matrix Market file must be a coordinate matrix of pattern, integer or real entries");
   }
@@ -55,10 +58,12 @@ Dialect matrix_market_dialect(std::string_view head, const ReadOptions& options)
   Dialect dialect;
   dialect.separator = kSpaces;
   dialect.width = field == "pattern" ? 2 : 3;
-  dialect.columns = find_columns(std::vector<std::string>(dialect.width), [](int) { return Contents::kNumbers; }, options);
+  dialect.columns =
+      find_columns(std::vector<std::string>(dialect.width), [](int) { return Contents::kNumbers; }, options);
   dialect.start = scanner.position();
   dialect.matrix = matrix;
-  dialect.description = fmt::format("Matrix Market, {} and {}; {}", field, symmetry, dialect.columns.description);
+  dialect.description =
+      fmt::format("Matrix Market, {} and {}; {}", field, symmetry, dialect.columns.description);
   return dialect;
 }
 

@@ -30,10 +30,12 @@ class Cells {
     const auto cast = [&](const std::shared_ptr<arrow::DataType>& type) {
       column = check(arrow::compute::Cast(*column, type, arrow::compute::CastOptions::Unsafe()));
     };
-    if (column->type_id() == arrow::Type::DICTIONARY) cast(static_cast<const arrow::DictionaryType&>(*column->type()).value_type());
+    if (column->type_id() == arrow::Type::DICTIONARY)
+      cast(static_cast<const arrow::DictionaryType&>(*column->type()).value_type());
     const arrow::Type::type type = column->type_id();
     if (use == Use::kId && arrow::is_floating(type)) {
-      check(arrow::Status::TypeError("its ids are floating-point numbers, which lose digits; store them as integers or text"));
+      check(arrow::Status::TypeError(
+          "its ids are floating-point numbers, which lose digits; store them as integers or text"));
     }
     if (use == Use::kTime && (type == arrow::Type::TIMESTAMP || arrow::is_date(type))) {
       cast(arrow::timestamp(arrow::TimeUnit::MICRO));
@@ -49,12 +51,15 @@ class Cells {
     }
   }
 
-  [[nodiscard]] std::string_view text(Offset row) const { return texts_->IsNull(row) ? "" : trimmed(texts_->GetView(row)); }
+  [[nodiscard]] std::string_view text(Offset row) const {
+    return texts_->IsNull(row) ? "" : trimmed(texts_->GetView(row));
+  }
 
   [[nodiscard]] float value(Offset row, Decimal decimal) const {
     if (texts_) return to_value(text(row), decimal);
     if (numbers_->IsNull(row)) refuse("the value is missing");
-    if (const char* fault = value_fault(numbers_->Value(row))) refuse("the value {} {}", numbers_->Value(row), fault);
+    if (const char* fault = value_fault(numbers_->Value(row)))
+      refuse("the value {} {}", numbers_->Value(row), fault);
     return static_cast<float>(numbers_->Value(row));
   }
 
@@ -109,11 +114,14 @@ class ParquetFile {
     return check_(builder.properties(properties)->memory_pool(arrow::system_memory_pool())->Build());
   }
 
-  [[nodiscard]] const std::vector<parquet::arrow::SchemaField>& fields() const { return first_reader_->manifest().schema_fields; }
+  [[nodiscard]] const std::vector<parquet::arrow::SchemaField>& fields() const {
+    return first_reader_->manifest().schema_fields;
+  }
 
   [[nodiscard]] int leaf_of(int column) const {
     const parquet::arrow::SchemaField& field = fields()[column];
-    if (!field.is_leaf()) check_(arrow::Status::TypeError("its column ", shown(field.field->name()), " is nested"));
+    if (!field.is_leaf())
+      check_(arrow::Status::TypeError("its column ", shown(field.field->name()), " is nested"));
     return field.column_index;
   }
 
@@ -124,7 +132,8 @@ class ParquetFile {
     const auto batch = check_(check_(first_reader_->GetRecordBatchReader({0}, {leaf_of(column)}))->Next());
     std::vector<std::string> cells;
     for (Offset row = 0; batch && row < std::min<Offset>(batch->num_rows(), 500); ++row) {
-      if (batch->column(0)->IsValid(row)) cells.push_back(check_(batch->column(0)->GetScalar(row))->ToString());
+      if (batch->column(0)->IsValid(row))
+        cells.push_back(check_(batch->column(0)->GetScalar(row))->ToString());
     }
     return contents_of(cells);
   }

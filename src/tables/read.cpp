@@ -64,7 +64,9 @@ void read_files(Communicator& ranks, std::deque<Sink>& files) {
   std::vector<Sink*> shared;
   std::vector<Sink*> dealt;
   collectively(ranks, [&] {
-    const auto size_of = [](const Sink& file) { return fs::is_regular_file(file.path()) ? fs::file_size(file.path()) : 0; };
+    const auto size_of = [](const Sink& file) {
+      return fs::is_regular_file(file.path()) ? fs::file_size(file.path()) : 0;
+    };
     std::uintmax_t total = 0;
     for (const Sink& file : files) total += size_of(file);
     int small_files = 0;
@@ -106,7 +108,8 @@ struct Tally {
 };
 
 /// Says what was found, and refuses what is wrong with the files together. Returns the kind of their values.
-ValueKind report(Communicator& ranks, const std::deque<Sink>& files, std::span<const fs::path> paths, const ReadOptions& options) {
+ValueKind report(Communicator& ranks, const std::deque<Sink>& files, std::span<const fs::path> paths,
+                 const ReadOptions& options) {
   std::string described;
   Offset records = 0;
   const Sink* first = nullptr;
@@ -116,20 +119,27 @@ ValueKind report(Communicator& ranks, const std::deque<Sink>& files, std::span<c
     if (!file.description.empty() && std::exchange(described, file.description) != file.description) {
       options.on_note(fmt::format("{}: {}", name, described));
     }
-    const auto tally = sum_values(ranks, Tally{file.records, file.rejected(), file.first_rejected(), ranks.rank(), file.values, file.promised_records});
-    const std::string reason = tally.rejected > 0 ? broadcast_text(ranks, file.first_reason(), tally.first_rejecter) : "";
+    const auto tally = sum_values(ranks, Tally{file.records, file.rejected(), file.first_rejected(),
+                                               ranks.rank(), file.values, file.promised_records});
+    const std::string reason =
+        tally.rejected > 0 ? broadcast_text(ranks, file.first_reason(), tally.first_rejecter) : "";
     const std::string fault = fmt::format("{} {}: {}", file.row_word, tally.first_rejected, reason);
     collectively(ranks, [&] {
-      if (tally.rejected > 0 && !options.skip_bad_rows) refuse("{}, {} (--skip-bad-rows leaves such rows out)", name, fault);
+      if (tally.rejected > 0 && !options.skip_bad_rows)
+        refuse("{}, {} (--skip-bad-rows leaves such rows out)", name, fault);
       if (tally.promised && *tally.promised != tally.records + tally.rejected) {
-        refuse("{}: its header claims {} entries, and it holds {}", name, *tally.promised, tally.records + tally.rejected);
+        refuse("{}: its header claims {} entries, and it holds {}", name, *tally.promised,
+               tally.records + tally.rejected);
       }
-      if (tally.records > 0 && first != nullptr && (tally.values == ValueKind::kNone) != (values == ValueKind::kNone)) {
-        refuse("only one of {} and {} has a value column; --value-column none ignores it", first->path().string(), name);
+      if (tally.records > 0 && first != nullptr &&
+          (tally.values == ValueKind::kNone) != (values == ValueKind::kNone)) {
+        refuse("only one of {} and {} has a value column; --value-column none ignores it",
+               first->path().string(), name);
       }
     });
     if (tally.rejected > 0) {
-      options.on_warning(fmt::format("{}: skipped {} bad row{}; the first is {}", name, tally.rejected, tally.rejected == 1 ? "" : "s", fault));
+      options.on_warning(fmt::format("{}: skipped {} bad row{}; the first is {}", name, tally.rejected,
+                                     tally.rejected == 1 ? "" : "s", fault));
     }
     if (tally.records > 0 && first == nullptr) {
       first = &file;
@@ -147,11 +157,13 @@ Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, con
   InteractionsBuilder builder;
   std::deque<Sink> files;
   collectively(ranks, [&] {
-    for (fs::path& path : list_files(paths)) files.emplace_back(builder, std::move(path), files.size(), options);
+    for (fs::path& path : list_files(paths))
+      files.emplace_back(builder, std::move(path), files.size(), options);
   });
   const std::vector<std::size_t> counts = gather_values(ranks, files.size());
   collectively(ranks, [&] {
-    if (files.size() != counts[0]) refuse("rank {} sees {} data files, and rank 0 sees {}", ranks.rank(), files.size(), counts[0]);
+    if (files.size() != counts[0])
+      refuse("rank {} sees {} data files, and rank 0 sees {}", ranks.rank(), files.size(), counts[0]);
   });
   read_files(ranks, files);
   const ValueKind values = report(ranks, files, paths, options);

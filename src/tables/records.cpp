@@ -30,7 +30,9 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-std::size_t count_line_ends(std::string_view text) { return count_of(text, text.find('\n') != kNowhere ? '\n' : '\r'); }
+std::size_t count_line_ends(std::string_view text) {
+  return count_of(text, text.find('\n') != kNowhere ? '\n' : '\r');
+}
 
 std::string Field::text() const {
   std::string text;
@@ -55,7 +57,8 @@ std::size_t RecordScanner::after_padding(std::size_t at) const {
 
 bool RecordScanner::ends_field(std::size_t at) const {
   if (at == text_.size() || is_line_end(text_[at])) return true;
-  return separator_ == kSpaces ? is_space(text_[at]) : text_[at] == separator_[0] && text_.substr(at).starts_with(separator_);
+  return separator_ == kSpaces ? is_space(text_[at])
+                               : text_[at] == separator_[0] && text_.substr(at).starts_with(separator_);
 }
 
 std::size_t RecordScanner::closing_quote(std::size_t open, Field::Quoting quoting, std::size_t limit) const {
@@ -75,10 +78,13 @@ Field RecordScanner::scan_field() {
   const std::size_t start = at_ = after_padding(at_);
   if (start < text_.size() && text_[start] == '"') {
     // The reading that closes the field soonest wins: on this line, and only then on a later one.
-    const auto line_end = static_cast<std::size_t>(std::find_if(text_.begin() + start, text_.end(), is_line_end) - text_.begin());
+    const auto line_end = static_cast<std::size_t>(
+        std::find_if(text_.begin() + start, text_.end(), is_line_end) - text_.begin());
     const std::size_t quote = text_.substr(0, line_end).rfind('"');
-    const bool inner_quotes_only = count_of(text_.substr(start, line_end - start), '"') % 2 == 0 && text_[quote - (quote > 0 ? 1 : 0)] != '\\';
-    for (const std::size_t limit : {line_end, inner_quotes_only ? line_end : std::min(text_.size(), start + kLongestRecord)}) {
+    const bool inner_quotes_only = count_of(text_.substr(start, line_end - start), '"') % 2 == 0 &&
+                                   text_[quote - (quote > 0 ? 1 : 0)] != '\\';
+    for (const std::size_t limit :
+         {line_end, inner_quotes_only ? line_end : std::min(text_.size(), start + kLongestRecord)}) {
       for (const Field::Quoting quoting : {kDoubled, kBackslash}) {
         if (const std::size_t close = closing_quote(start, quoting, limit); close != kNowhere) {
           at_ = close + 1;
@@ -115,7 +121,9 @@ std::string rewrite(std::string_view text, std::string_view separator) {
   for (RecordScanner scanner(text, separator); scanner.next(); out.back() = '\n') {
     for (const Field& field : scanner.fields()) {
       if (field.quoting == Field::Quoting::kUnclosed) refuse("a quote is not closed");
-      const auto special = [](char byte) { return byte == '"' || byte == kUnitSeparator || is_line_end(byte); };
+      const auto special = [](char byte) {
+        return byte == '"' || byte == kUnitSeparator || is_line_end(byte);
+      };
       if (field.quoting != Field::Quoting::kBackslash && std::ranges::none_of(field.raw, special)) {
         out += field.raw;
       } else {

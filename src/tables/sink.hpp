@@ -22,7 +22,8 @@ struct ParsedRows {
 /// Where the rows of one file go. Many threads use it at once.
 class Sink {
  public:
-  Sink(InteractionsBuilder& builder, std::filesystem::path path, std::uint64_t number, const ReadOptions& options)
+  Sink(InteractionsBuilder& builder, std::filesystem::path path, std::uint64_t number,
+       const ReadOptions& options)
       : builder_(builder), path_(std::move(path)), number_(number), options_(options) {}
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
@@ -30,7 +31,8 @@ class Sink {
 
   /// `place` rises through the file. Throws InputError, and adds nothing, if an id is faulty.
   void add(const ParsedRows& rows, Offset place) {
-    builder_.add({rows.users, rows.items, rows.values, rows.times, number_ << 44U | static_cast<std::uint64_t>(place)});
+    builder_.add({rows.users, rows.items, rows.values, rows.times,
+                  number_ << 44U | static_cast<std::uint64_t>(place)});
   }
 
   /// Records a row that cannot be read, by its line or row number.

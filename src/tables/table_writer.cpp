@@ -37,8 +37,11 @@ Offset count_rows(const ColumnCells& column) {
 // Arrow's CSV writer quotes all text or none, and ids are text even where they are digits.
 void append_cell(std::string& line, const IdCells& cells, Offset row, const WriteOptions& options) {
   const std::string_view id = (*cells.ids)[cells.rows[row]];
-  const bool formula = options.spreadsheet && std::string_view("=+-@\t").find(id[0]) != std::string_view::npos;
-  if (!formula && std::ranges::none_of(id, [](char byte) { return byte == ',' || byte == '"' || byte == ';' || byte == '\t'; })) {
+  const bool formula =
+      options.spreadsheet && std::string_view("=+-@\t").find(id[0]) != std::string_view::npos;
+  if (!formula && std::ranges::none_of(id, [](char byte) {
+        return byte == ',' || byte == '"' || byte == ';' || byte == '\t';
+      })) {
     line += id;
     return;
   }
@@ -48,7 +51,8 @@ void append_cell(std::string& line, const IdCells& cells, Offset row, const Writ
 }
 
 template <class Number>
-void append_cell(std::string& line, std::span<const Number> cells, Offset row, const WriteOptions& /*options*/) {
+void append_cell(std::string& line, std::span<const Number> cells, Offset row,
+                 const WriteOptions& /*options*/) {
   std::array<char, 512> digits;
   std::to_chars_result result{};
   if constexpr (std::is_same_v<Number, double>) {
@@ -113,25 +117,30 @@ struct TableWriter::State {
     }
     const std::shared_ptr<arrow::Table> table = arrow::Table::Make(arrow::schema(fields), arrays);
     if (!parquet) {
-      const auto properties = parquet::WriterProperties::Builder().compression(arrow::Compression::SNAPPY)->build();
-      parquet = check(parquet::arrow::FileWriter::Open(*table->schema(), arrow::default_memory_pool(), output, properties));
+      const auto properties =
+          parquet::WriterProperties::Builder().compression(arrow::Compression::SNAPPY)->build();
+      parquet = check(parquet::arrow::FileWriter::Open(*table->schema(), arrow::default_memory_pool(), output,
+                                                       properties));
     }
     check(parquet->WriteTable(*table, kRowGroup));
   }
 };
 
 TableWriter::TableWriter(const fs::path& path, std::vector<std::string> names, const WriteOptions& options)
-    : state_(new State{writing(path.empty() ? "the output" : path), std::move(names), options, {}, {}, {}, {}}) {
+    : state_(
+          new State{writing(path.empty() ? "the output" : path), std::move(names), options, {}, {}, {}, {}}) {
   State& state = *state_;
   const ArrowCheck<InputError> check{"write", state.check.path};
   if (fs::is_directory(path)) check(arrow::Status::IOError("it is a folder"));
   if (!path.empty() && (!fs::exists(path) || fs::is_regular_file(path))) {
     state.staging = path.parent_path() / fmt::format(".{}.partial-{}", path.filename().string(), getpid());
   }
-  state.output = check(path.empty() ? arrow::io::FileOutputStream::Open(dup(STDOUT_FILENO))
-                                    : arrow::io::FileOutputStream::Open(state.staging.empty() ? path : state.staging));
+  state.output =
+      check(path.empty() ? arrow::io::FileOutputStream::Open(dup(STDOUT_FILENO))
+                         : arrow::io::FileOutputStream::Open(state.staging.empty() ? path : state.staging));
   if (compression_of(path) != arrow::Compression::UNCOMPRESSED) {
-    state.codec = check(arrow::util::Codec::Create(compression_of(path), compression_of(path) == arrow::Compression::GZIP ? 4 : 3));
+    state.codec = check(arrow::util::Codec::Create(compression_of(path),
+                                                   compression_of(path) == arrow::Compression::GZIP ? 4 : 3));
     state.output = check(arrow::io::CompressedOutputStream::Make(state.codec.get(), state.output));
   }
   if (!state.is_parquet()) state.check(state.output->Write(fmt::format("{}\n", fmt::join(state.names, ","))));
@@ -158,7 +167,8 @@ void TableWriter::finish() {
 
 void write_interactions(const Interactions& data, const fs::path& path) {
   std::vector<std::string> names{"user", "item"};
-  if (data.values != ValueKind::kNone) names.emplace_back(data.values == ValueKind::kCount ? "count" : "rating");
+  if (data.values != ValueKind::kNone)
+    names.emplace_back(data.values == ValueKind::kCount ? "count" : "rating");
   if (!data.times.empty()) names.emplace_back("timestamp");
   TableWriter writer(path, names);
   Offset first = 0;

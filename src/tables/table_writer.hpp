@@ -17,7 +17,8 @@ struct IdCells {
 };
 
 /// A column's cells in one batch of rows.
-using ColumnCells = std::variant<IdCells, std::span<const Index>, std::span<const float>, std::span<const double>>;
+using ColumnCells =
+    std::variant<IdCells, std::span<const Index>, std::span<const float>, std::span<const double>>;
 
 struct WriteOptions {
   /// Puts an apostrophe before a CSV id that a spreadsheet would take for a formula.
@@ -29,7 +30,8 @@ struct WriteOptions {
 class TableWriter {
  public:
   /// Throws InputError if the place cannot be written.
-  TableWriter(const std::filesystem::path& path, std::vector<std::string> names, const WriteOptions& options = {});
+  TableWriter(const std::filesystem::path& path, std::vector<std::string> names,
+              const WriteOptions& options = {});
   TableWriter(const TableWriter&) = delete;
   TableWriter& operator=(const TableWriter&) = delete;
   ~TableWriter();

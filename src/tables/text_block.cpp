@@ -17,10 +17,11 @@ namespace {
 
 template <class Visit>
 void each_cell(const arrow::csv::BlockParser& parser, int column, const Visit& visit) {
-  static_cast<void>(parser.VisitColumn(column, [&](const std::uint8_t* data, std::uint32_t size, bool /*quoted*/) {
-    visit(trimmed({reinterpret_cast<const char*>(data), size}));
-    return arrow::Status::OK();
-  }));
+  static_cast<void>(
+      parser.VisitColumn(column, [&](const std::uint8_t* data, std::uint32_t size, bool /*quoted*/) {
+        visit(trimmed({reinterpret_cast<const char*>(data), size}));
+        return arrow::Status::OK();
+      }));
 }
 
 void check_and_mirror(const Dialect& dialect, const MatrixMarket& matrix, ParsedRows& rows) {
@@ -47,17 +48,21 @@ void add_whole(const TextBlock& block, const Dialect& dialect, Sink& sink) {
   format.delimiter = dialect.separator[0];
   std::string rewritten;
   std::string_view text = block.text;
-  if (dialect.separator.size() > 1 || dialect.separator == kSpaces || text.find('"') != std::string_view::npos) {
+  if (dialect.separator.size() > 1 || dialect.separator == kSpaces ||
+      text.find('"') != std::string_view::npos) {
     text = rewritten = rewrite(text, dialect.separator);
     format.delimiter = kUnitSeparator;
     format.newlines_in_values = true;
   }
   format.invalid_row_handler = [](const arrow::csv::InvalidRow& row) -> arrow::csv::InvalidRowResult {
-    refuse("it has {} field{} where {} are expected", row.actual_columns, row.actual_columns == 1 ? "" : "s", row.expected_columns);
+    refuse("it has {} field{} where {} are expected", row.actual_columns, row.actual_columns == 1 ? "" : "s",
+           row.expected_columns);
   };
-  arrow::csv::BlockParser parser(arrow::system_memory_pool(), format, dialect.width, -1, std::numeric_limits<std::int32_t>::max());
+  arrow::csv::BlockParser parser(arrow::system_memory_pool(), format, dialect.width, -1,
+                                 std::numeric_limits<std::int32_t>::max());
   std::uint32_t parsed = 0;
-  if (const arrow::Status status = parser.ParseFinal(text, &parsed); !status.ok()) refuse("{}", status.message());
+  if (const arrow::Status status = parser.ParseFinal(text, &parsed); !status.ok())
+    refuse("{}", status.message());
 
   const Columns& columns = dialect.columns;
   ParsedRows rows;
@@ -65,7 +70,8 @@ void add_whole(const TextBlock& block, const Dialect& dialect, Sink& sink) {
   rows.items.reserve(parser.num_rows());
   each_cell(parser, columns.user, [&](std::string_view cell) { rows.users.push_back(cell); });
   each_cell(parser, columns.item, [&](std::string_view cell) { rows.items.push_back(cell); });
-  if (!dialect.header.empty() && columns.user < std::ssize(dialect.header) && columns.item < std::ssize(dialect.header)) {
+  if (!dialect.header.empty() && columns.user < std::ssize(dialect.header) &&
+      columns.item < std::ssize(dialect.header)) {
     for (std::size_t i = 0; i < rows.users.size(); ++i) {
       if (rows.users[i] == dialect.header[columns.user] && rows.items[i] == dialect.header[columns.item]) {
         refuse("it repeats the header's names");
@@ -74,7 +80,8 @@ void add_whole(const TextBlock& block, const Dialect& dialect, Sink& sink) {
   }
   if (columns.value >= 0) {
     rows.values.reserve(parser.num_rows());
-    each_cell(parser, columns.value, [&](std::string_view cell) { rows.values.push_back(to_value(cell, dialect.decimal)); });
+    each_cell(parser, columns.value,
+              [&](std::string_view cell) { rows.values.push_back(to_value(cell, dialect.decimal)); });
   }
   if (columns.time >= 0 && sink.options().times) {
     each_cell(parser, columns.time, [&](std::string_view cell) { rows.times.push_back(to_time(cell)); });

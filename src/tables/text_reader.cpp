@@ -50,7 +50,8 @@ std::vector<TextBlock> unpack_blocks(const Array<char>& packed) {
   for (std::size_t at = 0; at < packed.size(); at += sizeof(Label) + blocks.back().text.size()) {
     Label label{};
     std::memcpy(&label, &packed[at], sizeof(label));
-    blocks.push_back({{&packed[at + sizeof(label)], static_cast<std::size_t>(label.size)}, label.offset, label.line});
+    blocks.push_back(
+        {{&packed[at + sizeof(label)], static_cast<std::size_t>(label.size)}, label.offset, label.line});
   }
   return blocks;
 }
@@ -58,7 +59,8 @@ std::vector<TextBlock> unpack_blocks(const Array<char>& packed) {
 }  // namespace
 
 bool read_text(Sink& sink, const Share& share) {
-  const bool seekable = compression_of(sink.path()) == arrow::Compression::UNCOMPRESSED && std::filesystem::is_regular_file(sink.path());
+  const bool seekable = compression_of(sink.path()) == arrow::Compression::UNCOMPRESSED &&
+                        std::filesystem::is_regular_file(sink.path());
   if (share.parts > 1 && !seekable) return false;
   BlockStream stream(sink.path());
   const Dialect dialect = describe(stream.head(), stream.head_is_whole(), sink);
@@ -102,7 +104,9 @@ void deal_text(Communicator& ranks, Sink& sink) {
     const bool ended = ranks.rank() == 0 && packed.empty();
     packed = exchange(ranks, std::move(packed), offsets);
     const std::vector<TextBlock> blocks = unpack_blocks(packed);
-    collectively(ranks, [&] { parallel_for(blocks.size(), 1, [&](std::size_t i) { parse_block(blocks[i], dialect, sink); }); });
+    collectively(ranks, [&] {
+      parallel_for(blocks.size(), 1, [&](std::size_t i) { parse_block(blocks[i], dialect, sink); });
+    });
     more = sum_values(ranks, ended || sink.stopped() ? 1 : 0) == 0;
   }
 }

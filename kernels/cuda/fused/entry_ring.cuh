@@ -5,125 +5,173 @@
 
 namespace halfstep::cuda::fused {
 
-/// The padding puts the four planes of coefficients into different banks.
-inline constexpr int kPlaneLength = kTileEntries + 16;
+/// What a tile holds beside its factors.
+struct alignas(16) TileTerms {
+  /// In fragment_order. The padding puts each kind into banks of its own.
+  __half coefficients[kCoefficients][kTileEntries + 16];
+  /// EntryTerms::target and EntryTerms::constant.
+  float2 scalars[kTileEntries];
+};
 
 template <class Config>
 struct RingStorage {
   alignas(1024) std::byte factors[Config::kStages][Config::kPanels * kPanelBytes];
-  __half coefficients[Config::kStages][kCoefficients][kPlaneLength];
+  TileTerms terms[Config::kStages];
 };
+
+/// Where a lane points ldmatrix to, in a step's lines, for the transpose of factors [16 block, 16 block +
+/// 16).
+__device__ inline std::uint32_t block_offset(int block) {
+  return block / 4 * kPanelBytes +
+         swizzled(lane_index() % 8 + lane_index() / 16 * 8, block * 2 + lane_index() / 8 % 2);
+}
 
 struct Tile {
   std::uint32_t factors;
-  const __half* coefficients;
+  const TileTerms* terms;
+  /// block_offset() of this warp's block, and the byte at which this lane's fragment of the coefficients
+  /// starts.
+  std::uint32_t own_block;
+  std::uint32_t own_coefficients;
 };
 
 /// Streams a segment's entries through shared memory a tile at a time, running on across the ends of rows.
 ///
-/// Warp w fetches entries [16 w, 16 w + 16) of each tile. A tile passes three stations, one at each advance(),
-/// so that no load is waited for: its columns and values are read; its factors and biases are requested;
-/// its coefficients are written. Past the segment's end a tile keeps old contents, which are finite.
+/// Each eight lanes fetch one entry of every step, and lane i of the eight looks after that of step i % 4.
+/// A tile passes three stations, one at each top_up(), so that no load is waited for: its columns are read;
+/// its factors, values and biases are requested; its terms are written. Past the segment's end, its last
+/// entry repeats.
 template <class Config>
 class EntryRing {
  public:
   __device__ EntryRing(RingStorage<Config>& storage, const FusedProblem& problem, const Segment& segment)
       : storage_(storage),
         problem_(problem),
-        first_(segment.begin),
-        count_(static_cast<int>(segment.end - segment.begin)),
-        next_(warp_index() * kStepEntries + lane_index() % kStepEntries) {
-    read_entry();
-    auto* words = reinterpret_cast<uint4*>(&storage);
-    for (int i = thread_index(); i < static_cast<int>(sizeof(storage) / sizeof(uint4)); i += kThreads) words[i] = {};
-    __syncthreads();
-    for (int stage = 0; stage < Config::kStages - 1; ++stage) refill(stage);
+        columns_(problem.entries.columns + segment.begin),
+        values_(problem.entries.values + segment.begin),
+        last_(static_cast<unsigned>(segment.end - segment.begin - 1)),
+        column_(__ldcs(columns_ + own_entry_of(0))) {
+    // Chunks past the last factor are never written, and must be 0.
+    auto* chunks = reinterpret_cast<uint4*>(storage.factors);
+    if (problem.solved.factors <= Config::kPanels * kPanelFactors - 8) {
+      for (int i = thread_index(); i < static_cast<int>(sizeof(storage.factors) / sizeof(uint4));
+           i += kThreads)
+        chunks[i] = {};
+      __syncthreads();
+    }
+#pragma unroll 1
+    while (requested_ < Config::kStages - 1) refill();
   }
 
-  /// Waits for the next tile. The whole block calls it, once done with the last tile.
+  EntryRing(const EntryRing&) = delete;
+  EntryRing& operator=(const EntryRing&) = delete;
+  __device__ ~EntryRing() { ptx::wait_for_copies<0>(); }
+
+  /// Waits for the next tile. The whole block calls it, once done with the last tile and after top_up().
   template <TensorCores kTensorCores>
   __device__ void advance() {
     ptx::wait_for_copies<Config::kStages - 2>();
     if constexpr (kTensorCores == TensorCores::kWgmma) ptx::show_to_wgmma();
     __syncthreads();
-    refill(stage_);
-    stage_ = stage_ + 1 == Config::kStages ? 0 : stage_ + 1;
+    ++reached_;
+  }
+
+  /// Reuses the stage that advance() left, unless that is done. Call it while the tensor cores are busy.
+  __device__ void top_up() {
+    if (requested_ < reached_ + Config::kStages - 1) refill();
   }
 
   [[nodiscard]] __device__ Tile tile() const {
-    return {ptx::shared_address(storage_.factors[stage_]), storage_.coefficients[stage_][0]};
+    const unsigned stage = (reached_ - 1) % Config::kStages;
+    return {ptx::shared_address(storage_.factors[stage]), &storage_.terms[stage], own_block_,
+            own_coefficients_};
   }
+
+  /// Where the current tile ends, counted from the segment's first entry.
+  [[nodiscard]] __device__ int tile_end() const { return static_cast<int>(reached_) * kTileEntries; }
 
  private:
-  __device__ void refill(int stage) {
-    write_coefficients(stage == 0 ? Config::kStages - 1 : stage - 1);
-    request_factors(stage);
-    waiting_value_ = value_;
-    if (!Config::kImplicit && problem_.biased()) waiting_bias_ = __ldg(problem_.fixed_bias + max(column_, 0));
-    read_entry();
+  static constexpr int kPrefetchTiles = 4;
+
+  __device__ static int own_entry() { return lane_index() % 4 * kStepEntries + thread_index() / 8; }
+  [[nodiscard]] __device__ unsigned own_entry_of(unsigned tile) const {
+    return min(tile * kTileEntries + own_entry(), last_);
   }
 
-  __device__ void read_entry() {
-    column_ = -1;
-    if (next_ < count_) {
-      column_ = __ldcs(problem_.entries.columns + first_ + next_);
-      value_ = __ldcs(problem_.entries.values + first_ + next_);
+  __device__ void refill() {
+    request_factors(ptx::shared_address(storage_.factors[requested_ % Config::kStages]));
+    write_terms(storage_.terms[(requested_ + Config::kStages - 1) % Config::kStages]);
+    value_ = __ldcs(values_ + own_entry_of(requested_));
+    if (!Config::kImplicit && problem_.biased()) bias_ = __ldg(problem_.fixed_bias + column_);
+    column_ = __ldcs(columns_ + own_entry_of(++requested_));
+    // The fence in advance() waits for those loads, so they had better find their lines in L2.
+    if (requested_ % kPrefetchTiles == 1 && thread_index() < kPrefetchTiles * 4) {
+      const unsigned entry =
+          min((requested_ + kPrefetchTiles) * kTileEntries + thread_index() / 2 * 32, last_);
+      ptx::prefetch(thread_index() % 2 == 0 ? static_cast<const void*>(columns_ + entry) : values_ + entry);
     }
-    next_ += kTileEntries;
   }
 
-  /// Eight lanes copy a line, so an instruction touches four lines of the table.
-  __device__ void request_factors(int stage) {
+  __device__ void request_factors(std::uint32_t tile) const {
     const int chunk = lane_index() % 8;
-    const __half* table = static_cast<const __half*>(problem_.fixed.data) + Offset{chunk} * 8;
-    const std::uint32_t tile = ptx::shared_address(storage_.factors[stage]);
+    const auto* table = static_cast<const std::byte*>(problem_.fixed.data) + Offset{chunk} * 16;
+    const std::uint32_t line = tile + swizzled(thread_index() / 8, chunk);
+    const bool in_last_panel = (Config::kPanels - 1) * kPanelFactors + chunk * 8 < problem_.solved.factors;
 #pragma unroll
-    for (int round = 0; round < kStepEntries / 4; ++round) {
-      const int entry = round * 4 + lane_index() / 8;
-      const Index column = from_lane(column_, entry);
-      const __half* row = table + Offset{column} * problem_.solved.stride;
-      const std::uint32_t line = tile + swizzled(warp_index() * kStepEntries + entry, chunk);
+    for (int step = 0; step < kTileEntries / kStepEntries; ++step) {
+      const auto column = static_cast<std::uint32_t>(__shfl_sync(kAllLanes, column_, step, 8));
+      const std::byte* row =
+          table + std::uint64_t{column} * static_cast<std::uint32_t>(problem_.solved.stride * 2);
 #pragma unroll
       for (int panel = 0; panel < Config::kPanels; ++panel) {
-        if (column >= 0 && panel * kPanelFactors + chunk * 8 < problem_.solved.factors) {
-          ptx::copy_16_bytes(line + panel * kPanelBytes, row + Offset{panel} * kPanelFactors);
+        if (panel < Config::kPanels - 1 || in_last_panel) {
+          ptx::copy_16_bytes(line + step * kStepEntries * kLineBytes + panel * kPanelBytes,
+                             row + Offset{panel} * kLineBytes);
         }
       }
     }
     ptx::commit_copies();
   }
 
-  /// Two lanes hold each entry. The lower one writes its first two coefficients and the upper one the others.
-  __device__ void write_coefficients(int stage) {
-    const bool upper = lane_index() >= kStepEntries;
-    float first = 0;
-    float second = 0;
+  __device__ void write_terms(TileTerms& terms) const {
+    float target = value_ - bias_;
+    float constant = target * target;
+    float ratio = target;
+    __half weight = __float2half(1);
     if constexpr (Config::kImplicit) {
-      const float weight = fabsf(waiting_value_) - 1;
-      const bool through_weight = waiting_value_ > 2;
-      const float v = through_weight ? 1 : fmaxf(waiting_value_, 0);
-      first = upper ? static_cast<float>(through_weight) : v;
-      second = upper ? weight * problem_.per_coefficient_unit : 1;
-    } else {
-      const float target = (waiting_value_ - waiting_bias_) * problem_.per_coefficient_unit;
-      first = upper ? 1 : target;
-      second = upper ? 0 : target - __half2float(__float2half(target));
+      const float exact = fabsf(value_) - 1;
+      weight = __float2half((fabsf(exact) < problem_.least_weight ? problem_.least_weight : exact) *
+                            problem_.per_weight_unit);
+      // A large confidence is rounded along with its weight, so that a perfect score stays at 1.
+      const float rounded = __half2float(weight) * problem_.weight_unit;
+      constant = target = value_ > 2 ? rounded + 1 : fmaxf(value_, 0);
+      ratio = quotient(target, rounded);
     }
-    const int place = warp_index() * kStepEntries + fragment_order(lane_index() % kStepEntries);
-    storage_.coefficients[stage][upper ? 2 : 0][place] = __float2half(first);
-    storage_.coefficients[stage][upper ? 3 : 1][place] = __float2half(second);
+    ratio *= problem_.per_ratio_unit;
+    if (lane_index() % 8 >= 4) return;
+    const int place = fragment_order(own_entry());
+    terms.coefficients[kRatioHigh][place] = __float2half(ratio);
+    terms.coefficients[kRatioLow][place] = __float2half(ratio - __half2float(__float2half(ratio)));
+    terms.coefficients[kWeight][place] = weight;
+    terms.scalars[own_entry()] = {target, constant};
   }
 
   RingStorage<Config>& storage_;
   const FusedProblem& problem_;
-  Offset first_;
-  int count_;
-  int next_;
-  int stage_ = Config::kStages - 1;
-  Index column_ = -1;
+  const Index* columns_;
+  const float* values_;
+  unsigned last_;
+  /// Tiles requested so far, and tiles advanced to.
+  unsigned requested_ = 0;
+  unsigned reached_ = 0;
+  Index column_;
   float value_ = 0;
-  float waiting_value_ = 0;
-  float waiting_bias_ = 0;
+  float bias_ = 0;
+  std::uint32_t own_block_ = held(block_offset(warp_index()));
+  /// The fourth column of a fragment repeats the weights.
+  std::uint32_t own_coefficients_ =
+      held(min(lane_index() / 4 % 4, int{kWeight}) * sizeof(TileTerms::coefficients[0]) +
+           lane_index() % 4 * sizeof(uint2));
 };
 
 }  // namespace halfstep::cuda::fused

@@ -11,64 +11,56 @@ namespace halfstep::cuda::fused {
 template <class Config>
 class RegisterSolver {
  public:
-  /// What a solve reads from global memory. Fetched before the row's sums, it arrives while they are taken.
+  __device__ RegisterSolver(TeamScratch& scratch, const FusedProblem& problem)
+      : team_(scratch), problem_(problem) {}
+
+  /// What a solve reads from global memory.
   struct Start {
     float x;
     RowTerms terms;
   };
-
-  __device__ RegisterSolver(TeamScratch& scratch, const FusedProblem& problem) : team_(scratch), problem_(problem) {}
 
   [[nodiscard]] __device__ Start fetch(Index row) const {
     return {live() ? problem_.solved[row][component()] : 0, problem_.terms[row]};
   }
 
   __device__ void solve(Index row, float entry_count, const Start& start, RowSums<Config>& sums) {
+    Team::Vector x = {start.x};
+    const RowTerms terms = start.terms;
     const float table_unit = problem_.fixed.unit;
-    const float coefficient_unit = problem_.coefficient_unit;
+    const float gram_unit = table_unit * table_unit * problem_.weight_unit;
     const float2 sides = own_sides(sums);
-    const float leading_pair = sums.scalars[0] + sums.scalars[1];
 
-    Team::Vector b;
-    float constant = 0;
-    float gram_unit = table_unit * table_unit;
-    float diagonal = start.terms.ridge;
+    Team::Vector b = {table_unit * problem_.weight_unit * problem_.ratio_unit * sides.x};
+    float diagonal = terms.ridge;
     float inverse = 1;
     BiasElimination bias;
     if constexpr (Config::kImplicit) {
-      b[0] = table_unit * (sides.x + coefficient_unit * sides.y);
-      constant = from_lane(sums.scalars[1], 0) + coefficient_unit * from_lane(sums.scalars[1], 9);  // v.1 + u.w
-      gram_unit *= coefficient_unit;
-      const float eigenvalue = live() ? problem_.spectrum[component()] : 1;
-      diagonal += eigenvalue;
-      inverse = quotient(1, start.terms.spread * eigenvalue + start.terms.ridge);
-    } else {
-      b[0] = table_unit * coefficient_unit * sides.x;
-      constant = coefficient_unit * coefficient_unit * (from_lane(leading_pair, 0) + from_lane(leading_pair, 4));  // t.t
-      if (problem_.biased()) {
-        bias = BiasElimination(entry_count, start.terms.ridge, coefficient_unit * from_lane(leading_pair, 8));  // 1.t
-        b[0] -= bias.target_shift() * table_unit * sides.y;
-        subtract_outer_product(sums, sides.y, bias.q);
-      }
+      diagonal += eigenvalue_;
+      inverse = quotient(1, terms.spread * eigenvalue_ + terms.ridge);
+    } else if (problem_.biased()) {
+      bias = BiasElimination(entry_count, terms.ridge, team_.add_over_block({sums.scalars.x}).a);
+      b[0] -= bias.target_shift() * table_unit * sides.y;
+      subtract_outer_product(sums, sides.y, bias.q);
     }
+    const float constant = sums.scalars.y - (Team::leads() ? bias.gain() : 0);
 
     const auto multiply = [&](const Team::Vector& v, Team::Vector& out) {
       out[0] = gram_unit * times_gram(sums, v[0]) + diagonal * v[0];
     };
     const auto precondition = [&](int /*slot*/, float residual) { return inverse * residual; };
-    Team::Vector x = {start.x};
     Team::Vector r;
     multiply(x, r);
     r[0] = b[0] - r[0];
-    const CgOutcome outcome =
-        conjugate_gradient<Product::kCheap>(team_, multiply, precondition, b, x, r, CgLimits(problem_.cg));
+    const CgOutcome outcome = conjugate_gradient<Product::kCheap>(team_, multiply, precondition, b, x, r,
+                                                                  constant, CgLimits(problem_.cg));
 
     if (live()) problem_.solved[row][component()] = x[0];
     if (!Config::kImplicit && problem_.biased()) {
       const float s_dot_x = team_.add_over_block({table_unit * sides.y * x[0]}).a;
       if (Team::leads()) problem_.solved_bias[row] = bias.bias(s_dot_x);
     }
-    if (Team::leads()) problem_.results[row] = {constant - bias.gain() - outcome.gain, outcome.status};
+    if (Team::leads()) problem_.results[row] = {outcome.loss, outcome.status};
   }
 
  private:
@@ -82,11 +74,15 @@ class RegisterSolver {
   /// The other components are 0 in the table, and so in every vector.
   [[nodiscard]] __device__ bool live() const { return component() < problem_.solved.factors; }
 
-  /// This thread's component of the two vectors in RowSums::sides.
+  /// This thread's component of sum t y and, for explicit feedback, of sum y.
   __device__ static float2 own_sides(const RowSums<Config>& sums) {
+    // Even members have the two parts of the ratio as their columns, and odd ones the weight, twice.
     const bool odd = member() % 2 == 1;
-    const float upper_row = sums.sides[0] + sums.sides[1];
-    const float lower_row = sums.sides[2] + sums.sides[3];
+    const auto of_own_panel = [&](int i) {
+      return member() < 2 ? sums.sides[0][i] : Config::kPanels > 1 ? sums.sides[Config::kPanels - 1][i] : 0;
+    };
+    const float upper_row = of_own_panel(0) + (odd ? 0 : of_own_panel(1));
+    const float lower_row = of_own_panel(2) + (odd ? 0 : of_own_panel(3));
     const float other = from_partner(odd ? upper_row : lower_row, 1);
     return odd ? float2{other, lower_row} : float2{upper_row, other};
   }
@@ -105,7 +101,8 @@ class RegisterSolver {
         const int first_register = block * 8 + i / 2 * 4 + i % 2;
 #pragma unroll
         for (int row = 0; row < kMatrixRows; ++row) {
-          if (first_register < Config::kWidth / 2) visit(row, sums.gram[row / 2][first_register + row % 2 * 2], v[i]);
+          if (first_register < Config::kWidth / 2)
+            visit(row, sums.gram[row / 2][first_register + row % 2 * 2], v[i]);
         }
       }
     }
@@ -121,12 +118,14 @@ class RegisterSolver {
   __device__ void subtract_outer_product(RowSums<Config>& sums, float own, float scale) {
     float scaled[kMatrixRows];
 #pragma unroll
-    for (int row = 0; row < kMatrixRows; ++row) scaled[row] = from_lane(scale * own, lane_index() - member() + row);
+    for (int row = 0; row < kMatrixRows; ++row)
+      scaled[row] = from_lane(scale * own, lane_index() - member() + row);
     with_vector(sums, own, [&](int row, float& element, float v) { element -= scaled[row] * v; });
   }
 
   Team team_;
   const FusedProblem& problem_;
+  float eigenvalue_ = Config::kImplicit && live() ? problem_.spectrum[component()] : 1;
 };
 
 }  // namespace halfstep::cuda::fused

@@ -1,0 +1,116 @@
+"""Runs the real program. HALFSTEP_BIN names its folder if that is not build/bin."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PROGRAM = Path(os.environ.get("HALFSTEP_BIN", ROOT / "build/bin")) / "halfstep"
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+ENVIRONMENT = os.environ | {
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_plm_rsh_agent": "/bin/false",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "NCCL_SOCKET_IFNAME": "lo",
+    "NCCL_IB_DISABLE": "1",
+}
+
+
+def command(*arguments, ranks=1):
+    launcher = [*MPIRUN, "-n", str(ranks)] if ranks > 1 else []
+    return [*launcher, str(PROGRAM), *map(str, arguments)]
+
+
+def run(*arguments, ranks=1, status=0, **options):
+    done = subprocess.run(
+        command(*arguments, ranks=ranks),
+        capture_output=True,
+        text=True,
+        errors="surrogateescape",
+        env=ENVIRONMENT,
+        timeout=300,
+        **options,
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def run_json(*arguments, **options):
+    return json.loads(run(*arguments, "--json", **options).stdout)
+
+
+def refusal(*arguments, status=2, **options):
+    """The one message of a run that must fail."""
+    done = run(*arguments, status=status, **options)
+    messages = [line for line in done.stderr.splitlines() if line.startswith("halfstep:")]
+    assert len(messages) == 1, done.stderr
+    assert done.stdout == ""
+    return messages[0]
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text, newline="")))
+
+
+def ids_of(model, side):
+    return (Path(model) / f"{side}_ids.txt").read_bytes().decode(errors="surrogateescape").split("\n")[:-1]
+
+
+def scores_of(model):
+    """The whole score matrix, with NumPy alone."""
+    model = Path(model)
+    scores = np.load(model / "user_factors.npy").astype(float) @ np.load(model / "item_factors.npy").T
+    if (model / "user_bias.npy").exists():
+        scores += np.load(model / "user_bias.npy")[:, None] + np.load(model / "item_bias.npy")
+    return scores + json.loads((model / "model.json").read_text())["mean"]
+
+
+def distance(actual, expected):
+    return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+
+
+def bytes_of(model):
+    files = {path.name: path.read_bytes() for path in Path(model).iterdir() if path.suffix in (".npy", ".txt")}
+    assert len(files) >= 6
+    return files
+
+
+@pytest.fixture(autouse=True)
+def in_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def no_gpu_reason():
+    return run_json("info")["no_gpu_reason"]
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, no_gpu_reason):
+    """The flags that choose each back end in turn."""
+    if request.param == "cuda" and no_gpu_reason:
+        assert "HALFSTEP_REQUIRE_GPU" not in os.environ, no_gpu_reason
+        pytest.skip(f"no GPU: {no_gpu_reason}")
+    return ["--device", request.param, "--share-gpu"]
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    path = tmp_path_factory.mktemp("sample") / "ratings.csv"
+    run("generate", "--shape", "sample", "--output", path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if "HALFSTEP_DATA_DIR" not in os.environ:
+        pytest.skip("HALFSTEP_DATA_DIR is not set")
+    return Path(os.environ["HALFSTEP_DATA_DIR"])

@@ -1,0 +1,53 @@
+"""Quality on public data sets, which the project does not ship."""
+
+import json
+
+import numpy as np
+import pytest
+from conftest import run, run_json, scores_of
+
+GOWALLA_512 = "--factors 512 --confidence binary --alpha 100 --ridge total --regularization 0.003"
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "metric", "k", "bar"),
+    [
+        ("movielens-small", "", "rmse", 10, 0.843),
+        ("movielens-small", "--no-bias --regularization 0.15", "rmse", 10, 0.873),
+        ("movielens-small", "--feedback implicit", "ndcg", 10, 0.333),
+        ("lastfm", "--feedback implicit", "ndcg", 10, 0.256),
+        ("gowalla", "", "recall", 20, 0.147),
+        ("gowalla", GOWALLA_512, "recall", 20, 0.176),
+    ],
+)
+def test_quality_bar(public_data, device, name, flags, metric, k, bar):
+    run("train", public_data / name / "train.csv.gz", "--output", "model", *flags.split(), *device)
+    result = run_json("evaluate", "model", public_data / name / "test.csv.gz", "--k", k, *device)
+    print(f"{name} {flags} {device[1]}: {metric} {result[metric]:.4f}")
+    assert result[metric] <= bar if metric == "rmse" else result[metric] >= bar
+
+
+@pytest.mark.parametrize(
+    ("name", "entries"),
+    [
+        ("formats/filmtrust.txt", 10435),
+        ("formats/spark-sample.txt", 1501),
+        ("formats/libmf.txt", 5000),
+        ("formats/karate.mtx", 156),
+        ("formats/west0067.mtx", 294),
+        ("formats/LFAT5.mtx", 46),
+        ("movielens-small/ratings.csv", 100836),
+    ],
+)
+def test_published_file_trains_without_flags(public_data, name, entries):
+    result = run_json("train", public_data / name, "--output", "model")
+    assert result["entries"] + result["duplicates"] == entries
+    assert np.isfinite(scores_of("model")).all()
+
+
+@pytest.mark.parametrize("precision", ["mixed", "fp32"])
+def test_values_over_many_orders_of_magnitude(public_data, device, precision, tmp_path):
+    run("train", public_data / "formats/LFAT5.mtx", "--output", "model", "--precision", precision, *device)
+    losses = [json.loads(line)["loss"] for line in (tmp_path / "model/history.jsonl").read_text().splitlines()]
+    assert np.isfinite(scores_of("model")).all()
+    assert 0 < losses[-1] < losses[0]
