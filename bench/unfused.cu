@@ -142,7 +142,7 @@ struct UnfusedAls::State {
     side.rows.data = side.storage.reserve(gpu, side.rows.elements());
   }
 
-  RowProblem problem_of(const SideState& solved) const {
+  [[nodiscard]] RowProblem problem_of(const SideState& solved) const {
     RowProblem problem;
     problem.entries = solved.matrix.view();
     problem.spectrum = objective.implicit() ? gram.data() : nullptr;  // only marks the feedback

@@ -156,6 +156,12 @@ def test_recommend(model):
     assert "zebra" in done.stderr
 
 
+def test_similar(model):
+    rows = rows_of(run("similar", model, "--item", "a").stdout)
+    assert sorted(row["similar"] for row in rows) == ["b", "c"]
+    assert "no item 'z'" in refusal("similar", model, "--item", "z")
+
+
 def test_ids_stay_text():
     odd = ["a,b", 'say "hi"', "<script>", "=1+1", "@x"]
     Path("data.csv").write_text(

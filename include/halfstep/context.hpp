@@ -1,6 +1,7 @@
 #pragma once
 
 #include <future>
+#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,6 +21,8 @@ struct ContextOptions {
   bool share_gpu = false;
   /// Uses the tensor-core instructions of Ampere on Hopper too.
   bool portable_kernels = false;
+  /// The most bytes that training may plan to hold on this rank's device.
+  std::size_t memory_limit = std::numeric_limits<std::size_t>::max();
 };
 
 /// Where work runs: one device, and this process's place among the ranks of a job. One thread uses it at a
@@ -37,6 +40,7 @@ class Context {
   /// The device in words, and why it was chosen.
   [[nodiscard]] const std::string& description() const { return description_; }
   [[nodiscard]] int threads() const { return threads_; }
+  [[nodiscard]] std::size_t memory_limit() const { return memory_limit_; }
   [[nodiscard]] int rank() const;
   [[nodiscard]] int ranks() const;
 
@@ -53,6 +57,7 @@ class Context {
   Device device_ = Device::kCpu;
   std::string description_;
   int threads_ = 1;
+  std::size_t memory_limit_;
 };
 
 struct Gpu {

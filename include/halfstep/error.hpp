@@ -16,4 +16,10 @@ class InputError : public Error {
   using Error::Error;
 };
 
+/// Training was asked to stop, and did so with a checkpoint saved. Every rank throws it.
+class Stopped : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace halfstep

@@ -18,6 +18,9 @@ struct TrainObserver {
   std::function<void(const Iteration&)> on_iteration = [](const Iteration&) {};
   /// "merge", "shard", "iterate", "collect" and "save", each as it ends, with its seconds.
   std::function<void(const std::string&, double)> on_phase = [](const std::string&, double) {};
+  /// Asked by train_into() after each iteration but the last. If any rank says yes, it saves a checkpoint and
+  /// throws Stopped.
+  std::function<bool()> should_stop = [] { return false; };
 };
 
 /// Fits a model by alternating least squares. Every rank calls this, each with any part of the data.
@@ -29,6 +32,13 @@ Model train(Context& context, Interactions data, const TrainOptions& options = {
 struct Destination {
   std::filesystem::path folder;
   IfExists if_exists = IfExists::kRefuse;
+  /// Saves a checkpoint after each so many iterations; 0 for never. The last two are kept.
+  int checkpoint_every = 0;
+  /// Empty for `folder` with ".checkpoints" added. Every rank must see it, and `folder`, in order to resume.
+  std::filesystem::path checkpoint_folder;
+  /// Continues from the newest checkpoint, or from this job's model in `folder`. A finished job is left as it
+  /// is.
+  bool resume = false;
 };
 
 /// Trains and saves, without any rank ever holding the whole model.

@@ -24,14 +24,18 @@ CudaBackend::CudaBackend(int gpu, bool portable_kernels) : gpu_(gpu), portable_k
 
 CudaBackend::~CudaBackend() { scratch_ = {}; }
 
+std::size_t CudaBackend::free_bytes() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  return free;
+}
+
 void* CudaBackend::allocate(std::size_t bytes) {
   void* memory = nullptr;
   const cudaError_t status = cudaMalloc(&memory, bytes);
   if (status == cudaErrorMemoryAllocation) {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free, &total), "allocating memory");
-    fail("out of GPU memory: {} more bytes are needed and {} are free", bytes, free);
+    fail("out of GPU memory: {} more bytes are needed and {} are free", bytes, free_bytes());
   }
   check(status, "allocating memory");
   return memory;

@@ -19,6 +19,7 @@ class CudaBackend final : public Backend {
   void upload(void* device, const void* host, std::size_t bytes) override;
   void download(void* host, const void* device, std::size_t bytes) override;
   void zero(void* device, std::size_t bytes) override;
+  [[nodiscard]] std::size_t free_bytes() const override;
 
   Csr compress(std::span<const Entry> entries, const CsrShape& shape) override;
   Array<double> row_magnitudes(const CsrView& matrix) override;

@@ -20,10 +20,11 @@ __global__ __launch_bounds__(kMostThreads) void solve_systems(DenseSystems syste
   using Team = StridedTeam<kMostFactors / kMostThreads>;
   __shared__ TeamScratch scratch;
   const int size = systems.size;
+  // The compiler reads the vector four floats at a time, so it has room for whole fours.
   float* shared_vector = dynamic_shared<float>();
   const Element* matrix = static_cast<const Element*>(systems.matrices) + Offset{blockIdx.x} * size * size;
   if (cached) {
-    auto* copy = reinterpret_cast<Element*>(shared_vector + size);
+    auto* copy = reinterpret_cast<Element*>(shared_vector + round_up(size, 4));
     for (int i = thread_index(); i < size * size; i += block_threads()) copy[i] = matrix[i];
     matrix = copy;
   }
@@ -50,7 +51,7 @@ void CudaBackend::batched_cg(const DenseSystems& systems, const CgOptions& optio
   const std::size_t matrix_bytes = (halves ? sizeof(__half) : sizeof(float)) * systems.size * systems.size;
   const bool cached = matrix_bytes <= kMostCachedBytes;
   const Grid grid{systems.count, std::min(round_up(systems.size, kWarpSize), kMostThreads),
-                  sizeof(float) * systems.size + (cached ? matrix_bytes : 0)};
+                  sizeof(float) * round_up(systems.size, 4) + (cached ? matrix_bytes : 0)};
   launch("solving dense systems", halves ? solve_systems<__half> : solve_systems<float>, grid,
          static_cast<cudaStream_t>(stream), systems, options, cached);
 }

@@ -85,11 +85,11 @@ __device__ void each_stored(RowSums<Config>& sums, const FusedPlan& plan, Offset
 template <class Config, TensorCores kTensorCores>
 __global__ __launch_bounds__(kThreads, Config::kBlocksPerMultiprocessor) void sum_pieces(
     const __grid_constant__ FusedProblem problem, const __grid_constant__ FusedPlan plan) {
-  const Segment segment = plan.pieces.data()[blockIdx.x];
+  const Segment segment = plan.pieces[blockIdx.x];
   EntryRing<Config> ring(shared_storage<Config>().ring, problem, segment);
   RowSums<Config> sums{};
   add_entries<kTensorCores>(ring, 0, static_cast<int>(segment.end - segment.begin), sums);
-  each_stored(sums, plan, segment.piece, [](float sum, float* place) { __stcs(place, sum); });
+  each_stored(sums, plan, segment.piece, [](float sum, float* place) { *place = sum; });
 }
 
 /// Completes a matrix whose lower left block was left out.

@@ -48,7 +48,7 @@ __device__ float insert(ScoredItem* list, int length, ScoredItem item) {
     __syncwarp();
     if (moves) list[place] = before.score < item.score ? before : item;
     __syncwarp();
-    if (__all_sync(kAllLanes, moves) == 0) break;
+    if (__all_sync(kAllLanes, moves ? 1 : 0) == 0) break;
   }
   return list[length - 1].score;
 }
@@ -80,7 +80,7 @@ __global__ void select_from_tile(const __grid_constant__ RankingProblem problem,
     }
 #pragma unroll
     for (int i = 0; i < kLaneScores; ++i) {
-      while (const unsigned better = __ballot_sync(kAllLanes, own[i] > last)) {
+      while (const unsigned better = __ballot_sync(kAllLanes, own[i] > last ? 1 : 0)) {
         const int lane = __ffs(static_cast<int>(better)) - 1;
         last = insert(list, problem.top,
                       {tile.first_item + first + i * kWarpSize + lane, from_lane(own[i], lane)});

@@ -1,6 +1,8 @@
 #include "halfstep/train.hpp"
 
 #include "als/als.hpp"
+#include "als/memory_plan.hpp"
+#include "als/resume.hpp"
 #include "core/fail.hpp"
 #include "core/stopwatch.hpp"
 #include "model/model_part.hpp"
@@ -56,67 +58,123 @@ void warn_of_outcome(const Als& als, const std::vector<Iteration>& history, cons
   }
 }
 
-ModelPart fit(Context& context, Interactions data, const TrainOptions& given, const TrainObserver& observer) {
-  Communicator& ranks = context.communicator();
-  Stopwatch watch;
-  const ValueKind values = std::ranges::max(gather_values(ranks, data.values));
-  TrainOptions resolved;
-  collectively(ranks, [&] { resolved = resolve_feedback(given, values); });
-  observer.on_note(describe_feedback(given, resolved, values));
+/// One run of training, from interactions to each rank's part of the model.
+class Training {
+ public:
+  Training(Context& context, Interactions data, const TrainOptions& given, const TrainObserver& observer)
+      : ranks_(context.communicator()), observer_(observer) {
+    const ValueKind values = std::ranges::max(gather_values(ranks_, data.values));
+    TrainOptions resolved;
+    collectively(ranks_, [&] { resolved = resolve_feedback(given, values); });
+    observer.on_note(describe_feedback(given, resolved, values));
+    agree_on_ids(ranks_, data);
+    check_memory(context,
+                 {data.users.size(), data.items.size(), sum_values<Offset>(ranks_, std::ssize(data.entries))},
+                 resolved);
+    ratings_ = merge_ratings(context, std::move(data), merge_rules(resolved));
+    observer.on_note(describe_data(ratings_, resolved));
+    end_phase("merge");
 
-  Ratings ratings = merge_ratings(context, std::move(data), merge_rules(resolved));
-  observer.on_note(describe_data(ratings, resolved));
-  observer.on_phase("merge", watch.lap());
-
-  Als als(context, ratings, resolved);
-  if (context.device() == Device::kCuda && given.solver == Solver::kCg &&
-      als.options().precision != given.precision) {
-    observer.on_note(fmt::format("a confidence of {:g} is beyond 16 bits, so training is in float32",
-                                 als.largest_coefficient()));
+    const Als& als = als_.emplace(context, ratings_, resolved);
+    if (context.device() == Device::kCuda && given.solver == Solver::kCg &&
+        als.options().precision != given.precision) {
+      observer.on_note(fmt::format("a confidence of {:g} is beyond 16 bits, so training is in float32",
+                                   als.largest_coefficient()));
+    }
+    observer.on_note(describe_model(als.options()));
+    part.options = als.options();
+    part.mean = als.objective().mean;
+    part.data = ratings_.summary;
+    part.users.ids = ratings_.users;
+    part.items.ids = ratings_.items;
+    part.seen_offsets.assign(ratings_.user_counts.size() + 1, 0);
+    std::partial_sum(ratings_.user_counts.begin(), ratings_.user_counts.end(), part.seen_offsets.begin() + 1);
+    part.seen_items = std::move(ratings_.columns);
+    ratings_.values = Array<float>();
+    end_phase("shard");
   }
-  observer.on_note(describe_model(als.options()));
-  observer.on_phase("shard", watch.lap());
+
+  void continue_from(Model saved) {
+    als_->start_from(saved.users, saved.items);
+    part.history = std::move(saved.history);
+    observer_.on_note(fmt::format("resuming after iteration {}", part.history.size()));
+  }
+
+  /// Runs the iterations that are left, calling between() after each but the last, and collects the factors.
+  void finish(const std::function<void()>& between) {
+    for (auto number = static_cast<int>(part.history.size()); number < part.options.iterations;) {
+      part.history.push_back(als_->iterate());
+      part.history.back().iteration = ++number;
+      observer_.on_iteration(part.history.back());
+      if (number < part.options.iterations) between();
+    }
+    warn_of_outcome(*als_, part.history, observer_);
+    end_phase("iterate");
+    collect();
+    end_phase("collect");
+  }
+
+  /// Brings the factors and biases of `part` up to date.
+  void collect() {
+    for (const auto& [axis, side] :
+         {std::pair(Axis::kUsers, &part.users), std::pair(Axis::kItems, &part.items)}) {
+      Side run = als_->shard(axis).collect(ranks_);
+      side->factors = std::move(run.factors);
+      side->bias = std::move(run.bias);
+    }
+  }
+
+  void end_phase(const char* name) { observer_.on_phase(name, watch_.lap()); }
 
   ModelPart part;
-  for (int number = 1; number <= resolved.iterations; ++number) {
-    part.history.push_back(als.iterate());
-    part.history.back().iteration = number;
-    observer.on_iteration(part.history.back());
-  }
-  warn_of_outcome(als, part.history, observer);
-  observer.on_phase("iterate", watch.lap());
 
-  part.options = als.options();
-  part.mean = als.objective().mean;
-  part.data = ratings.summary;
-  part.users = als.shard(Axis::kUsers).collect(ranks);
-  part.items = als.shard(Axis::kItems).collect(ranks);
-  part.users.ids = std::move(ratings.users);
-  part.items.ids = std::move(ratings.items);
-  part.seen_offsets.assign(ratings.user_counts.size() + 1, 0);
-  std::partial_sum(ratings.user_counts.begin(), ratings.user_counts.end(), part.seen_offsets.begin() + 1);
-  part.seen_items = std::move(ratings.columns);
-  observer.on_phase("collect", watch.lap());
-  return part;
-}
+ private:
+  Communicator& ranks_;
+  const TrainObserver& observer_;
+  Stopwatch watch_;
+  Ratings ratings_;
+  std::optional<Als> als_;
+};
 
 }  // namespace
 
 Model train(Context& context, Interactions data, const TrainOptions& options, const TrainObserver& observer) {
   const ThreadScope threads(context.threads());
-  return assemble(context.communicator(), fit(context, std::move(data), options, observer));
+  Training training(context, std::move(data), options, observer);
+  training.finish([] {});
+  return assemble(context.communicator(), std::move(training.part));
 }
 
 Model train_into(Context& context, Interactions data, const TrainOptions& options,
                  const Destination& destination, const TrainObserver& observer) {
   const ThreadScope threads(context.threads());
   Communicator& ranks = context.communicator();
-  on_first_rank(ranks, [&] { check_model_destination(destination.folder, destination.if_exists); });
-  ModelPart part = fit(context, std::move(data), options, observer);
-  const Stopwatch watch;
-  save_parts(ranks, part, destination.folder, destination.if_exists);
-  observer.on_phase("save", watch.seconds());
-  return without_arrays(std::move(part));
+  Checkpoints checkpoints(ranks, destination);
+  Training training(context, std::move(data), options, observer);
+
+  ResumePoint point = destination.resume
+                          ? find_resume_point(ranks, training.part, destination, checkpoints, observer)
+                          : ResumePoint();
+  if (point.finished) {
+    observer.on_note(fmt::format("{} is already finished", destination.folder.string()));
+    return without_arrays({std::move(point.model.value())});
+  }
+  if (point.model) training.continue_from(std::move(*point.model));
+
+  training.finish([&] {
+    const Offset done = std::ssize(training.part.history);
+    const bool stop = sum_values(ranks, observer.should_stop() ? 1 : 0) > 0;
+    if (!stop && (destination.checkpoint_every == 0 || done % destination.checkpoint_every != 0)) return;
+    training.collect();
+    const std::string folder = checkpoints.save(training.part);
+    if (stop)
+      throw Agreed<Stopped>(
+          fmt::format("stopped after iteration {}, saved as {}; --resume continues", done, folder));
+  });
+  save_parts(ranks, training.part, destination.folder,
+             point.owns_destination ? IfExists::kReplace : destination.if_exists);
+  training.end_phase("save");
+  return without_arrays(std::move(training.part));
 }
 
 }  // namespace halfstep

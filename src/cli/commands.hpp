@@ -10,6 +10,7 @@ namespace halfstep::cli {
 std::unique_ptr<Command> train_command(Session& session);
 std::unique_ptr<Command> evaluate_command(Session& session);
 std::unique_ptr<Command> recommend_command(Session& session);
+std::unique_ptr<Command> similar_command(Session& session);
 std::unique_ptr<Command> split_command(Session& session);
 std::unique_ptr<Command> generate_command(Session& session);
 std::unique_ptr<Command> info_command(Session& session);

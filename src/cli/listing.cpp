@@ -36,6 +36,18 @@ std::vector<Index> read_item_list(Session& session, const std::string& path, con
   return rows;
 }
 
+/// The rows of `wanted`, or all rows if it is empty.
+std::vector<Index> rows_of(const std::vector<std::string>& wanted, const Ids& ids, const char* what) {
+  std::vector<Index> rows(wanted.empty() ? ids.size() : 0);
+  std::iota(rows.begin(), rows.end(), 0);
+  for (const std::string& id : wanted) {
+    const std::optional<Index> row = ids.find(trimmed(id));
+    if (!row) refuse("the model has no {} {}", what, shown(id));
+    rows.push_back(*row);
+  }
+  return rows;
+}
+
 /// Lists as the rows of a table.
 struct Cells {
   Cells(const Lists& lists, std::span<const Index> of) {
@@ -58,37 +70,56 @@ struct Cells {
 
 }  // namespace
 
-Options Listing::options() {
-  return {{"--top", &top_, "The length of each list"},
-          {"--allow", &allow_, "A file of item ids, one a line: list only these"},
-          {"--block", &block_, "A file of item ids, one a line: never list these"},
-          {"--output", &output_, "A .csv, .csv.gz or .parquet file to write, in place of stdout"},
-          {"--spreadsheet", turns_on(writing_.spreadsheet),
-           "Put an apostrophe before ids that a spreadsheet would run as formulas"}};
+Listing::Listing(Session& session, const Kind& kind) : Command(kind.command, kind.summary), kind_(kind) {
+  add({{"model", &model_, "A model folder", true},
+       {std::string("--") + kind.subject, &subjects_, "An id; repeat it for more, or leave it out for all"},
+       {"--top", &top_, "The length of each list"},
+       {"--allow", &allow_, "A file of item ids, one a line: list only these"},
+       {"--block", &block_, "A file of item ids, one a line: never list these"},
+       {"--output", &output_, "A .csv, .csv.gz or .parquet file to write, in place of stdout"},
+       {"--spreadsheet", turns_on(writing_.spreadsheet),
+        "Put an apostrophe before ids that a spreadsheet would run as formulas"}});
+  add(session.device_options());
+  add(session.output_options());
+}
+
+void Listing::run(Session& session) {
+  static_cast<void>(session.context().backend());
+  Model model;
+  ListOptions wanted;
+  std::vector<Index> rows;
+  collectively(session.ranks(), [&] {
+    model = load_model(model_);
+    wanted = list_options(session, model.items.ids);
+    rows = rows_of(subjects_, (model.*kind_.side).ids, kind_.subject);
+  });
+  if (kind_.note_if_explicit != nullptr && model.options.feedback == Feedback::kExplicit)
+    session.note(kind_.note_if_explicit);
+  write(session, model, rows, wanted);
 }
 
 ListOptions Listing::list_options(Session& session, const Ids& items) const {
   if (top_ < 1) refuse("--top must be at least 1, not {}", top_);
   if (session.json && !output_.empty()) refuse("--json prints on stdout, so it cannot go with --output");
-  ListOptions options{top_, {}, {}};
-  if (!allow_.empty()) options.allow = read_item_list(session, allow_, items);
-  if (!block_.empty()) options.block = read_item_list(session, block_, items);
-  return options;
+  ListOptions wanted{top_, {}, {}};
+  if (!allow_.empty()) wanted.allow = read_item_list(session, allow_, items);
+  if (!block_.empty()) wanted.block = read_item_list(session, block_, items);
+  return wanted;
 }
 
-void Listing::write(Session& session, const Subjects& subjects, const Ids& items,
-                    const std::function<Lists(std::span<const Index>)>& lists_of) const {
+void Listing::write(Session& session, const Model& model, std::span<const Index> all,
+                    const ListOptions& wanted) const {
   Communicator& ranks = session.ranks();
-  static_cast<void>(session.context().backend());
+  const Ids& subjects = (model.*kind_.side).ids;
+  const Ids& items = model.items.ids;
   std::optional<TableWriter> writer;
   Json rows = Json::array();
   on_first_rank(ranks, [&] {
     if (!session.json)
-      writer.emplace(output_, std::vector<std::string>{subjects.name, "rank", subjects.listed_name, "score"},
+      writer.emplace(output_, std::vector<std::string>{kind_.subject, "rank", kind_.listed, "score"},
                      writing_);
   });
 
-  const std::span<const Index> all = subjects.rows;
   const std::size_t round = std::max(std::size_t{1} << 23U, std::size_t{1} * ranks.size() * top_) / top_;
   for (std::size_t first = 0; first < all.size(); first += round) {
     const std::span<const Index> batch = all.subspan(first, std::min(round, all.size() - first));
@@ -96,36 +127,27 @@ void Listing::write(Session& session, const Subjects& subjects, const Ids& items
       return batch.begin() + std::ssize(batch) * rank / ranks.size();
     };
     Lists lists;
-    collectively(ranks,
-                 [&] { lists = lists_of({share_begin(ranks.rank()), share_begin(ranks.rank() + 1)}); });
+    collectively(ranks, [&] {
+      lists = kind_.lists_of(session.context(), model,
+                             {share_begin(ranks.rank()), share_begin(ranks.rank() + 1)}, wanted);
+    });
     lists.slots = concatenate_on_first(ranks, std::move(lists.slots));
     on_first_rank(ranks, [&] {
       const Cells cells(lists, batch);
       if (writer) {
-        writer->write(std::array<ColumnCells, 4>{IdCells{&subjects.ids, cells.subjects}, cells.ranks,
+        writer->write(std::array<ColumnCells, 4>{IdCells{&subjects, cells.subjects}, cells.ranks,
                                                  IdCells{&items, cells.items}, cells.scores});
         return;
       }
       for (std::size_t i = 0; i < cells.items.size(); ++i) {
-        rows.push_back({{subjects.name, subjects.ids[cells.subjects[i]]},
+        rows.push_back({{kind_.subject, subjects[cells.subjects[i]]},
                         {"rank", cells.ranks[i]},
-                        {subjects.listed_name, items[cells.items[i]]},
+                        {kind_.listed, items[cells.items[i]]},
                         {"score", cells.scores[i]}});
       }
     });
   }
   on_first_rank(ranks, [&] { writer ? writer->finish() : print_json(session, {{"rows", rows}}); });
-}
-
-std::vector<Index> rows_of(const std::vector<std::string>& wanted, const Ids& ids, const char* what) {
-  std::vector<Index> rows(wanted.empty() ? ids.size() : 0);
-  std::iota(rows.begin(), rows.end(), 0);
-  for (const std::string& id : wanted) {
-    const std::optional<Index> row = ids.find(trimmed(id));
-    if (!row) refuse("the model has no {} {}", what, shown(id));
-    rows.push_back(*row);
-  }
-  return rows;
 }
 
 }  // namespace halfstep::cli

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "cli/commands.hpp"
+#include "cli/stop_signals.hpp"
 #include "core/collectives.hpp"
 
 namespace halfstep::cli {
@@ -12,11 +13,12 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kBadInput = 2;
+constexpr int kStopped = 75;
 
 void run(Session& session, int argc, const char* const* argv) {
   Commands commands;
-  for (const auto make :
-       {train_command, evaluate_command, recommend_command, split_command, generate_command, info_command}) {
+  for (const auto make : {train_command, evaluate_command, recommend_command, similar_command, split_command,
+                          generate_command, info_command}) {
     commands.push_back(make(session));
   }
   // Parsing comes first, because the job is joined with options that it sets.
@@ -38,7 +40,9 @@ void run(Session& session, int argc, const char* const* argv) {
 }
 
 int report(Communicator* ranks, const std::exception& error) {
-  const int status = dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailed;
+  int status = kFailed;
+  if (dynamic_cast<const InputError*>(&error) != nullptr) status = kBadInput;
+  if (dynamic_cast<const Stopped*>(&error) != nullptr) status = kStopped;
   const char* message =
       dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of host memory" : error.what();
   if (ranks == nullptr || ranks->size() == 1 || dynamic_cast<const OnEveryRank*>(&error) != nullptr) {
@@ -57,6 +61,7 @@ int report(Communicator* ranks, const std::exception& error) {
 }  // namespace halfstep::cli
 
 int main(int argc, char** argv) try {
+  halfstep::cli::listen_for_usr1();
   halfstep::cli::Session session;
   try {
     halfstep::cli::run(session, argc, argv);

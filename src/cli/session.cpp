@@ -1,11 +1,33 @@
 #include "cli/session.hpp"
 
+#include <charconv>
+#include <cmath>
 #include <cstdio>
 
 #include "core/collectives.hpp"
 #include "core/fail.hpp"
+#include "tables/records.hpp"
 
 namespace halfstep::cli {
+
+namespace {
+
+/// K, M, G and T are powers of 1024, as in Slurm and Docker, with or without B or iB after them.
+std::size_t to_bytes(const std::string& size) {
+  double number = 0;
+  const char* end = std::from_chars(size.data(), size.data() + size.size(), number).ptr;
+  std::string unit;
+  for (const unsigned char letter : trimmed(end)) unit += static_cast<char>(std::toupper(letter));
+  const std::size_t power = unit.empty() ? 0 : std::string_view("KMGT").find(unit[0]) + 1;
+  unit.erase(0, power > 0 ? 1 : 0);
+  number = std::ldexp(number, static_cast<int>(10 * power));
+  if (!(number >= 1 && number < 1e19) || !(unit.empty() || unit == "B" || (power > 0 && unit == "IB"))) {
+    refuse("--memory-limit needs a size such as 500M or 8G, not '{}'", size);
+  }
+  return static_cast<std::size_t>(number);
+}
+
+}  // namespace
 
 Options Session::device_options() {
   return {
@@ -49,6 +71,9 @@ Communicator& Session::ranks() {
 Context& Session::context() {
   if (context_) return *context_;
   const int count = ranks().size();
+  collectively(ranks(), [&] {
+    if (!memory_limit.empty()) device_.memory_limit = to_bytes(memory_limit);
+  });
   Context& made = context_.emplace(device_, ranks_);
   note(fmt::format("device: {}{}", made.description(), count > 1 ? fmt::format("; {} ranks", count) : ""));
   return made;

@@ -36,6 +36,8 @@ class Session {
 
   ReadOptions reading{.on_note = [this](const std::string& text) { note(text); },
                       .on_warning = [this](const std::string& text) { warn(text); }};
+  /// A size as the user wrote it, or empty.
+  std::string memory_limit;
   bool json = false;
   bool quiet = false;
 

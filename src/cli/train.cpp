@@ -5,10 +5,12 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/progress.hpp"
+#include "cli/stop_signals.hpp"
 #include "cli/training_options.hpp"
 #include "core/backend.hpp"
 #include "core/collectives.hpp"
 #include "core/stopwatch.hpp"
+#include "model/checkpoints.hpp"
 
 namespace halfstep::cli {
 namespace {
@@ -18,8 +20,15 @@ class Train final : public Command {
   explicit Train(Session& session) : Command("train", "Fit a model to ratings or other interactions") {
     add({{"data", &data_, "Files or folders of user, item and perhaps value", true},
          {"--output", &output_, "The model folder to write", true},
-         {"--overwrite", turns_on(overwrite_), "Replace a model that is already there"}});
+         {"--overwrite", turns_on(overwrite_), "Replace a model, and checkpoints, that are already there"},
+         {"--checkpoint-every", &destination_.checkpoint_every,
+          "Save a checkpoint after each N iterations; 0 for only when signalled"},
+         {"--checkpoint-dir", &checkpoint_dir_, "Where checkpoints go; by default OUTPUT.checkpoints"},
+         {"--resume", turns_on(destination_.resume),
+          "Continue from the newest checkpoint, if there is one"}});
     add(training_options(training_));
+    add({{"--memory-limit", &session.memory_limit,
+          "The most that a rank may plan to hold on its device, such as 8G"}});
     add(session.reading_options());
     add(session.device_options());
     add(session.output_options());
@@ -28,11 +37,12 @@ class Train final : public Command {
   void run(Session& session) override {
     const Stopwatch whole;
     Stopwatch watch;
-    const Destination destination{output_, overwrite_ ? IfExists::kReplace : IfExists::kRefuse};
-    on_first_rank(session.ranks(), [&] {
-      validate(training_);
-      check_model_destination(destination.folder, destination.if_exists);
-    });
+    destination_.folder = output_;
+    destination_.checkpoint_folder = checkpoint_dir_;
+    destination_.if_exists = overwrite_ ? IfExists::kReplace : IfExists::kRefuse;
+    // Training checks these too, but only once the data has been read.
+    collectively(session.ranks(), [&] { validate(training_); });
+    const Checkpoints trial(session.ranks(), destination_);
     Context& context = session.context();
     phases_["start"] = watch.lap();
     Interactions data = read_share(context, to_paths(data_), session.reading);
@@ -47,8 +57,12 @@ class Train final : public Command {
     };
     const TrainObserver observer{say(&Session::note), say(&Session::warn),
                                  [&](const Iteration& iteration) { progress.show(iteration); },
-                                 [&](const std::string& phase, double seconds) { phases_[phase] = seconds; }};
-    const Model model = train_into(context, std::move(data), training_, destination, observer);
+                                 [&](const std::string& phase, double seconds) {
+                                   phases_[phase] = seconds;
+                                   if (phase == "shard") listen_for_interrupts();
+                                 },
+                                 stop_requested};
+    const Model model = train_into(context, std::move(data), training_, destination_, observer);
     progress.end_line();
     report(session, model, whole.seconds());
   }
@@ -58,8 +72,9 @@ class Train final : public Command {
     std::vector<std::string> phases;
     for (const auto& phase : phases_.items())
       phases.push_back(phase.key() + ' ' + duration_text(phase.value()));
-    session.note(
-        fmt::format("saved {} in {} ({})", output_, duration_text(seconds), fmt::join(phases, ", ")));
+    if (phases_.contains("save"))
+      session.note(
+          fmt::format("saved {} in {} ({})", output_, duration_text(seconds), fmt::join(phases, ", ")));
     if (!session.json) return;
     Context& context = session.context();
     const Iteration last = model.history.empty() ? Iteration{} : model.history.back();
@@ -82,7 +97,9 @@ class Train final : public Command {
 
   std::vector<std::string> data_;
   std::string output_;
+  std::string checkpoint_dir_;
   bool overwrite_ = false;
+  Destination destination_;
   TrainOptions training_;
   Json phases_ = Json::object();
 };

@@ -22,6 +22,8 @@ class Memory {
   virtual void download(void* host, const void* device, std::size_t bytes) = 0;
   virtual void zero(void* device, std::size_t bytes) = 0;
 
+  /// What could still be allocated.
+  [[nodiscard]] virtual std::size_t free_bytes() const = 0;
   /// The most that Buffers have held at once.
   [[nodiscard]] std::size_t peak_bytes() const { return peak_; }
 

@@ -24,11 +24,6 @@ class SingleRank final : public Communicator {
   void detach_gpu() noexcept override {}
 };
 
-template <class Base>
-struct Agreed final : Base, OnEveryRank {
-  using Base::Base;
-};
-
 enum class Outcome : std::uint8_t { kDone, kRefused, kFailed };
 
 }  // namespace

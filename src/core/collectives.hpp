@@ -70,6 +70,11 @@ Array<T> concatenate_on_first(Communicator& ranks, Array<T> mine) {
 /// message.
 struct OnEveryRank {};
 
+template <class Base>
+struct Agreed final : Base, OnEveryRank {
+  using Base::Base;
+};
+
 /// Runs `step`, which must not communicate. If it throws on any rank, every rank throws the first one's
 /// error.
 void collectively(Communicator& ranks, const std::function<void()>& step);

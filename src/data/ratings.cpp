@@ -130,10 +130,14 @@ std::uint64_t fingerprint(Communicator& ranks, const Ratings& ratings) {
 
 }  // namespace
 
-Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rules) {
-  Communicator& ranks = context.communicator();
+void agree_on_ids(Communicator& ranks, Interactions& data) {
   collectively(ranks, [&] { check_entries(data); });
   share_ids(ranks, data);
+}
+
+Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rules) {
+  Communicator& ranks = context.communicator();
+
   const std::vector<Index> cuts = send_to_runs_of_users(ranks, data);
 
   Ratings ratings;

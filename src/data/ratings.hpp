@@ -33,7 +33,10 @@ struct MergeRules {
   bool drop_zeros = false;
 };
 
-/// Every rank calls it, with any part of the data.
+/// Checks the entries, and gives every rank the ids of all. Every rank calls it, with any part of the data.
+void agree_on_ids(Communicator& ranks, Interactions& data);
+
+/// Every rank calls it, after agree_on_ids().
 Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rules);
 
 }  // namespace halfstep

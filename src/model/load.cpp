@@ -30,7 +30,7 @@ class FolderReader {
   }
 
   template <class Parse>
-  auto parse_text(const std::string& name, const Parse& parse) const {
+  [[nodiscard]] auto parse_text(const std::string& name, const Parse& parse) const {
     File file = open(name);
     std::string text = file.read_text();
     verify(file);
@@ -48,6 +48,14 @@ class FolderReader {
     file.read(std::as_writable_bytes(std::span(elements)));
     verify(file);
     return elements;
+  }
+
+  void verify_only(const std::string& name) const {
+    File file = open(name);
+    Array<std::byte> piece(std::size_t{16} << 20U);
+    while (const std::uint64_t left = file.size() - file.checksum().bytes)
+      file.read(std::span(piece).first(std::min(left, piece.size())));
+    verify(file);
   }
 
  private:
@@ -72,7 +80,9 @@ class FolderReader {
 
 }  // namespace
 
-Model load_model(const fs::path& folder) {
+Model load_model(const fs::path& folder) { return load_model_with(folder, SeenItems::kLoad); }
+
+Model load_model_with(const fs::path& folder, SeenItems seen) {
   Model model;
   const FolderReader reader(folder, model);
   const auto read_side = [&](const std::string& name, Side& side) {
@@ -83,9 +93,11 @@ Model load_model(const fs::path& folder) {
   read_side("user", model.users);
   read_side("item", model.items);
   model.seen_offsets = reader.read_array<Offset>("seen_offsets.npy", {Offset{model.users.ids.size()} + 1});
-  model.seen_items = reader.read_array<Index>("seen_items.npy", {model.data.entries});
+  if (seen == SeenItems::kVerify) reader.verify_only("seen_items.npy");
+  if (seen == SeenItems::kLoad)
+    model.seen_items = reader.read_array<Index>("seen_items.npy", {model.data.entries});
   model.history = reader.parse_text("history.jsonl", parse_history);
-  blaming(folder, [&] { check_model(model); });
+  blaming(folder, [&] { seen == SeenItems::kLoad ? check_model(model) : check_factors(model); });
   return model;
 }
 

@@ -35,7 +35,7 @@ double Model::score(Index user, Index item) const {
   return sum;
 }
 
-void check_model(const Model& model) {
+void check_factors(const Model& model) {
   const TrainOptions& options = model.options;
   if (!options.feedback || !options.regularization || !options.duplicates)
     refuse("the model's options are not resolved");
@@ -50,6 +50,10 @@ void check_model(const Model& model) {
       });
     }
   }
+}
+
+void check_model(const Model& model) {
+  check_factors(model);
   const Array<Offset>& offsets = model.seen_offsets;
   if (std::ssize(offsets) != Offset{model.users.ids.size()} + 1 || offsets[0] != 0 ||
       !std::ranges::is_sorted(offsets) || offsets.back() != std::ssize(model.seen_items) ||

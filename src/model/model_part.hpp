@@ -11,6 +11,12 @@ struct ModelPart : Model {};
 
 /// Throws InputError unless a whole model's arrays fit each other and its numbers are finite.
 void check_model(const Model& model);
+/// The same for all but the seen items.
+void check_factors(const Model& model);
+
+/// Seen items are as many as the ratings, which no one rank may hold.
+enum class SeenItems : std::uint8_t { kLoad, kVerify, kIgnore };
+Model load_model_with(const std::filesystem::path& folder, SeenItems seen);
 
 /// Whole on rank 0, and without the spread arrays on the others.
 Model assemble(Communicator& ranks, ModelPart part);

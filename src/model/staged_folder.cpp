@@ -21,6 +21,10 @@ fs::path resolve(const fs::path& folder) {
   return path.has_filename() ? path : path.parent_path();
 }
 
+std::string staging_prefix(const fs::path& destination) {
+  return '.' + destination.filename().string() + ".partial-";
+}
+
 /// The name of a file in the folder that its manifest does not speak of, or nothing.
 std::string foreign_file(const fs::path& folder, const std::string& manifest) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -28,6 +32,17 @@ std::string foreign_file(const fs::path& folder, const std::string& manifest) {
     if (name != kManifestName && manifest.find('"' + name + '"') == std::string::npos) return name;
   }
   return {};
+}
+
+/// Removes what killed runs had staged for this place.
+void remove_leftovers(const fs::path& destination) {
+  const std::string prefix = staging_prefix(destination);
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(destination.parent_path(), ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(prefix) && name.find_first_not_of("0123456789", prefix.size()) == std::string::npos)
+      fs::remove_all(entry, ignored);
+  }
 }
 
 }  // namespace
@@ -38,7 +53,7 @@ StagedFolder::StagedFolder(const fs::path& destination, IfExists if_exists)
   // Missing parents are made on commit, so that a run which fails leaves nothing.
   fs::path parent = destination_.parent_path();
   while (!fs::exists(parent)) parent = parent.parent_path();
-  staging_ = parent / fmt::format(".{}.partial-{}", destination_.filename().string(), getpid());
+  staging_ = parent / (staging_prefix(destination_) + std::to_string(getpid()));
   std::error_code error;
   fs::remove_all(staging_, error);
   fs::create_directory(staging_, error);
@@ -79,6 +94,7 @@ void StagedFolder::commit() {
     staging_ = old;
   }
   File::open(destination_.parent_path()).sync();
+  remove_leftovers(destination_);
 }
 
 void check_model_destination(const fs::path& folder, IfExists if_exists) {

@@ -111,6 +111,15 @@ struct RowSums {
       keep_only(entries_of_row(begin - last, end - last), weighted[kSteps - 1]);
     }
 
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) {
+      const ptx::FragmentB coefficients =
+          load_fragment(&tile.terms->coefficients[0][first + step * kStepEntries], tile.own_coefficients);
+#pragma unroll
+      for (int panel = 0; panel < kPanels; ++panel)
+        ptx::mma(sides[panel], weighted[step][panel], coefficients);
+    }
+
     const std::uint32_t lines = tile.factors + first * kLineBytes;
     if constexpr (kTensorCores == TensorCores::kWgmma) ptx::wgmma_begin();
 #pragma unroll
@@ -123,14 +132,6 @@ struct RowSums {
     }
     if constexpr (kTensorCores == TensorCores::kWgmma) ptx::wgmma_commit();
     meanwhile();
-#pragma unroll
-    for (int step = 0; step < kSteps; ++step) {
-      const ptx::FragmentB coefficients =
-          load_fragment(&tile.terms->coefficients[0][first + step * kStepEntries], tile.own_coefficients);
-#pragma unroll
-      for (int panel = 0; panel < kPanels; ++panel)
-        ptx::mma(sides[panel], weighted[step][panel], coefficients);
-    }
     if constexpr (kTensorCores == TensorCores::kWgmma) {
       ptx::wgmma_wait();
       each_of_gram([](float& sum) { ptx::pin(sum); });

@@ -1,0 +1,115 @@
+#include "model/checkpoints.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "core/collectives.hpp"
+#include "core/fail.hpp"
+
+namespace halfstep {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr std::string_view kPrefix = "iteration-";
+
+std::string name_of_iteration(std::size_t iteration) { return fmt::format("{}{:010}", kPrefix, iteration); }
+
+bool is_checkpoint_name(const std::string& name) {
+  return name.size() == name_of_iteration(0).size() && name.starts_with(kPrefix) &&
+         name.find_first_not_of("0123456789", kPrefix.size()) == std::string::npos;
+}
+
+/// It loses its name first, so that a kill never leaves half a checkpoint under it.
+void discard(const fs::path& checkpoint) {
+  const fs::path hidden =
+      checkpoint.parent_path() / fmt::format(".{}.discarded", checkpoint.filename().string());
+  fs::remove_all(hidden);
+  fs::rename(checkpoint, hidden);
+  fs::remove_all(hidden);
+}
+
+fs::path folder_of(const Destination& destination) {
+  if (!destination.checkpoint_folder.empty()) return destination.checkpoint_folder;
+  const fs::path model = destination.folder.lexically_normal();
+  return (model.has_filename() ? model : model.parent_path()).string() + ".checkpoints";
+}
+
+}  // namespace
+
+Checkpoints::Checkpoints(Communicator& ranks, const Destination& destination)
+    : ranks_(ranks), folder_(folder_of(destination)) {
+  on_first_rank(ranks_, [&] {
+    // Whether a model that is already there is this job's own can be told only from the data.
+    check_model_destination(destination.folder,
+                            destination.resume ? IfExists::kReplace : destination.if_exists);
+    if (destination.checkpoint_every < 0) refuse("--checkpoint-every must not be negative");
+    const fs::path inside = fs::weakly_canonical(fs::absolute(folder_))
+                                .lexically_relative(fs::weakly_canonical(fs::absolute(destination.folder)));
+    if (*inside.begin() != "..") refuse("--checkpoint-dir must lie outside the model's folder");
+    if (destination.checkpoint_every > 0 && !destination.resume &&
+        destination.if_exists == IfExists::kRefuse && !list().empty()) {
+      refuse("{} holds checkpoints; --resume continues from them, and --overwrite replaces them",
+             folder_.string());
+    }
+    // No checkpoint has the number 0.
+    check_model_destination(folder_ / name_of_iteration(0), IfExists::kReplace);
+  });
+}
+
+std::vector<fs::path> Checkpoints::list() const {
+  std::vector<fs::path> found;
+  if (!fs::is_directory(folder_)) return found;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
+    if (is_checkpoint_name(entry.path().filename())) found.push_back(entry.path());
+  }
+  std::ranges::sort(found, std::greater());
+  return found;
+}
+
+std::optional<Model> Checkpoints::load_newest(const std::function<void(const std::string&)>& warn) {
+  std::string names;
+  on_first_rank(ranks_, [&] {
+    for (const fs::path& path : list()) names += path.filename().string() + '\n';
+  });
+  std::istringstream lines(broadcast_text(ranks_, names, 0));
+  for (std::string name; std::getline(lines, name);) {
+    try {
+      Model model = load_on_every_rank(ranks_, folder_ / name);
+      last_ = folder_ / name;
+      return model;
+    } catch (const InputError& error) {
+      warn(fmt::format("passing over a damaged checkpoint: {}", error.what()));
+    }
+  }
+  return std::nullopt;
+}
+
+fs::path Checkpoints::save(const ModelPart& part) {
+  fs::path path = folder_ / name_of_iteration(part.history.size());
+  // One of this name is damaged, or an earlier run's.
+  on_first_rank(ranks_, [&] {
+    if (fs::exists(path)) discard(path);
+  });
+  save_parts(ranks_, part, path, IfExists::kRefuse);
+  on_first_rank(ranks_, [&] {
+    for (const fs::path& other : list()) {
+      if (other != path && other != last_) discard(other);
+    }
+    // What killed runs were writing or discarding.
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
+      if (entry.path().filename().string().starts_with(fmt::format(".{}", kPrefix))) fs::remove_all(entry);
+    }
+  });
+  last_ = path;
+  return path;
+}
+
+Model load_on_every_rank(Communicator& ranks, const fs::path& folder) {
+  Model model;
+  collectively(ranks, [&] {
+    model = load_model_with(folder, ranks.rank() == 0 ? SeenItems::kVerify : SeenItems::kIgnore);
+  });
+  return model;
+}
+
+}  // namespace halfstep

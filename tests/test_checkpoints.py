@@ -1,0 +1,180 @@
+"""Stopping, killing and resuming real jobs."""
+
+import os
+import random
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+from conftest import ENVIRONMENT, ROOT, bytes_of, command, distance, refusal, run, run_json, scores_of
+
+
+def job(sample, output, iterations, *flags):
+    return ["train", sample, "--output", output, "--factors", 16, "--iterations", iterations, *flags]
+
+
+@contextmanager
+def training(arguments, ranks=1):
+    """A job that has finished an iteration."""
+    with subprocess.Popen(command(*arguments, ranks=ranks), stderr=subprocess.PIPE, text=True, env=ENVIRONMENT) as job:
+        try:
+            assert any(line.startswith("iteration") for line in job.stderr)
+            yield job
+        finally:
+            job.terminate()
+
+
+def ranks_of(mpirun):
+    return sorted(map(int, Path(f"/proc/{mpirun.pid}/task/{mpirun.pid}/children").read_text().split()))
+
+
+def checkpoints():
+    return sorted(Path("model.checkpoints").glob("iteration-*"))
+
+
+@pytest.mark.parametrize(
+    ("sent", "ranks", "feedback"),
+    [(signal.SIGUSR1, 2, "implicit"), (signal.SIGINT, 1, "explicit"), (signal.SIGTERM, 1, "implicit")],
+)
+def test_a_signalled_job_resumes_to_the_same_bytes(sample, device, sent, ranks, feedback):
+    flags = ["--feedback", feedback, *device]
+    with training(job(sample, "model", 10**6, *flags), ranks) as stopped:
+        stopped.send_signal(sent)
+        assert "--resume continues" in stopped.stderr.read()
+        assert stopped.wait() == 75
+    assert not Path("model").exists()
+    iterations = int(checkpoints()[-1].name.split("-")[1]) + 3
+    assert "resuming after" in run(*job(sample, "model", iterations, "--resume", *flags), ranks=ranks).stderr
+    run(*job(sample, "whole", iterations, *flags), ranks=ranks)
+    assert bytes_of("model") == bytes_of("whole")
+
+
+def test_resuming_on_other_ranks_and_devices(sample, device):
+    run(*job(sample, "whole", 5, "--feedback", "implicit", "--device", "cpu"))
+    run(*job(sample, "model", 4, "--feedback", "implicit", "--device", "cpu", "--checkpoint-every", 1), ranks=2)
+    assert [path.name[-1] for path in checkpoints()] == ["2", "3"]
+    shutil.rmtree("model")
+    done = run(*job(sample, "model", 5, "--feedback", "implicit", "--resume", *device), ranks=3)
+    assert "resuming after iteration 3" in done.stderr
+    assert distance(scores_of("model"), scores_of("whole")) < (1e-2 if "cuda" in device else 1e-3)
+
+
+def test_a_finished_job_is_left_alone_unless_it_is_to_go_further(sample):
+    run(*job(sample, "model", 3, "--resume"))
+    before = Path("model/history.jsonl").read_text()
+    assert run_json(*job(sample, "model", 3, "--resume"))["iterations"] == 3
+    assert Path("model/history.jsonl").read_text() == before
+    run(*job(sample, "model", 5, "--resume"))
+    run(*job(sample, "whole", 5))
+    assert Path("model/history.jsonl").read_text().startswith(before)
+    assert bytes_of("model") == bytes_of("whole")
+
+
+@pytest.mark.parametrize("name", ["user_factors.npy", "seen_items.npy", "model.json"])
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(sample, name):
+    run(*job(sample, "model", 5, "--checkpoint-every", 2))
+    Path("model").rename("whole")
+    with (checkpoints()[-1] / name).open("r+b") as file:
+        file.seek(200)
+        file.write(b"damage")
+    notes = run(*job(sample, "model", 5, "--checkpoint-every", 2, "--resume")).stderr
+    assert re.search(f"warning: .*damaged checkpoint.*{name}(.*\n)+resuming after iteration 2", notes)
+    assert bytes_of("model") == bytes_of("whole")
+
+
+@pytest.mark.parametrize("finished", [False, True])
+def test_a_changed_job_is_not_resumed(sample, finished):
+    implicit = ["--feedback", "implicit"]
+    run(*job(sample, "model", 2, "--checkpoint-every", 1, *implicit))
+    if not finished:
+        shutil.rmtree("model")
+        assert "holds checkpoints" in refusal(*job(sample, "model", 2, "--checkpoint-every", 1))
+    for flags in (["--regularization", 0.5], ["--alpha", 9], ["--ridge", "plain"], ["--seed", 1]):
+        assert f"{flags[0]} was" in refusal(*job(sample, "model", 4, "--resume", *implicit, *flags))
+    assert "--feedback was implicit" in refusal(*job(sample, "model", 4, "--resume"))
+    Path("other.csv").write_text(sample.read_text()[:-2] + "9\n")
+    assert "the data has changed" in refusal(*job("other.csv", "model", 4, "--resume", *implicit))
+
+
+def test_killing_a_rank_at_any_moment_loses_nothing(sample):
+    """With a checkpoint after every iteration, most of the time goes to saving."""
+    flags = ["--checkpoint-every", 1, "--resume", "--device", "cpu"]
+    moments = random.Random(0)
+    during_a_save = 0
+    for kill in range(20):
+        with training(job(sample, "model", 10**6, *flags), ranks=2) as victim:
+            time.sleep(moments.uniform(0, 0.06))
+            os.kill(ranks_of(victim)[kill % 2], signal.SIGKILL)
+            assert victim.wait(60) != 0
+        during_a_save += any(Path().glob("**/.iteration-*"))
+        for checkpoint in checkpoints():
+            run("info", checkpoint)
+    assert during_a_save > 0
+    iterations = int(checkpoints()[-1].name.split("-")[1]) + 2
+    run(*job(sample, "model", iterations, *flags), ranks=2)
+    run(*job(sample, "whole", iterations, "--device", "cpu"), ranks=2)
+    assert bytes_of("model") == bytes_of("whole")
+
+
+def test_a_frozen_rank_ends_the_job_at_the_deadline(sample, device):
+    with training(job(sample, "model", 10**6, "--deadline", 5, *device), ranks=2) as stuck:
+        frozen = ranks_of(stuck)[1]
+        os.kill(frozen, signal.SIGSTOP)
+        try:
+            notes = stuck.communicate(timeout=30)[1]
+        finally:
+            with suppress(ProcessLookupError):
+                os.kill(frozen, signal.SIGKILL)
+    print(*re.findall("halfstep: .*", notes))
+    assert stuck.returncode == 1
+    assert re.search("halfstep: rank .*(MPI|NCCL) .* did not finish within 5 s", notes)
+
+
+def test_a_failed_write_leaves_the_earlier_model_whole(sample):
+    def small_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    run(*job(sample, "model", 1))
+    before = bytes_of("model")
+    assert "cannot write" in refusal(*job(sample, "model", 2, "--overwrite"), status=1, preexec_fn=small_disk)
+    assert (bytes_of("model"), os.listdir()) == (before, ["model"])
+
+
+def test_an_unwritable_place_is_found_before_reading():
+    assert "cannot write" in refusal("train", "absent.csv", "--output", "/proc/model")
+    assert "cannot write" in refusal("train", "absent.csv", "--output", "model", "--checkpoint-dir", "/proc/saved")
+
+
+def test_too_little_memory_is_refused_with_the_ranks_that_would_do(sample, device):
+    message = refusal(*job(sample, "model", 1, "--memory-limit", "3M", *device))
+    needed, allowed, ranks = map(int, re.findall(r"(\d+) (?:bytes|ranks)", message))
+    assert needed > allowed == 3 << 20
+    run(*job(sample, "model", 1, "--memory-limit", "3M", *device), ranks=ranks)
+    assert "no number of ranks" in refusal(*job(sample, "other", 1, "--memory-limit", "10KiB", *device))
+    assert "--memory-limit needs a size" in refusal(*job(sample, "other", 1, "--memory-limit", "lots"))
+
+
+@pytest.mark.parametrize("config", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.name)
+def test_the_shipped_job_files_load(sample, config):
+    result = run_json("train", sample, "--config", config, "--iterations", 1)
+    assert f'feedback = "{result["feedback"]}"' in config.read_text()
+    assert f"factors = {run_json('info', 'model')['factors']}\n" in config.read_text()
+
+
+def test_the_mpirun_wrapper_starts_its_ranks(sample):
+    arguments = command(*job(sample, "model", 1, "--device", "cpu"))
+    done = subprocess.run(
+        [ROOT / "launch/mpirun.sh", "--ranks-per-node", "2", *arguments[1:]],
+        env=ENVIRONMENT | {"HALFSTEP": arguments[0], "MPIRUN_ARGS": "--allow-run-as-root"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "; 2 ranks" in done.stderr
