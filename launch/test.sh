@@ -5,5 +5,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 launch/build.sh
-build/bin/halfstep_tests --gtest_brief=1
+# Each skipped test gives the same reason, so it is shown once.
+build/bin/halfstep_tests --gtest_brief=1 | awk '!/: Skipped$/ && !(/driver|CUDA/ && seen[$0]++)'
 .deps/venv/bin/python -m pytest -q -rs tests

@@ -163,7 +163,8 @@ TEST_P(HalfStep, ManyRowsThatShareTiles) {
 
 TEST_P(HalfStep, ExactSolver) {
   check_both_feedbacks(kEveryLength, 5, Solver::kExact);
-  check_both_feedbacks(kModestLengths, 300, Solver::kExact);
+  // At this size the GPU takes 27 entries at a time.
+  check_both_feedbacks(std::array{0, 1, 27, 28, 60}, 300, Solver::kExact);
 }
 
 TEST_P(HalfStep, WeightsBeyondTheRangeOf16Bits) {

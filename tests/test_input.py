@@ -45,6 +45,7 @@ FORMS = {
     "tabs": "user\titem\trating\n" + lines("{u}\t{i}\t{r}"),
     "semicolons and decimal commas": "user;item;rating\n" + lines("{u};{i};{comma}"),
     "decimal commas without a header": lines("{u};{i};{comma}"),
+    "semicolons and decimal points": lines("{u};{i};{r}"),
     "pipes": lines("{u}|{i}|{r}"),
     "runs of spaces": lines("  {u}   {i} {r} "),
     "MovieLens": lines("{u}::{i}::{r}::{t}"),
@@ -93,6 +94,7 @@ def test_flags_name_the_columns(clean):
     data = written("data.txt", "a~b~c~d\n" + lines("{comma}~{n}~{i}~{u}"))
     flags = ["--separator", "~", "--decimal-comma", "--user-column", "D", "--item-column", 3, "--value-column", "a"]
     assert trained(data, *flags) == clean
+    assert trained(written("data.txt", lines("{u};{i};{r:.3f}").replace("0.500", "5e-1")), "--decimal-point") == clean
 
 
 def table(rows, id_type=None):
@@ -174,6 +176,7 @@ def test_tables_read_back_as_written(seed):
         ("user,item\n1," + "x" * 5000, "line 2: the item id is longer than 4096 bytes"),
         ("user\titem\trating\n1\t2\t1,234\n", "--decimal-comma"),
         ("user;item;rating\n1;2;3,5\n1;3;1.234\n", "line 3: the value '1.234' has a point"),
+        ("user;item;plays\n1;2;35\n1;3;1.200\n", "line 3: the point in '1.200' may mark thousands"),
         ("user,item,rating,plays\n1,2,3,4\n", "either 'rating' or 'plays' could be meant; choose with --value-column"),
         ("1,2,good\n1,3,bad\n", "--value-column"),
         ("user,item,rating\n", "holds no rows"),

@@ -23,7 +23,7 @@ struct ReadOptions {
   /// One character, "::", "tab" or "space".
   std::string separator;
   std::optional<bool> header;
-  bool decimal_comma = false;
+  std::optional<bool> decimal_comma;
   /// Leaves out rows that cannot be read, with a warning that counts them.
   bool skip_bad_rows = false;
   /// Fills in Interactions::times, if the files have a time column.

@@ -20,9 +20,9 @@ struct Config {
   static constexpr int kPieceFactors = sizeof(uint4) / sizeof(Element);
   static constexpr int kLaneFactors = kPieces * kPieceFactors;
   static constexpr int kMostStride = kLaneFactors * kWarpSize;
-  /// Entries in flight in a warp, a thread's registers, and the large block's threads.
+  /// Entries in flight in a warp, and the large block's size and number, which bound a thread's registers.
   static constexpr int kGroup = kLaneFactors <= 16 ? 4 : 1;
-  static constexpr int kRegisters = kLaneFactors <= 8 ? 80 : kLaneFactors <= 16 ? 128 : 255;
+  static constexpr int kLargeBlocksAtOnce = kLaneFactors <= 16 ? 2 : 1;
   static constexpr int kLargeBlock = kLaneFactors <= 8 ? 384 : 256;
 };
 
@@ -161,8 +161,8 @@ class StreamingTeam : public StridedTeam<Config::kMostStride / kSmallBlock> {
 };
 
 template <class Config>
-__global__ __maxnreg__(Config::kRegisters) void solve_rows(const __grid_constant__ RowProblem problem,
-                                                           Index first_row) {
+__global__ __launch_bounds__(Config::kLargeBlock, Config::kLargeBlocksAtOnce) void solve_rows(
+    const __grid_constant__ RowProblem problem, Index first_row) {
   __shared__ TeamScratch scratch;
   __builtin_assume(problem.solved.stride % kStrideMultiple == 0);
   StreamingTeam<Config> team(scratch, dynamic_shared<float>(), problem);

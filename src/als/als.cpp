@@ -150,7 +150,7 @@ float Als::find_eigenbasis(const Shard& fixed) {
   // fit.
   const float floor =
       storage_ == Storage::kFloat16
-          ? 0x1p-14F * std::reduce(eigen.values.begin(), eigen.values.end()) / static_cast<float>(size)
+          ? 0x1p-12F * std::reduce(eigen.values.begin(), eigen.values.end()) / static_cast<float>(size)
           : 0;
   for (float& value : eigen.values) value = std::max({value, floor, 0.0F});
   const float least = std::ranges::min(eigen.values);

@@ -51,6 +51,7 @@ Options Session::reading_options() {
       {"--header", turns_on(reading.header), "The first row names the columns"},
       {"--no-header", turns_off(reading.header), "The first row is data"},
       {"--decimal-comma", turns_on(reading.decimal_comma), "Values are written as 3,5"},
+      {"--decimal-point", turns_off(reading.decimal_comma), "Values are written as 3.5"},
       {"--skip-bad-rows", turns_on(reading.skip_bad_rows),
        "Leave out rows that cannot be read, and count them"},
   };

@@ -40,7 +40,18 @@ std::optional<double> to_number(std::string_view cell, Decimal decimal) {
   return error == std::errc() ? number : std::strtod(std::string(cell).c_str(), nullptr);
 }
 
+bool may_mark_thousands(std::string_view cell) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  const std::size_t point = cell.find('.');
+  return point >= 1 && point <= 3 && cell.size() == point + 4 && cell[0] != '0' &&
+         cell.find_first_not_of("0123456789.") == std::string_view::npos;
+}
+
 float to_value(std::string_view cell, Decimal decimal) {
+  if (decimal == Decimal::kEither && may_mark_thousands(cell)) {
+    refuse("the point in {} may mark thousands; if so remove the marks, and if not pass --decimal-point",
+           shown(cell));
+  }
   const std::optional<double> number = to_number(cell, decimal);
   if (!number) {
     if (cell.empty()) refuse("the value is missing");

@@ -14,6 +14,9 @@ enum class Decimal : std::uint8_t { kPoint, kComma, kEither };
 
 std::optional<double> to_number(std::string_view cell, Decimal decimal = Decimal::kEither);
 
+/// Whether the point may be a thousands mark, as in 1.200 but not in 0.125 or 1.25.
+bool may_mark_thousands(std::string_view cell);
+
 /// Throws InputError, quoting the cell, unless it is a usable value.
 float to_value(std::string_view cell, Decimal decimal);
 /// A number as it is, or an ISO 8601 date in seconds since 1970. Throws InputError if it is neither.

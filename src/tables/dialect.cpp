@@ -146,12 +146,14 @@ bool is_unknown_header(std::span<const Record> records, int width) {
 }
 
 Decimal decimal_of(const Dialect& dialect, std::span<const Record> rows, const ReadOptions& options) {
-  if (options.decimal_comma) return Decimal::kComma;
+  if (options.decimal_comma) return *options.decimal_comma ? Decimal::kComma : Decimal::kPoint;
   if (dialect.separator != ";" || dialect.columns.value < 0) return Decimal::kPoint;
-  const auto has_comma = [](const std::string& cell) { return cell.find(',') != std::string::npos; };
-  return std::ranges::any_of(column_of(rows, dialect.columns.value, dialect.width), has_comma)
-             ? Decimal::kComma
-             : Decimal::kEither;
+  Decimal decimal = Decimal::kEither;
+  for (const std::string& cell : column_of(rows, dialect.columns.value, dialect.width)) {
+    if (cell.find(',') != std::string::npos) return Decimal::kComma;
+    if (cell.find('.') != std::string::npos && !may_mark_thousands(cell)) decimal = Decimal::kPoint;
+  }
+  return decimal;
 }
 
 }  // namespace

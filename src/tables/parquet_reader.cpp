@@ -159,7 +159,7 @@ class ParquetFile {
     std::optional<Cells> times;
     if (columns_.value >= 0) values.emplace(batch.column(2), Cells::Use::kValue, check_);
     if (timed) times.emplace(batch.columns().back(), Cells::Use::kTime, check_);
-    const Decimal decimal = sink_.options().decimal_comma ? Decimal::kComma : Decimal::kPoint;
+    const Decimal decimal = sink_.options().decimal_comma == true ? Decimal::kComma : Decimal::kPoint;
 
     ParsedRows rows;
     for (Offset row = 0; row < batch.num_rows(); ++row) {
