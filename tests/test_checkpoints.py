@@ -43,11 +43,11 @@ def checkpoints():
     [(signal.SIGUSR1, 2, "implicit"), (signal.SIGINT, 1, "explicit"), (signal.SIGTERM, 1, "implicit")],
 )
 def test_a_signalled_job_resumes_to_the_same_bytes(sample, device, sent, ranks, feedback):
-    flags = ["--feedback", feedback, *device]
+    flags = ["--feedback", feedback, "--deadline", 20, *device]
     with training(job(sample, "model", 10**6, *flags), ranks) as stopped:
         stopped.send_signal(sent)
-        assert "--resume continues" in stopped.stderr.read()
-        assert stopped.wait() == 75
+        assert "--resume continues" in stopped.communicate(timeout=40)[1]
+        assert stopped.returncode == 75
     assert not Path("model").exists()
     iterations = int(checkpoints()[-1].name.split("-")[1]) + 3
     assert "resuming after" in run(*job(sample, "model", iterations, "--resume", *flags), ranks=ranks).stderr
