@@ -15,7 +15,9 @@ class GpuExchange {
   GpuExchange& operator=(const GpuExchange&) = delete;
   virtual ~GpuExchange() = default;
 
-  virtual void all_gather(void* blocks, std::size_t block_bytes) = 0;
+  /// As in Communicator.
+  virtual void start_all_gather(void* blocks, std::size_t block_bytes) = 0;
+  virtual void finish() = 0;
 };
 
 struct NcclOptions {

@@ -33,16 +33,15 @@ class MpiCommunicator final : public Communicator {
   }
 
   void all_gather(void* blocks, std::size_t block_bytes) override {
-    gather(blocks, block_bytes, "an MPI all-gather");
+    start_gather(blocks, block_bytes);
+    finish("an MPI all-gather");
   }
 
-  void all_gather_rows(void* blocks, std::size_t block_bytes) override {
-    if (gpus_) {
-      gpus_->all_gather(blocks, block_bytes);
-    } else {
-      gather(blocks, block_bytes, "the MPI all-gather of factors");
-    }
+  void start_all_gather(void* blocks, std::size_t block_bytes) override {
+    gpus_ ? gpus_->start_all_gather(blocks, block_bytes) : start_gather(blocks, block_bytes);
   }
+
+  void finish_all_gathers() override { gpus_ ? gpus_->finish() : finish("the MPI all-gather of factors"); }
 
   void all_reduce(std::span<double> values) override {
     in_pieces(values.size(), kPiece / sizeof(double), [&](std::size_t at, int count) {
@@ -89,7 +88,7 @@ class MpiCommunicator final : public Communicator {
     });
   }
 
-  void gather(void* blocks, std::size_t block_bytes, const char* operation) {
+  void start_gather(void* blocks, std::size_t block_bytes) {
     if (block_bytes <= kPiece) {
       MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, blocks, static_cast<int>(block_bytes), MPI_BYTE,
                      MPI_COMM_WORLD, request());
@@ -97,7 +96,6 @@ class MpiCommunicator final : public Communicator {
       for (int root = 0; root < size(); ++root)
         start_broadcast({static_cast<std::byte*>(blocks) + root * block_bytes, block_bytes}, root);
     }
-    finish(operation);
   }
 
   void finish(const char* operation) {

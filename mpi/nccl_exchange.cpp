@@ -4,6 +4,7 @@
 
 #include "core/collectives.hpp"
 #include "halfstep/job.hpp"
+#include "kernels/cuda/runtime.hpp"
 #include "mpi/deadline.hpp"
 #include "mpi/gpu_exchange.hpp"
 
@@ -11,12 +12,12 @@ namespace halfstep {
 namespace {
 
 /// The communicator is non-blocking, so that no call can hang: each is followed by polling under the
-/// deadline.
+/// deadline. Its work has an urgent stream, so that it gets the next multiprocessors that a solve frees.
 class NcclExchange final : public GpuExchange {
  public:
   NcclExchange(Communicator& ranks, const NcclOptions& options)
       : rank_(ranks.rank()),
-        stream_(static_cast<cudaStream_t>(options.stream)),
+        main_(static_cast<cudaStream_t>(options.stream)),
         deadline_(options.deadline_seconds) {
     constexpr const char* kDoing = "NCCL start-up";
     // NCCL refuses two ranks on one GPU of one host. Told that they are on different hosts, it uses sockets.
@@ -27,26 +28,41 @@ class NcclExchange final : public GpuExchange {
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
     check(ncclCommInitRankConfig(&communicator_, ranks.size(), id, rank_, &config), kDoing);
-    wait_until([&] { return settled(kDoing); }, deadline_, kDoing);
+    or_give_up([&] { wait_until([&] { return settled(kDoing); }, deadline_, kDoing); });
   }
 
-  /// Aborting is the one way to close that does not wait for the other ranks. After a failure even that can
-  /// wait for ever, and the job is about to be ended anyway.
+  /// Aborting is the one way to close that does not wait for the other ranks.
   ~NcclExchange() override {
-    if (idle_) ncclCommAbort(communicator_);
+    if (communicator_ != nullptr) ncclCommAbort(communicator_);
   }
 
-  void all_gather(void* blocks, std::size_t block_bytes) override {
-    constexpr const char* kDoing = "the NCCL all-gather of factors";
-    idle_ = false;
-    check(ncclAllGather(static_cast<std::byte*>(blocks) + rank_ * block_bytes, blocks, block_bytes, ncclUint8,
-                        communicator_, stream_),
-          kDoing);
-    wait_until([&] { return settled(kDoing) && stream_done(kDoing); }, deadline_, kDoing);
-    idle_ = true;
+  void start_all_gather(void* blocks, std::size_t block_bytes) override {
+    or_give_up([&] {
+      check(ncclAllGather(static_cast<std::byte*>(blocks) + rank_ * block_bytes, blocks, block_bytes,
+                          ncclUint8, communicator_, side_.fork(main_)),
+            kGathering);
+      wait_until([&] { return settled(kGathering); }, deadline_, kGathering);
+    });
+  }
+
+  void finish() override {
+    or_give_up(
+        [&] { wait_until([&] { return settled(kGathering) && side_.idle(); }, deadline_, kGathering); });
   }
 
  private:
+  static constexpr const char* kGathering = "the NCCL all-gather of factors";
+
+  /// A kernel that waits for a lost rank would block every cudaFree as the stack unwinds. Aborting ends it,
+  /// but may itself wait for ever, so it gets a thread of its own.
+  template <class Step>
+  void or_give_up(const Step& step) try {
+    step();
+  } catch (...) {
+    std::thread(ncclCommAbort, std::exchange(communicator_, nullptr)).detach();
+    throw;
+  }
+
   static void check(ncclResult_t result, const char* doing) {
     if (result != ncclSuccess && result != ncclInProgress) {
       fail("{} failed: {}. {}", doing, ncclGetErrorString(result), ncclGetLastError(nullptr));
@@ -61,18 +77,11 @@ class NcclExchange final : public GpuExchange {
     return state == ncclSuccess;
   }
 
-  bool stream_done(const char* doing) const {
-    const cudaError_t state = cudaStreamQuery(stream_);
-    if (state != cudaSuccess && state != cudaErrorNotReady)
-      fail("{} failed: {}", doing, cudaGetErrorString(state));
-    return state == cudaSuccess;
-  }
-
   int rank_;
-  cudaStream_t stream_;
+  cudaStream_t main_;
+  cuda::SideStream side_{cuda::Priority::kUrgent};
   double deadline_;
   ncclComm_t communicator_ = nullptr;
-  bool idle_ = true;
 };
 
 }  // namespace

@@ -77,7 +77,7 @@ Platform find_platform() {
 }
 
 Context::Context(const ContextOptions& options, std::shared_ptr<Communicator> ranks)
-    : communicator_(ranks ? std::move(ranks) : single_rank()), memory_limit_(options.memory_limit) {
+    : communicator_(ranks ? std::move(ranks) : single_rank()), options_(options) {
   Communicator& job = *communicator_;
   Platform platform;
   collectively(job, [&] {

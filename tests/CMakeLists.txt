@@ -1,9 +1,12 @@
 find_package(GTest REQUIRED)
 
-sources_in(sources tests/*.cpp)
+# The benchmark checks against it too.
+add_library(halfstep_reference STATIC reference.cpp)
+target_link_libraries(halfstep_reference PUBLIC halfstep PRIVATE halfstep_internal Eigen3::Eigen)
+
+sources_in(sources tests/*_test.cpp tests/support.cpp)
 add_executable(halfstep_tests ${sources})
 # The tests spend their time in the library, and compile in half the time this way.
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
-target_link_libraries(halfstep_tests PRIVATE halfstep halfstep_internal Eigen3::Eigen GTest::gtest_main)
+target_link_libraries(halfstep_tests PRIVATE halfstep_reference halfstep_internal Eigen3::Eigen GTest::gtest_main)
 add_test(NAME halfstep_tests COMMAND halfstep_tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O2)

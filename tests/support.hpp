@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "halfstep/halfstep.hpp"
+#include "reference.hpp"
 
 namespace halfstep::test {
 
@@ -50,19 +51,6 @@ Interactions with_row_lengths(std::span<const int> lengths, Index items, std::sp
 
 /// Seeded numbers of deviation about `scale`.
 Array<float> random_numbers(std::size_t count, std::uint64_t seed, float scale = 1);
-
-/// |actual - expected| / |expected|. NaN, which passes no comparison, if `expected` is all zeros.
-template <class Actual, class Expected>
-double relative_error(const Actual& actual, const Expected& expected) {
-  if (std::ssize(actual) != std::ssize(expected)) return NAN;
-  double error = 0;
-  double size = 0;
-  for (Offset i = 0; i < std::ssize(expected); ++i) {
-    error += std::pow(static_cast<double>(actual[i]) - expected[i], 2);
-    size += std::pow(expected[i], 2);
-  }
-  return size > 0 ? std::sqrt(error / size) : NAN;
-}
 
 std::vector<double> all_scores(const Model& model);
 

@@ -45,7 +45,7 @@ def checkpoints():
 def test_a_signalled_job_resumes_to_the_same_bytes(sample, device, sent, ranks, feedback):
     flags = ["--feedback", feedback, "--deadline", 20, *device]
     with training(job(sample, "model", 10**6, *flags), ranks) as stopped:
-        stopped.send_signal(sent)
+        os.kill(ranks_of(stopped)[-1] if ranks > 1 else stopped.pid, sent)
         assert "--resume continues" in stopped.communicate(timeout=40)[1]
         assert stopped.returncode == 75
     assert not Path("model").exists()
@@ -94,7 +94,7 @@ def test_a_changed_job_is_not_resumed(sample, finished):
     run(*job(sample, "model", 2, "--checkpoint-every", 1, *implicit))
     if not finished:
         shutil.rmtree("model")
-        assert "holds checkpoints" in refusal(*job(sample, "model", 2, "--checkpoint-every", 1))
+        assert "holds checkpoints" in refusal(*job(sample, "model", 2))
     for flags in (["--regularization", 0.5], ["--alpha", 9], ["--ridge", "plain"], ["--seed", 1]):
         assert f"{flags[0]} was" in refusal(*job(sample, "model", 4, "--resume", *implicit, *flags))
     assert "--feedback was implicit" in refusal(*job(sample, "model", 4, "--resume"))
@@ -102,9 +102,9 @@ def test_a_changed_job_is_not_resumed(sample, finished):
     assert "the data has changed" in refusal(*job("other.csv", "model", 4, "--resume", *implicit))
 
 
-def test_killing_a_rank_at_any_moment_loses_nothing(sample):
+def test_killing_a_rank_at_any_moment_loses_nothing(sample, device):
     """With a checkpoint after every iteration, most of the time goes to saving."""
-    flags = ["--checkpoint-every", 1, "--resume", "--device", "cpu"]
+    flags = ["--checkpoint-every", 1, "--resume", *device]
     moments = random.Random(0)
     during_a_save = 0
     for kill in range(20):
@@ -118,7 +118,7 @@ def test_killing_a_rank_at_any_moment_loses_nothing(sample):
     assert during_a_save > 0
     iterations = int(checkpoints()[-1].name.split("-")[1]) + 2
     run(*job(sample, "model", iterations, *flags), ranks=2)
-    run(*job(sample, "whole", iterations, "--device", "cpu"), ranks=2)
+    run(*job(sample, "whole", iterations, *device), ranks=2)
     assert bytes_of("model") == bytes_of("whole")
 
 

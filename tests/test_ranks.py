@@ -4,6 +4,9 @@ import gzip
 import random
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from conftest import bytes_of, distance, refusal, run, run_json, scores_of
 
@@ -22,6 +25,21 @@ def test_any_number_of_ranks_gives_the_same_scores(sample, device, feedback):
         assert distance(scores_of(ranks), scores_of("1")) < bar(device)
         for name in ("user_ids.txt", "item_ids.txt", "seen_items.npy", "seen_offsets.npy"):
             assert bytes_of(ranks)[name] == bytes_of("1")[name]
+
+
+@pytest.mark.parametrize(("feedback", "users"), [("explicit", 530_001), ("implicit", 40_001)])
+def test_overlapping_the_exchange_changes_no_byte(device, feedback, users):
+    """So many users are exchanged in four chunks, and in two."""
+    draw = np.random.default_rng(0)
+    who = np.concatenate([np.arange(users), draw.zipf(1.2, 200_000) % users])
+    pq.write_table(pa.table({"user": who, "item": draw.integers(0, 300, len(who)), "rating": who % 5 + 1}), "a.parquet")
+    job = ["train", "a.parquet", "--feedback", feedback, "--factors", 8, "--iterations", 4, *device]
+    run(*job, "--output", "one")
+    run(*job, "--output", "overlapped", ranks=2)
+    run(*job, "--output", "plain", "--no-overlap", ranks=2)
+    assert bytes_of("overlapped") == bytes_of("plain")
+    for name in ("user_factors.npy", "item_factors.npy"):
+        assert distance(np.load(f"overlapped/{name}"), np.load(f"one/{name}")) < bar(device)
 
 
 def test_neither_line_order_nor_compression_changes_the_bytes(sample, device):

@@ -23,6 +23,8 @@ struct ContextOptions {
   bool portable_kernels = false;
   /// The most bytes that training may plan to hold on this rank's device.
   std::size_t memory_limit = std::numeric_limits<std::size_t>::max();
+  /// Sends solved factors to the other ranks while more are being solved. The results are the same without.
+  bool overlap = true;
 };
 
 /// Where work runs: one device, and this process's place among the ranks of a job. One thread uses it at a
@@ -40,7 +42,7 @@ class Context {
   /// The device in words, and why it was chosen.
   [[nodiscard]] const std::string& description() const { return description_; }
   [[nodiscard]] int threads() const { return threads_; }
-  [[nodiscard]] std::size_t memory_limit() const { return memory_limit_; }
+  [[nodiscard]] const ContextOptions& options() const { return options_; }
   [[nodiscard]] int rank() const;
   [[nodiscard]] int ranks() const;
 
@@ -57,7 +59,7 @@ class Context {
   Device device_ = Device::kCpu;
   std::string description_;
   int threads_ = 1;
-  std::size_t memory_limit_;
+  ContextOptions options_;
 };
 
 struct Gpu {

@@ -21,6 +21,9 @@ struct Shape {
   Offset entries;
   Skew user_skew;
   Skew item_skew;
+
+  /// The same ids with another number of entries, and every row's length in proportion.
+  [[nodiscard]] Shape with_entries(Offset count) const;
 };
 
 /// A small set to try things on, two with the size and skew of public sets, and one of mostly short rows.

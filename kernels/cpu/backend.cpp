@@ -18,6 +18,12 @@ void CpuBackend::download(void* host, const void* device, std::size_t bytes) {
 
 void CpuBackend::zero(void* device, std::size_t bytes) { std::memset(device, 0, bytes); }
 
+Footprint CpuBackend::footprint(const Workload& work) const {
+  const double square = static_cast<double>(work.factors) * work.factors;
+  return {work.entries * (sizeof(Entry) + sizeof(Index) + sizeof(float)),
+          work.feedback == Feedback::kImplicit ? std::min(64 * square, 0x1p25) * sizeof(double) : 0};
+}
+
 // The page cache gives way, so all of the machine's memory counts.
 std::size_t CpuBackend::free_bytes() const { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 

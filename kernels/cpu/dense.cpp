@@ -48,4 +48,12 @@ void CpuBackend::multiply(const Rows& rows, const float* matrix, const Rows& pro
   });
 }
 
+void CpuBackend::rotate_table(const Table& table, const Rows& shape, const float* matrix,
+                              const Table& product) {
+  const auto rows_of = [&](const Table& own) {
+    return Rows{static_cast<float*>(own.data), shape.count, shape.factors, shape.stride};
+  };
+  multiply(rows_of(table), matrix, rows_of(product), Precision::kFp32);
+}
+
 }  // namespace halfstep::cpu

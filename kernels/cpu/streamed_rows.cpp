@@ -93,11 +93,11 @@ class StreamingTeam : public ThreadTeam {
 class CpuRowSolver final : public RowSolver {
  public:
   /// Cuts the rows into runs of about equal work, which threads take as they come free.
-  explicit CpuRowSolver(const CsrView& matrix) {
+  explicit CpuRowSolver(std::span<const Offset> offsets) {
     constexpr Offset kRunEntries = 2048;
-    for (Index row = 1; row <= matrix.rows; ++row) {
-      const Offset work = matrix.offsets[row] - matrix.offsets[cuts_.back()] + (row - cuts_.back());
-      if (work >= kRunEntries || row == matrix.rows) cuts_.push_back(row);
+    for (Index row = 1; row < std::ssize(offsets); ++row) {
+      const Offset work = offsets[row] - offsets[cuts_.back()] + (row - cuts_.back());
+      if (work >= kRunEntries || row + 1 == std::ssize(offsets)) cuts_.push_back(row);
     }
   }
 
@@ -116,8 +116,9 @@ class CpuRowSolver final : public RowSolver {
 
 }  // namespace
 
-std::unique_ptr<RowSolver> CpuBackend::plan_rows(const Csr& matrix, int /*factors*/, Storage /*storage*/) {
-  return std::make_unique<CpuRowSolver>(matrix.view());
+std::unique_ptr<RowSolver> CpuBackend::plan_rows(std::span<const Offset> offsets, int /*factors*/,
+                                                 Storage /*storage*/) {
+  return std::make_unique<CpuRowSolver>(offsets);
 }
 
 }  // namespace halfstep::cpu

@@ -21,6 +21,7 @@ class CudaBackend final : public Backend {
   void zero(void* device, std::size_t bytes) override;
   [[nodiscard]] std::size_t free_bytes() const override;
 
+  [[nodiscard]] Footprint footprint(const Workload& work) const override;
   Csr compress(std::span<const Entry> entries, const CsrShape& shape) override;
   Array<double> row_magnitudes(const CsrView& matrix) override;
   void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation) override;
@@ -28,7 +29,10 @@ class CudaBackend final : public Backend {
   std::vector<double> gram(const Rows& rows, Precision precision) override;
   Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) override;
   void multiply(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;
-  std::unique_ptr<RowSolver> plan_rows(const Csr& matrix, int factors, Storage storage) override;
+  void rotate_table(const Table& table, const Rows& shape, const float* matrix,
+                    const Table& product) override;
+  std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors,
+                                       Storage storage) override;
   void solve_exactly(const RowProblem& problem, Select rows) override;
   RowSummary summarize(const RowProblem& problem) override;
   void top_items(const RankingProblem& problem) override;

@@ -73,4 +73,16 @@ void CudaBackend::multiply(const Rows& rows, const float* matrix, const Rows& pr
       "rotating factors");
 }
 
+void CudaBackend::rotate_table(const Table& table, const Rows& shape, const float* matrix,
+                               const Table& product) {
+  const cudaDataType type = table.storage == Storage::kFloat16 ? CUDA_R_16F : CUDA_R_32F;
+  const int stride = shape.stride;
+  const Table stored{scratch<float>(Offset{stride} * stride), table.storage};
+  publish({const_cast<float*>(matrix), stride, stride, stride}, stored, 0);
+  check_blas(cublasGemmEx(blas(), CUBLAS_OP_N, CUBLAS_OP_N, stride, shape.count, stride, &kOne, stored.data,
+                          type, stride, table.data, type, stride, &kZero, product.data, type, stride,
+                          CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+             "rotating the factor table");
+}
+
 }  // namespace halfstep::cuda

@@ -143,8 +143,25 @@ class CudaRowSolver final : public RowSolver {
 
 }  // namespace
 
-std::unique_ptr<RowSolver> CudaBackend::plan_rows(const Csr& matrix, int factors, Storage storage) {
-  return std::make_unique<CudaRowSolver>(*this, matrix.offsets.download(), factors, storage);
+Footprint CudaBackend::footprint(const Workload& work) const {
+  const double stride = stride_for(work.factors);
+  const double blocks = multiprocessors() * 4.0;
+  const bool fused = work.storage == Storage::kFloat16 && work.factors <= kMostFusedFactors;
+  // One scratch space serves the pieces of long rows, the parts of the Gram matrix, and the exact solver.
+  const double pieces =
+      fused ? work.entries / kLongestWholeRow * static_cast<double>(fused_piece_floats(work.factors) * 4) : 0;
+  const double gram = work.feedback == Feedback::kImplicit
+                          ? std::min(blocks * 4 * stride * stride, 0x1p27) + 40 * stride * stride
+                          : 0;
+  const double exact =
+      work.solver == Solver::kExact ? std::min(blocks * 8 * (stride + 2) * (stride + 2), 0x1p29) : 0;
+  // The radix sort takes two copies of the keys and values, and a little more.
+  return {work.entries * 25, std::max({pieces, gram, exact, 0x1p16})};
+}
+
+std::unique_ptr<RowSolver> CudaBackend::plan_rows(std::span<const Offset> offsets, int factors,
+                                                  Storage storage) {
+  return std::make_unique<CudaRowSolver>(*this, offsets, factors, storage);
 }
 
 }  // namespace halfstep::cuda

@@ -8,9 +8,15 @@ void check(cudaError_t status, const char* doing) {
   if (status != cudaSuccess) fail("CUDA failed while {}: {}", doing, cudaGetErrorString(status));
 }
 
-Stream make_stream() {
+Stream make_stream(Priority priority) {
+  constexpr const char* kDoing = "creating a stream";
+  int normal = 0;
+  int urgent = 0;
+  check(cudaDeviceGetStreamPriorityRange(&normal, &urgent), kDoing);
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                     priority == Priority::kUrgent ? urgent : normal),
+        kDoing);
   return Stream(stream);
 }
 
@@ -26,6 +32,12 @@ cudaStream_t SideStream::fork(cudaStream_t main) const {
 }
 
 void SideStream::join(cudaStream_t main) const { order(stream_.get(), main); }
+
+bool SideStream::idle() const {
+  const cudaError_t state = cudaStreamQuery(stream_.get());
+  if (state != cudaErrorNotReady) check(state, "waiting for a stream");
+  return state == cudaSuccess;
+}
 
 void SideStream::order(cudaStream_t first, cudaStream_t then) const {
   check(cudaEventRecord(event_.get(), first), "ordering streams");

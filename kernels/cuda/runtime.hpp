@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cstdint>
 #include <memory>
 #include <type_traits>
 
@@ -27,21 +28,27 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<kDestroy>
 using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
 using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 
-Stream make_stream();
+enum class Priority : std::uint8_t { kNormal, kUrgent };
+
+Stream make_stream(Priority priority = Priority::kNormal);
 Event make_event(unsigned flags);
 
 /// A stream whose work runs beside another's, between fork() and join().
 class SideStream {
  public:
+  explicit SideStream(Priority priority = Priority::kNormal) : stream_(make_stream(priority)) {}
+
   /// Returns the side stream, which now waits for what `main` has been given so far.
   cudaStream_t fork(cudaStream_t main) const;
   /// Makes `main` wait for the side stream.
   void join(cudaStream_t main) const;
+  /// Whether its work is done.
+  [[nodiscard]] bool idle() const;
 
  private:
   void order(cudaStream_t first, cudaStream_t then) const;
 
-  Stream stream_ = make_stream();
+  Stream stream_;
   Event event_ = make_event(cudaEventDisableTiming);
 };
 

@@ -1,67 +1,78 @@
 #include "als/als.hpp"
 
+#include "als/memory_plan.hpp"
 #include "core/fail.hpp"
 #include "core/stopwatch.hpp"
 
 namespace halfstep {
 namespace {
 
-/// This rank's ratings, with slots for ids and coefficients for values.
-Array<Entry> to_slots(const Ratings& ratings, const Objective& objective, const Layout& users,
-                      const Layout& items) {
+/// This rank's ratings under other numbers for their ids, and with coefficients for values.
+Array<Entry> renumbered(const Ratings& ratings, const Objective& objective, std::span<const Index> users,
+                        std::span<const Index> items) {
   Array<Entry> entries(ratings.values.size());
   parallel_for(ratings.own_users(), kRowBlock, [&](Index row) {
-    const Index user = users.slot_of[ratings.first_user + row];
+    const Index user = users[ratings.first_user + row];
     for (Offset i = ratings.offsets[row]; i < ratings.offsets[row + 1]; ++i) {
-      entries[i] = {user, items.slot_of[ratings.columns[i]], objective.coefficient(ratings.values[i])};
+      entries[i] = {user, items[ratings.columns[i]], objective.coefficient(ratings.values[i])};
     }
   });
   return entries;
 }
 
-struct Largest {
-  float size = 0;
+struct ValueRange {
+  float least = INFINITY;
+  float most = -INFINITY;
 
-  Largest& operator+=(const Largest& other) {
-    size = std::max(size, other.size);
-    return *this;
+  ValueRange& operator+=(const ValueRange& other) {
+    return *this = {std::min(least, other.least), std::max(most, other.most)};
   }
 };
 
-std::size_t element_bytes(Storage storage) { return storage == Storage::kFloat16 ? 2 : sizeof(float); }
+float find_largest_coefficient(Communicator& ranks, const Ratings& ratings, const Objective& objective) {
+  const Array<float>& values = ratings.values;
+  const auto range = sum_values(
+      ranks, parallel_sum<ValueRange>(values.size(), kEntryBlock,
+                                      [&](std::size_t i) { return ValueRange{values[i], values[i]}; }));
+  return std::max(std::abs(objective.coefficient(range.least)), std::abs(objective.coefficient(range.most)));
+}
 
 }  // namespace
 
-Als::Als(Context& context, const Ratings& ratings, const TrainOptions& resolved)
+Als::Als(Context& context, Communicator& ranks, const Ratings& ratings, const TrainOptions& resolved)
     : backend_(context.backend()),
-      ranks_(context.communicator()),
+      ranks_(ranks),
       ratings_(ratings),
       options_(resolved),
       objective_(resolved, ratings.summary.mean_value),
-      device_(context.device()) {
+      overlaps_(context.options().overlap && ranks.size() > 1) {
   if (objective_.implicit() && !options_.alpha)
     options_.alpha = objective_.alpha = default_alpha(ranks_, ratings, objective_);
-  make_shards();
-
-  const bool fits_16_bits = !objective_.implicit() || largest_coefficient_ <= kLargestMixedConfidence;
-  if (device_ == Device::kCpu || options_.solver == Solver::kExact || !fits_16_bits)
-    options_.precision = Precision::kFp32;
-  storage_ = options_.precision == Precision::kMixed ? Storage::kFloat16 : Storage::kFloat32;
+  largest_coefficient_ = find_largest_coefficient(ranks_, ratings, objective_);
   collectively(ranks_, [&] {
     if (largest_coefficient_ > kLargestValue * 1e3) {
       refuse("a confidence of {:g} is beyond float32's reach; lower --alpha, or use --confidence log",
              largest_coefficient_);
     }
+  });
+  storage_ = storage_for(options_, context.device());
+  if (storage_ == Storage::kFloat16 && objective_.implicit() &&
+      largest_coefficient_ > kLargestMixedConfidence) {
+    storage_ = Storage::kFloat32;
+    options_.precision = Precision::kFp32;
+    check_memory(context, {ratings.users.size(), ratings.items.size(), ratings.summary.entries}, options_);
+  }
+  if (storage_ == Storage::kFloat32) options_.precision = Precision::kFp32;
+  make_shards();
+
+  collectively(ranks_, [&] {
     users_->prepare(backend_, objective_, options_.factors, storage_);
     items_->prepare(backend_, objective_, options_.factors, storage_);
     users_->randomize(backend_, ratings.users, options_.seed);
     items_->randomize(backend_, ratings.items, options_.seed);
-
-    const std::size_t stride = users_->rows.stride;
-    table_.reserve(backend_,
-                   std::max(users_->layout.slots, items_->layout.slots) * stride * element_bytes(storage_));
-    table_.zero();
+    tables_.emplace(backend_, ranks_, *users_, *items_, storage_, objective_.feedback);
     if (objective_.implicit()) {
+      const std::size_t stride = users_->rows.stride;
       basis_.reserve(backend_, 2 * stride * stride);
       spectrum_.reserve(backend_, stride);
       rotated_.reserve(backend_, std::max(users_->rows.elements(), items_->rows.elements()));
@@ -74,22 +85,23 @@ Als::Als(Context& context, const Ratings& ratings, const TrainOptions& resolved)
 void Als::make_shards() {
   const Layout users(ratings_.user_counts, ranks_.rank(), ranks_.size());
   const Layout items(ratings_.item_counts, ranks_.rank(), ranks_.size());
-  Array<Entry> entries = to_slots(ratings_, objective_, users, items);
-  const auto largest = parallel_sum<Largest>(
-      entries.size(), kEntryBlock, [&](std::size_t i) { return Largest{std::abs(entries[i].value)}; });
-  largest_coefficient_ = sum_values(ranks_, largest).size;
-
-  entries = send_to_owners(ranks_, std::move(entries),
-                           [&](const Entry& entry) { return entry.user / users.block; });
+  Array<Entry> entries =
+      send_to_owners(ranks_, renumbered(ratings_, objective_, users.slot_of, items.table_rows()),
+                     [&](const Entry& entry) { return entry.user / users.block; });
   collectively(ranks_, [&] { users_.emplace(backend_, users, Axis::kUsers, items, entries); });
-  entries = send_to_owners(ranks_, std::move(entries),
-                           [&](const Entry& entry) { return entry.item / items.block; });
+  // On one rank slots are table rows, so the same entries serve both sides.
+  if (ranks_.size() > 1) {
+    entries = Array<Entry>();
+    entries = send_to_owners(ranks_, renumbered(ratings_, objective_, users.table_rows(), items.slot_of),
+                             [&](const Entry& entry) { return entry.item / items.block; });
+  }
   collectively(ranks_, [&] { items_.emplace(backend_, items, Axis::kItems, users, entries); });
 }
 
 void Als::start_from(const Side& users, const Side& items) {
   users_->assign(users, ratings_.users.rows_in(users.ids));
   items_->assign(items, ratings_.items.rows_in(items.ids));
+  tables_->forget();
   summarize(*users_);
   summarize(*items_);
 }
@@ -99,33 +111,20 @@ RowProblem Als::problem_of(const Shard& solved) const {
   RowProblem problem;
   problem.entries = solved.matrix.view();
   problem.terms = solved.terms.data();
-  problem.fixed_bias = fixed.bias.data();
+  problem.fixed_bias = tables_->biases(fixed.axis);
   problem.coefficient_bound = objective_.implicit() ? std::max(largest_coefficient_, 1.0F)
                                                     : largest_coefficient_ + fixed.summary.largest_bias;
   problem.cg = options_.cg;
   problem.solved = solved.rows;
-  problem.solved_bias = solved.own_bias();
+  problem.solved_bias = solved.bias.data();
   problem.results = solved.results.data();
   return problem;
 }
 
 void Als::summarize(Shard& shard) {
-  shard.summary = sum_values(ranks_, backend_.summarize(problem_of(shard)));
-}
-
-Table Als::share_table(const Shard& fixed, const Rows& rows) {
-  Table table{table_.data(), storage_, 1};
-  if (storage_ == Storage::kFloat16) {
-    // A rotation keeps norms, so the largest norm bounds every factor in any basis.
-    const int exponent = std::ilogb(std::max(std::sqrt(fixed.summary.largest_squared_norm), 0x1p-60F)) + 1;
-    table.unit = std::ldexp(
-        1.0F, exponent - (objective_.implicit() ? kImplicitTableExponent : kExplicitTableExponent));
-  }
-  backend_.publish(rows, table, fixed.layout.first_slot);
-  const std::size_t block = fixed.layout.block;
-  ranks_.all_gather_rows(table.data, block * rows.stride * element_bytes(storage_));
-  if (objective_.biased) ranks_.all_gather_rows(fixed.bias.data(), block * sizeof(float));
-  return table;
+  const RowSummary own = backend_.summarize(problem_of(shard));
+  tables_->wait();
+  shard.summary = sum_values(ranks_, own);
 }
 
 float Als::find_eigenbasis(const Shard& fixed) {
@@ -134,9 +133,8 @@ float Als::find_eigenbasis(const Shard& fixed) {
   std::vector<double> gram = backend_.gram(fixed.rows, options_.precision);
   ranks_.all_reduce(gram);
 
-  // Eigenvectors are not unique, and all ranks must use the same, so one rank finds them.
-  Eigensystem eigen{std::vector<float>(size), std::vector<float>(gram.size())};
-  if (ranks_.rank() == 0) eigen = backend_.diagonalize(gram, fixed.rows.factors, options_.precision);
+  // Eigenvectors are not unique, and all ranks must use the same, so they take the first rank's.
+  Eigensystem eigen = backend_.diagonalize(gram, fixed.rows.factors, options_.precision);
   ranks_.broadcast(std::as_writable_bytes(std::span(eigen.values)), 0);
   ranks_.broadcast(std::as_writable_bytes(std::span(eigen.vectors)), 0);
 
@@ -159,12 +157,16 @@ float Als::find_eigenbasis(const Shard& fixed) {
   return least;
 }
 
-void Als::solve(const Shard& solved, const RowProblem& problem) {
-  if (options_.solver == Solver::kExact) {
-    backend_.solve_exactly(problem, Select::kAllRows);
-  } else {
-    solved.solver->solve(problem);
-  }
+Rows Als::rotate(const Rows& rows) {
+  const Rows rotated{rotated_.data(), rows.count, rows.factors, rows.stride};
+  backend_.multiply(rows, basis_.data(), rotated, options_.precision);
+  return rotated;
+}
+
+void Als::rotate_back(const RowProblem& problem, const Shard& solved, Index first) {
+  if (!objective_.implicit()) return;
+  backend_.multiply(problem.solved, basis_.data() + basis_.size() / 2,
+                    solved.rows.slice(first, problem.solved.count), options_.precision);
 }
 
 void Als::half_step(Axis axis) {
@@ -174,37 +176,43 @@ void Als::half_step(Axis axis) {
 
   // Implicit feedback is solved in the eigenbasis Q of G = Y'Y, where G is diagonal: Y Q and X Q go in, and
   // the solutions are turned back, so that the stored factors keep one basis from start to end.
-  const auto rotate = [&](const Rows& rows) {
-    Rows rotated = rows;
-    rotated.data = rotated_.data();
-    backend_.multiply(rows, basis_.data(), rotated, options_.precision);
-    return rotated;
-  };
+  // Several ranks send Y before Q is known, so there it is the table that is turned.
   if (objective_.implicit()) {
     problem.least_eigenvalue = find_eigenbasis(fixed);
     problem.spectrum = spectrum_.data();
-    problem.fixed = share_table(fixed, rotate(fixed.rows));
+    problem.fixed = ranks_.size() > 1 ? tables_->share_rotated(fixed, basis_.data())
+                                      : tables_->share(fixed, rotate(fixed.rows));
     problem.solved = rotate(solved.rows);
   } else {
-    problem.fixed = share_table(fixed, fixed.rows);
+    problem.fixed = tables_->share(fixed, fixed.rows);
   }
-  const auto finish = [&] {
-    if (objective_.implicit())
-      backend_.multiply(problem.solved, basis_.data() + basis_.size() / 2, solved.rows, options_.precision);
-    summarize(solved);
-  };
 
-  solve(solved, problem);
-  finish();
-  if (const Offset failed = solved.summary.failed; failed > 0) {
-    backend_.solve_exactly(problem, Select::kFailedRows);
-    finish();
-    collectively(ranks_, [&] {
-      if (solved.summary.failed > 0)
-        fail("the factors have outgrown float32; scale the values down or raise --regularization");
-    });
-    solved.summary.failed = failed;
+  for (std::size_t i = 0; i < solved.solvers.size(); ++i) {
+    const Chunk& chunk = solved.layout.chunks[i];
+    const RowProblem part = problem.slice(chunk.first, chunk.own);
+    if (options_.solver == Solver::kExact) {
+      backend_.solve_exactly(part, Select::kAllRows);
+    } else {
+      solved.solvers[i]->solve(part);
+    }
+    rotate_back(part, solved, chunk.first);
+    if (overlaps_) tables_->send(solved, chunk);
   }
+  summarize(solved);
+  if (solved.summary.failed > 0) solve_failed_rows(solved, problem);
+}
+
+void Als::solve_failed_rows(Shard& solved, const RowProblem& problem) {
+  const Offset failed = solved.summary.failed;
+  backend_.solve_exactly(problem, Select::kFailedRows);
+  rotate_back(problem, solved, 0);
+  tables_->forget();
+  summarize(solved);
+  collectively(ranks_, [&] {
+    if (solved.summary.failed > 0)
+      fail("the factors have outgrown float32; scale the values down or raise --regularization");
+  });
+  solved.summary.failed = failed;
 }
 
 Iteration Als::iterate() {

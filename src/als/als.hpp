@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "als/shard.hpp"
+#include "als/factor_tables.hpp"
 #include "halfstep/context.hpp"
 
 namespace halfstep {
@@ -11,7 +11,10 @@ namespace halfstep {
 class Als {
  public:
   /// Shards the ratings and draws the starting factors. `resolved` has its feedback resolved.
-  Als(Context& context, const Ratings& ratings, const TrainOptions& resolved);
+  Als(Context& context, const Ratings& ratings, const TrainOptions& resolved)
+      : Als(context, context.communicator(), ratings, resolved) {}
+  /// The same among other ranks than the context's.
+  Als(Context& context, Communicator& ranks, const Ratings& ratings, const TrainOptions& resolved);
 
   /// Starts from these factors for the ids that they have. The sides hold every row.
   void start_from(const Side& users, const Side& items);
@@ -32,25 +35,27 @@ class Als {
   void make_shards();
   [[nodiscard]] RowProblem problem_of(const Shard& solved) const;
   void summarize(Shard& shard);
-  /// Fills the replicated table with `rows`, which are those of `fixed` in some basis.
-  Table share_table(const Shard& fixed, const Rows& rows);
   /// Fills `basis_` and `spectrum_` from the fixed side's Gram matrix, and returns its least eigenvalue.
   float find_eigenbasis(const Shard& fixed);
-  void solve(const Shard& solved, const RowProblem& problem);
+  /// Returns the rows in the eigenbasis, where they stay until the next call.
+  Rows rotate(const Rows& rows);
+  /// Turns the solutions of `problem` back into rows [first, ...) of the shard, if they are in the
+  /// eigenbasis.
+  void rotate_back(const RowProblem& problem, const Shard& solved, Index first);
+  void solve_failed_rows(Shard& solved, const RowProblem& problem);
 
   Backend& backend_;
   Communicator& ranks_;
   const Ratings& ratings_;
   TrainOptions options_;
   Objective objective_;
-  Device device_;
+  bool overlaps_;
   float largest_coefficient_ = 0;
   Storage storage_ = Storage::kFloat32;
 
   std::optional<Shard> users_;
   std::optional<Shard> items_;
-  /// The fixed side of the half-step under way.
-  Buffer<std::byte> table_;
+  std::optional<FactorTables> tables_;
   // Implicit feedback only: the eigenvectors as columns, then as rows; the eigenvalues; rows in that basis.
   Buffer<float> basis_;
   Buffer<float> spectrum_;

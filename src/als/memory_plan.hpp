@@ -1,6 +1,6 @@
 #pragma once
 
-#include "halfstep/array.hpp"
+#include "halfstep/batched_cg.hpp"
 #include "halfstep/context.hpp"
 #include "halfstep/options.hpp"
 
@@ -12,8 +12,11 @@ struct JobSize {
   Offset entries;
 };
 
+/// How the table of factors is stored, unless its confidences are too large for that.
+Storage storage_for(const TrainOptions& options, Device device);
+
 /// A bound on what each of `ranks` ranks holds on its device at any one time, if the entries divide evenly.
-double bytes_needed(const JobSize& size, const TrainOptions& resolved, Device device, Offset ranks);
+double bytes_needed(Context& context, const JobSize& size, const TrainOptions& resolved, Offset ranks);
 
 /// Throws InputError on every rank if the job cannot fit, with the bytes needed, the bytes free and the ranks
 /// that would do.

@@ -48,9 +48,7 @@ ResumePoint find_resume_point(Communicator& ranks, const Model& job, const Desti
   const auto refuse_together = [&](const std::string& from, const std::string& reason) {
     collectively(ranks, [&] { refuse("cannot resume from {}: {}", from, reason); });
   };
-  if (sum_values(ranks,
-                 ranks.rank() == 0 && std::filesystem::exists(destination.folder / kManifestName) ? 1 : 0) >
-      0) {
+  if (any_rank(ranks, ranks.rank() == 0 && std::filesystem::exists(destination.folder / kManifestName))) {
     std::string obstacle;
     try {
       point.model = load_on_every_rank(ranks, destination.folder);

@@ -7,14 +7,12 @@ namespace {
 
 /// Moves per-row data from the ranks that train the rows to the ranks whose runs of rows they fall in.
 /// `own` has a row of `stride` for each own slot; the result has `width` for each row of this rank's run.
-Array<float> to_runs(Communicator& ranks, const Layout& layout, const float* own, Offset stride,
-                     Offset width) {
-  const auto rows = static_cast<Index>(layout.slot_of.size());
-  const auto run_begin = [&](int rank) { return static_cast<Index>(Offset{rows} * rank / ranks.size()); };
+Array<float> to_runs(Communicator& ranks, const Layout& layout, std::span<const Index> cuts, const float* own,
+                     Offset stride, Offset width) {
   std::vector<Index> places;
   std::vector<Offset> offsets{0};
   for (int rank = 0; rank < ranks.size(); ++rank) {
-    for (Index row = run_begin(rank); row < run_begin(rank + 1); ++row) {
+    for (Index row = cuts[rank]; row < cuts[rank + 1]; ++row) {
       const Index place = layout.slot_of[row] - layout.first_slot;
       if (place >= 0 && place < layout.block) places.push_back(place);
     }
@@ -26,9 +24,9 @@ Array<float> to_runs(Communicator& ranks, const Layout& layout, const float* own
   if (ranks.size() == 1) return sent;
 
   const Array<float> received = exchange(ranks, std::move(sent), offsets);
-  const Index first = run_begin(ranks.rank());
+  const Index first = cuts[ranks.rank()];
   Array<float> run(received.size());
-  Buckets senders(run_begin(ranks.rank() + 1) - first, ranks.size(),
+  Buckets senders(cuts[ranks.rank() + 1] - first, ranks.size(),
                   [&](Offset i) { return layout.slot_of[first + i] / layout.block; });
   senders.fill(
       [&](Offset i, Offset place) { std::copy_n(&received[place * width], width, &run[i * width]); });
@@ -53,12 +51,15 @@ void Shard::prepare(Backend& backend, const Objective& objective, int factor_cou
     row_terms[row] = objective.row_terms(offsets[row + 1] - offsets[row], magnitudes[row], columns);
   });
   terms = Buffer<RowTerms>(backend, row_terms);
-  solver = backend.plan_rows(matrix, factor_count, storage);
+  for (const Chunk& chunk : layout.chunks)
+    solvers.push_back(
+        backend.plan_rows(std::span(offsets).subspan(chunk.first, chunk.own + 1), factor_count, storage));
   results = Buffer<RowResult>(backend, count);
   results.zero();
   rows = {nullptr, count, factor_count, stride_for(factor_count)};
   rows.data = factors.reserve(backend, rows.elements());
-  bias = Buffer<float>(backend, objective.biased ? layout.slots : 0);
+  biased = objective.biased;
+  bias = Buffer<float>(backend, biased ? count : 0);
   bias.zero();
 }
 
@@ -72,22 +73,24 @@ void Shard::randomize(Backend& backend, const Ids& ids, std::uint64_t seed) {
 
 void Shard::assign(const Side& from, std::span<const Index> source_rows) {
   Array<float> own_factors = factors.download();
-  Array<float> all_bias = bias.download();
+  Array<float> own_bias = bias.download();
   parallel_for(rows.count, kRowBlock, [&](Index place) {
     const Offset source = source_rows[layout.own_rows[place]];
     if (source < 0) return;
     std::copy_n(&from.factors[source * rows.factors], rows.factors,
                 &own_factors[Offset{place} * rows.stride]);
-    if (!all_bias.empty() && !from.bias.empty()) all_bias[layout.first_slot + place] = from.bias[source];
+    if (!own_bias.empty() && !from.bias.empty()) own_bias[place] = from.bias[source];
   });
   factors.upload(own_factors);
-  bias.upload(all_bias);
+  bias.upload(own_bias);
 }
 
-Side Shard::collect(Communicator& ranks) const {
+Side Shard::collect(Communicator& ranks, std::vector<Index> cuts) const {
+  while (std::ssize(cuts) <= ranks.size())
+    cuts.push_back(static_cast<Index>(layout.slot_of.size() * cuts.size() / ranks.size()));
   Side run;
-  run.factors = to_runs(ranks, layout, factors.download().data(), rows.stride, rows.factors);
-  if (bias.size() > 0) run.bias = to_runs(ranks, layout, bias.download().data() + layout.first_slot, 1, 1);
+  run.factors = to_runs(ranks, layout, cuts, factors.download().data(), rows.stride, rows.factors);
+  if (biased) run.bias = to_runs(ranks, layout, cuts, bias.download().data(), 1, 1);
   return run;
 }
 

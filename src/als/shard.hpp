@@ -11,7 +11,8 @@ namespace halfstep {
 
 /// A rank's users or its items on its device: their entries, and their factors in float32.
 struct Shard {
-  /// `entries` are this rank's, with slots for rows and columns, and coefficients for values.
+  /// `entries` are this rank's, with its slots for rows, the other side's table rows for columns, and
+  /// coefficients for values.
   Shard(Backend& backend, Layout own_layout, Axis own_axis, const Layout& other,
         std::span<const Entry> entries);
 
@@ -23,13 +24,9 @@ struct Shard {
   /// Takes the factors and biases of those ids that `from` has. Row r here is row source_rows[r] there, or
   /// -1.
   void assign(const Side& from, std::span<const Index> source_rows);
-  /// Returns the factors and biases of a run of rows; the ranks' runs follow each other. Every rank calls it.
-  [[nodiscard]] Side collect(Communicator& ranks) const;
-
-  /// This rank's part of `bias`, or null.
-  [[nodiscard]] float* own_bias() const {
-    return bias.size() > 0 ? bias.data() + layout.first_slot : nullptr;
-  }
+  /// Gives rank r the factors and biases of rows [cuts[r], cuts[r + 1]), by default equally many each. Every
+  /// rank calls it.
+  [[nodiscard]] Side collect(Communicator& ranks, std::vector<Index> cuts = {}) const;
 
   Layout layout;
   Axis axis;
@@ -39,12 +36,14 @@ struct Shard {
   Array<Offset> offsets;
   Array<double> magnitudes;
 
-  std::unique_ptr<RowSolver> solver;
+  /// One for each of the layout's chunks.
+  std::vector<std::unique_ptr<RowSolver>> solvers;
   Buffer<RowTerms> terms;
   Buffer<RowResult> results;
   Buffer<float> factors;
   Rows rows;
-  /// Of every slot, since the other side gathers them. Empty without biases.
+  bool biased = false;
+  /// Empty without biases.
   Buffer<float> bias;
   /// Over all ranks.
   RowSummary summary;

@@ -163,7 +163,7 @@ Model train_into(Context& context, Interactions data, const TrainOptions& option
 
   training.finish([&] {
     const Offset done = std::ssize(training.part.history);
-    const bool stop = sum_values(ranks, observer.should_stop() ? 1 : 0) > 0;
+    const bool stop = any_rank(ranks, observer.should_stop());
     if (!stop && (destination.checkpoint_every == 0 || done % destination.checkpoint_every != 0)) return;
     training.collect();
     const std::string folder = checkpoints.save(training.part);

@@ -17,11 +17,13 @@ class Generate final : public Command {
     for (const Shape& shape : kShapes) shapes.words.emplace_back(shape.name);
     add({{"--shape", shapes, "Which data set to imitate"},
          {"--output", &output_, "A .csv, .csv.gz or .parquet file to write", true},
+         {"--entries", &entries_, "How many ratings; 0 for as many as the shape has"},
          {"--seed", &seed_, "Of the draw"}});
     add(session.output_options());
   }
 
   void run(Session& session) override {
+    if (entries_ > 0) shape_ = shape_.with_entries(static_cast<Offset>(entries_));
     on_first_rank(session.ranks(), [&] { write_interactions(generate(shape_, seed_), output_); });
     session.note(fmt::format("wrote {} ratings of {} items by {} users to {}", shape_.entries, shape_.items,
                              shape_.users, output_));
@@ -32,6 +34,7 @@ class Generate final : public Command {
  private:
   Shape shape_ = kShapes[0];
   std::string output_;
+  std::uint64_t entries_ = 0;
   std::uint64_t seed_ = 0;
 };
 

@@ -36,6 +36,7 @@ Options Session::device_options() {
       {"--deadline", &job_.deadline_seconds, "Seconds to wait for another rank before ending the job"},
       {"--share-gpu", turns_on(device_.share_gpu),
        "Let ranks share a GPU, which is slow and meant for testing"},
+      {"--no-overlap", turns_off(device_.overlap), "Exchange factors after each solve, not during it"},
       {"--portable-kernels", turns_on(device_.portable_kernels),
        "Use Ampere's tensor-core instructions on Hopper too"},
   };

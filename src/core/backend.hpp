@@ -17,7 +17,7 @@
 
 namespace halfstep {
 
-/// Solves the rows of one Csr by CG, with whatever plan the back end made for their lengths.
+/// Solves a run of rows by CG, with whatever plan the back end made for their lengths.
 class RowSolver {
  public:
   RowSolver() = default;
@@ -36,10 +36,29 @@ struct Eigensystem {
   std::vector<float> vectors;
 };
 
+/// What a rank has to solve.
+struct Workload {
+  double entries;
+  int factors;
+  Storage storage;
+  Feedback feedback;
+  Solver solver;
+};
+
+/// Bounds on the bytes that a back end's operations take for themselves.
+struct Footprint {
+  /// compress(), with its input and its result.
+  double compressing;
+  /// Any operation of a half-step.
+  double solving;
+};
+
 inline constexpr const char* kNoEigenvalues = "the eigenvalues of the Gram matrix did not converge";
 
 class Backend : public Memory {
  public:
+  [[nodiscard]] virtual Footprint footprint(const Workload& work) const = 0;
+
   /// Sorts entries into rows. Repeated pairs stay, next to each other.
   virtual Csr compress(std::span<const Entry> entries, const CsrShape& shape) = 0;
   /// Each row's sum of |value|.
@@ -56,9 +75,13 @@ class Backend : public Memory {
   virtual Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) = 0;
   /// product = rows matrix, where the matrix is stride x stride.
   virtual void multiply(const Rows& rows, const float* matrix, const Rows& product, Precision precision) = 0;
+  /// The same for tables of one storage and unit, whose sizes are those of `shape`.
+  virtual void rotate_table(const Table& table, const Rows& shape, const float* matrix,
+                            const Table& product) = 0;
 
-  /// Plans for a Csr whose rows are in order of falling length, and a table of this storage.
-  virtual std::unique_ptr<RowSolver> plan_rows(const Csr& matrix, int factors, Storage storage) = 0;
+  /// Plans for rows of these offsets, which are in order of falling length, and a table of this storage.
+  virtual std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors,
+                                               Storage storage) = 0;
   /// Solves by Cholesky factorisation in float64.
   virtual void solve_exactly(const RowProblem& problem, Select rows) = 0;
   /// Of the problem's solved rows, biases, ridges and results. Rows that are not finite are marked as failed.

@@ -13,7 +13,8 @@ class SingleRank final : public Communicator {
   SingleRank() : Communicator(0, 1) {}
 
   void all_gather(void* /*blocks*/, std::size_t /*block_bytes*/) override {}
-  void all_gather_rows(void* /*blocks*/, std::size_t /*block_bytes*/) override {}
+  void start_all_gather(void* /*blocks*/, std::size_t /*block_bytes*/) override {}
+  void finish_all_gathers() override {}
   void all_reduce(std::span<double> /*values*/) override {}
   void all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) override {
     std::copy_n(sent.data, sent.offsets[1], received.data);

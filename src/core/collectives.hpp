@@ -33,6 +33,8 @@ T sum_values(Communicator& ranks, const T& mine) {
   return total;
 }
 
+inline bool any_rank(Communicator& ranks, bool mine) { return sum_values(ranks, mine ? 1 : 0) > 0; }
+
 std::string broadcast_text(Communicator& ranks, std::string_view mine, int root);
 
 /// Sends elements [offsets[r], offsets[r + 1]) to rank r. Returns what arrives, in the order of its senders.

@@ -28,8 +28,10 @@ class Communicator {
 
   /// `blocks` holds a block for each rank, with this rank's filled in. Fills in the others.
   virtual void all_gather(void* blocks, std::size_t block_bytes) = 0;
-  /// The same in the memory of the back end, ordered with its operations.
-  virtual void all_gather_rows(void* blocks, std::size_t block_bytes) = 0;
+  /// Starts the same in the memory of the back end, after its operations so far and beside its later ones.
+  virtual void start_all_gather(void* blocks, std::size_t block_bytes) = 0;
+  /// Waits for those that were started. No other call may come between.
+  virtual void finish_all_gathers() = 0;
   /// Sums element by element.
   virtual void all_reduce(std::span<double> values) = 0;
   virtual void all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) = 0;

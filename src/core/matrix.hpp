@@ -26,6 +26,7 @@ struct Rows {
 
   HALFSTEP_SHARED float* operator[](Offset row) const { return data + row * stride; }
   [[nodiscard]] HALFSTEP_SHARED Offset elements() const { return Offset{count} * stride; }
+  [[nodiscard]] Rows slice(Index first, Index rows) const { return {(*this)[first], rows, factors, stride}; }
 };
 
 struct CsrView {

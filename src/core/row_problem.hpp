@@ -24,6 +24,10 @@ struct Table {
   float unit = 1;
 };
 
+constexpr std::size_t element_bytes(Storage storage) {
+  return storage == Storage::kFloat16 ? 2 : sizeof(float);
+}
+
 /// A 16-bit table's rows are scaled to norms below 2^this. Implicit feedback leaves room to multiply by a
 /// weight.
 inline constexpr int kExplicitTableExponent = 14;
@@ -74,6 +78,17 @@ struct RowProblem {
 
   [[nodiscard]] HALFSTEP_SHARED bool implicit() const { return spectrum != nullptr; }
   [[nodiscard]] HALFSTEP_SHARED bool biased() const { return fixed_bias != nullptr; }
+
+  /// The problems of `rows` rows from `first` on.
+  [[nodiscard]] RowProblem slice(Index first, Index rows) const {
+    RowProblem part = *this;
+    part.entries = {entries.offsets + first, entries.columns, entries.values, rows};
+    part.terms += first;
+    part.solved = solved.slice(first, rows);
+    if (biased()) part.solved_bias += first;
+    part.results += first;
+    return part;
+  }
 
   [[nodiscard]] HALFSTEP_SHARED float weight_of(float value) const {
     return implicit() ? fabsf(value) - 1 : 1;

@@ -107,6 +107,16 @@ Array<Traits> draw_traits(Index rows, std::uint64_t key) {
 
 }  // namespace
 
+Shape Shape::with_entries(Offset count) const {
+  const double scale = static_cast<double>(count) / static_cast<double>(entries);
+  return {name,
+          users,
+          items,
+          count,
+          {user_skew.sigma, user_skew.cap * scale},
+          {item_skew.sigma, item_skew.cap * scale}};
+}
+
 Interactions generate(const Shape& shape, std::uint64_t seed) {
   if (shape.users < 1 || shape.items < 1 || shape.entries < Offset{shape.users} + shape.items ||
       shape.entries > Offset{shape.users} * shape.items / 2) {

@@ -69,6 +69,24 @@ Layout::Layout(std::span<const Offset> counts, int rank, int ranks) : slot_of(co
     if (owner == rank) own_rows[round] = static_cast<Index>(row);
   });
   if (own_rows.back() < 0) own_rows.pop_back();
+
+  // Each further chunk costs the tail of a kernel, which only a large exchange repays.
+  const int count = ranks == 1 || slots < (1 << 15) || block < 64 ? 1 : block < (1 << 18) ? 2 : 4;
+  const auto cut = [&](int i) {
+    return static_cast<Index>(Offset{block} * i * i * i / (count * count * count));
+  };
+  for (int i = count; i > 0; --i)
+    chunks.push_back({cut(i - 1), cut(i) - cut(i - 1), std::min(cut(i), own_count()) - cut(i - 1)});
+}
+
+std::vector<Index> Layout::table_rows() const {
+  std::vector<Index> rows = slot_of;
+  parallel_for(chunks.size() > 1 ? rows.size() : 0, kEntryBlock, [&](std::size_t row) {
+    const Index place = slot_of[row] % block;
+    const Chunk& chunk = *std::ranges::find_if(chunks, [&](const Chunk& own) { return own.first <= place; });
+    rows[row] = chunk.first * (slots / block) + slot_of[row] / block * chunk.size + place - chunk.first;
+  });
+  return rows;
 }
 
 }  // namespace halfstep

@@ -46,8 +46,8 @@ Checkpoints::Checkpoints(Communicator& ranks, const Destination& destination)
     const fs::path inside = fs::weakly_canonical(fs::absolute(folder_))
                                 .lexically_relative(fs::weakly_canonical(fs::absolute(destination.folder)));
     if (*inside.begin() != "..") refuse("--checkpoint-dir must lie outside the model's folder");
-    if (destination.checkpoint_every > 0 && !destination.resume &&
-        destination.if_exists == IfExists::kRefuse && !list().empty()) {
+    // Any run may be signalled, and its checkpoint would then push these out.
+    if (!destination.resume && destination.if_exists == IfExists::kRefuse && !list().empty()) {
       refuse("{} holds checkpoints; --resume continues from them, and --overwrite replaces them",
              folder_.string());
     }

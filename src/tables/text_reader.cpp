@@ -90,7 +90,7 @@ void deal_text(Communicator& ranks, Sink& sink) {
   std::optional<BlockStream> stream;
   on_first_rank(ranks, [&] { stream.emplace(sink.path()); });
   const std::string head = broadcast_text(ranks, stream ? stream->head() : "", 0);
-  const bool whole = sum_values(ranks, stream && stream->head_is_whole() ? 1 : 0) > 0;
+  const bool whole = any_rank(ranks, stream && stream->head_is_whole());
   Dialect dialect;
   collectively(ranks, [&] { dialect = describe(head, whole, sink); });
   if (dialect.width == 0) return;
@@ -107,7 +107,7 @@ void deal_text(Communicator& ranks, Sink& sink) {
     collectively(ranks, [&] {
       parallel_for(blocks.size(), 1, [&](std::size_t i) { parse_block(blocks[i], dialect, sink); });
     });
-    more = sum_values(ranks, ended || sink.stopped() ? 1 : 0) == 0;
+    more = !any_rank(ranks, ended || sink.stopped());
   }
 }
 

@@ -1,0 +1,21 @@
+#pragma once
+
+// Each measurement returns the fields of a JSON object, and is defined in the file named for it.
+
+#include <string>
+
+#include "data/ratings.hpp"
+
+namespace halfstep::bench {
+
+inline constexpr int kIterations = 10;
+
+/// With `check`, also the unfused baseline and the gather floor.
+std::string measure_als(const Ratings& ratings, const TrainOptions& options, bool check);
+std::string measure_top(const Interactions& data, const TrainOptions& options);
+/// Each of `ranks` ranks' work alone, with what it would exchange and when.
+std::string measure_shards(const Ratings& ratings, const TrainOptions& options, int ranks);
+/// The error of an iteration against float64, with more than 2^31 "entries" or "factors".
+std::string measure_large(const std::string& what, TrainOptions options);
+
+}  // namespace halfstep::bench

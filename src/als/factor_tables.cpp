@@ -1,0 +1,68 @@
+#include "als/factor_tables.hpp"
+
+namespace halfstep {
+
+FactorTables::FactorTables(Backend& backend, Communicator& ranks, const Shard& users, const Shard& items,
+                           Storage storage, Feedback feedback)
+    : backend_(backend), ranks_(ranks), storage_(storage), feedback_(feedback) {
+  const std::size_t row_bytes = users.rows.stride * element_bytes(storage);
+  const Index larger = std::max(users.layout.slots, items.layout.slots);
+  const bool one_for_each = ranks.size() > 1 && feedback == Feedback::kExplicit;
+  for (const Shard* shard : {&users, &items}) {
+    const std::size_t side = index_of(shard->axis);
+    const Index slots = shard->layout.slots;
+    if (side == 0 || ranks.size() > 1)
+      tables_.at(side).reserve(backend, (one_for_each ? slots : larger) * row_bytes);
+    tables_.at(side).zero();
+    biases_.at(side).reserve(backend, shard->biased ? slots : 0);
+    biases_.at(side).zero();
+  }
+}
+
+Table FactorTables::table_of(const Shard& shard) const {
+  const bool implicit = feedback_ == Feedback::kImplicit;
+  Table table{tables_.at(ranks_.size() > 1 && !implicit ? index_of(shard.axis) : 0).data(), storage_, 1};
+  if (storage_ == Storage::kFloat16) {
+    // A rotation keeps norms, so the largest norm bounds every factor in any basis.
+    const int exponent = std::ilogb(std::max(std::sqrt(shard.summary.largest_squared_norm), 0x1p-60F)) + 1;
+    table.unit = std::ldexp(1.0F, exponent - (implicit ? kImplicitTableExponent : kExplicitTableExponent));
+  }
+  return table;
+}
+
+void FactorTables::send(const Shard& shard, const Rows& rows, const Chunk& chunk) {
+  const Offset first = Offset{chunk.first} * ranks_.size();
+  const auto exchange = [&](const Rows& own, const Table& table) {
+    const std::size_t row_bytes = own.stride * element_bytes(table.storage);
+    backend_.publish(own.slice(chunk.first, chunk.own), table,
+                     static_cast<Index>(first) + ranks_.rank() * chunk.size);
+    ranks_.start_all_gather(static_cast<std::byte*>(table.data) + first * row_bytes, chunk.size * row_bytes);
+  };
+  exchange(rows, table_of(shard));
+  if (shard.biased)
+    exchange({shard.bias.data(), rows.count, 1, 1}, {biases_.at(index_of(shard.axis)).data()});
+}
+
+void FactorTables::send(const Shard& shard, const Chunk& chunk) {
+  send(shard, shard.rows, chunk);
+  sent_ = {shard.axis, table_of(shard).unit};
+}
+
+Table FactorTables::share(const Shard& shard, const Rows& rows) {
+  const Table table = table_of(shard);
+  if (std::exchange(sent_, std::nullopt) != std::pair(shard.axis, table.unit)) {
+    for (const Chunk& chunk : shard.layout.chunks) send(shard, rows, chunk);
+    wait();
+  }
+  return table;
+}
+
+Table FactorTables::share_rotated(const Shard& shard, const float* rotation) {
+  const Table arrived = share(shard, shard.rows);
+  const Table rotated{tables_[1].data(), storage_, arrived.unit};
+  backend_.rotate_table(arrived, {nullptr, shard.layout.slots, shard.rows.factors, shard.rows.stride},
+                        rotation, rotated);
+  return rotated;
+}
+
+}  // namespace halfstep
