@@ -75,5 +75,3 @@ def run(settings: Settings) -> tuple[Result, str]:
     text = table(header, [als_cells(row, result) for row, result in zip(ROWS, als, strict=True)])
     text += "\n" + table(["Work", "Time", "Target"], other)
     return {"als": als, "top": top, "job": job}, text
-
-

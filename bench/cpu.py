@@ -36,5 +36,3 @@ def run(settings: Settings) -> tuple[Result, str]:
     peer = next(iter(seconds.values()))
     rows: list[list[object]] = [[name, f"{own * 1e3:.0f}", f"{own / peer:.2f}x"] for name, own in seconds.items()]
     return {"threads": threads, "seconds": seconds}, table([f"64 factors, {threads} threads", "ms", "Ratio"], rows)
-
-

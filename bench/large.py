@@ -10,7 +10,13 @@ TOLERANCE = 5e-3
 def run(settings: Settings) -> tuple[Result, str]:
     results = settings.measure(REQUESTS)
     rows: list[list[object]] = [
-        [*own["request"].split(":")[2:], f"{own['users']:,}", f"{own['entries']:,}", own["rows_checked"], own["worst_error"]]
+        [
+            *own["request"].split(":")[2:],
+            f"{own['users']:,}",
+            f"{own['entries']:,}",
+            own["rows_checked"],
+            own["worst_error"],
+        ]
         for own in results
     ]
     text = table(["Feedback", "Factors", "Users", "Entries", "Rows checked", "Largest error"], rows)

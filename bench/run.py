@@ -6,12 +6,13 @@ import json
 import os
 from pathlib import Path
 
-import als
 import cpu
 import host_memory
 import large
 import scaling
 from common import Settings
+
+import als
 
 PARTS = {part.__name__: part for part in (als, cpu, scaling, host_memory, large)}
 

@@ -4,6 +4,8 @@
 #   HALFSTEP_DATA_DIR=DIR    also run the checks on the public data sets in DIR (docs/development.md)
 set -euo pipefail
 cd "$(dirname "$0")/.."
+launch/setup.sh python3-dev
+.deps/venv/bin/pip install -q --disable-pip-version-check -r tests/requirements.txt
 launch/build.sh
 # Each skipped test gives the same reason, so it is shown once.
 build/bin/halfstep_tests --gtest_brief=1 | awk '!/: Skipped$/ && !(/driver|CUDA/ && seen[$0]++)'

@@ -35,11 +35,14 @@ TEST_P(Operations, GramOfFewRowsAndOfVeryMany) {
   }
 }
 
-TEST_P(Operations, DiagonalizesFullAndSingularMatrices) {
+TEST_P(Operations, DiagonalizesFullSingularAndClusteredMatrices) {
   for (const Offset size : {1, 2, 9, 64, 65, 128, 129}) {
-    for (const Index rows : {3, 500}) {
+    for (const Index rows : {3, 500, 0}) {
       const auto factors = static_cast<int>(size);
-      const std::vector<double> gram = exact_gram(padded_rows(rows, factors, factors), size, size);
+      std::vector<double> gram = exact_gram(
+          rows > 0 ? padded_rows(rows, factors, factors) : random_numbers(size * size, 1), size, size);
+      // Nearly a multiple of the identity, like the Gram matrix of random starting factors.
+      for (Offset i = 0; rows == 0 && i < size; ++i) gram[i * size + i] += 5000;
       const Eigensystem eigen = context().backend().diagonalize(gram, factors, defaults().precision);
       std::vector<double> rebuilt(gram.size());
       std::vector<double> identity(gram.size());

@@ -73,6 +73,10 @@ def scores_of(model):
     return scores + json.loads((model / "model.json").read_text())["mean"]
 
 
+def history_of(model):
+    return [json.loads(line) for line in Path(model, "history.jsonl").read_text().splitlines()]
+
+
 def distance(actual, expected):
     return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
 

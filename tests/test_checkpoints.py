@@ -103,14 +103,17 @@ def test_a_changed_job_is_not_resumed(sample, finished):
 
 
 def test_killing_a_rank_at_any_moment_loses_nothing(sample, device):
-    """With a checkpoint after every iteration, most of the time goes to saving."""
+    """Every fourth kill waits for a save to begin, and hits the rank that writes."""
     flags = ["--checkpoint-every", 1, "--resume", *device]
     moments = random.Random(0)
     during_a_save = 0
     for kill in range(20):
         with training(job(sample, "model", 10**6, *flags), ranks=2) as victim:
             time.sleep(moments.uniform(0, 0.06))
-            os.kill(ranks_of(victim)[kill % 2], signal.SIGKILL)
+            ranks, saving = ranks_of(victim), time.monotonic() + 10
+            while kill % 4 == 0 and not any(Path("model.checkpoints").glob(f".iteration-*-{ranks[0]}")):
+                assert time.monotonic() < saving
+            os.kill(ranks[kill % 2], signal.SIGKILL)
             assert victim.wait(60) != 0
         during_a_save += any(Path().glob("**/.iteration-*"))
         for checkpoint in checkpoints():

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from conftest import ROOT, bytes_of, command, ids_of, refusal, rows_of, run, run_json, scores_of
+from conftest import ROOT, bytes_of, command, history_of, ids_of, refusal, rows_of, run, run_json, scores_of
 
 TINY = "user,item,rating,timestamp\nann,a,5,30\nann,b,1,10\nbob,a,4,20\nbob,c,2,20\ncy,b,3,40\n"
 
@@ -33,7 +33,7 @@ def test_the_model_folder_reads_with_numpy_and_zlib(model):
     manifest = json.loads((model / "model.json").read_text())
     assert [manifest[key] for key in ("format_version", "kind", "feedback", "factors")] == [1, "als", "explicit", 3]
     assert (manifest["mean"], manifest["options"]["regularization"]) == (3, 0.08)
-    assert set(manifest["files"]) | {"model.json"} == {path.name for path in model.iterdir()}
+    assert set(manifest["files"]) | {"model.json", "report.html"} == {path.name for path in model.iterdir()}
     for name, file in manifest["files"].items():
         assert zlib.crc32((model / name).read_bytes()) == file["crc32"]
     factors = np.load(model / "user_factors.npy")
@@ -41,8 +41,7 @@ def test_the_model_folder_reads_with_numpy_and_zlib(model):
     assert ids_of(model, "user") == ["cy", "ann", "bob"]
     assert np.load(model / "seen_offsets.npy").tolist() == [0, 1, 3, 5]
     assert np.load(model / "seen_items.npy").tolist() == [1, 0, 1, 0, 2]
-    history = [json.loads(line) for line in (model / "history.jsonl").read_text().splitlines()]
-    assert [line["iteration"] for line in history] == list(range(1, 11))
+    assert [line["iteration"] for line in history_of(model)] == list(range(1, 11))
 
 
 @pytest.mark.parametrize("stored", sorted((ROOT / "tests/fixtures").glob("format-*")), ids=lambda path: path.name)
@@ -53,6 +52,7 @@ def test_models_of_every_format_version_open(stored):
 
 
 def test_a_cut_altered_or_missing_file_is_named(model):
+    (model / "report.html").unlink()
     for path in model.iterdir():
         whole = path.read_bytes()
         at = whole.index(b"0.08") + 3 if path.name == "model.json" else len(whole) - 2

@@ -1,10 +1,9 @@
 """Quality on public data sets, which the project does not ship."""
 
-import json
 
 import numpy as np
 import pytest
-from conftest import run, run_json, scores_of
+from conftest import history_of, run, run_json, scores_of
 
 GOWALLA_512 = "--factors 512 --confidence binary --alpha 100 --ridge total --regularization 0.003"
 
@@ -46,8 +45,23 @@ def test_published_file_trains_without_flags(public_data, name, entries):
 
 
 @pytest.mark.parametrize("precision", ["mixed", "fp32"])
-def test_values_over_many_orders_of_magnitude(public_data, device, precision, tmp_path):
+def test_values_over_many_orders_of_magnitude(public_data, device, precision):
     run("train", public_data / "formats/LFAT5.mtx", "--output", "model", "--precision", precision, *device)
-    losses = [json.loads(line)["loss"] for line in (tmp_path / "model/history.jsonl").read_text().splitlines()]
+    losses = [line["loss"] for line in history_of("model")]
     assert np.isfinite(scores_of("model")).all()
     assert 0 < losses[-1] < losses[0]
+
+
+def test_tuning_is_no_worse_than_the_defaults_and_sometimes_better(public_data, device):
+    gains = []
+    for name, feedback in [("movielens-small", "explicit"), ("movielens-small", "implicit"), ("lastfm", "implicit")]:
+        metric, sign = ("rmse", -1) if feedback == "explicit" else ("ndcg", 1)
+        job = [public_data / name / "train.csv.gz", "--output", "model", "--overwrite", "--feedback", feedback, *device]
+        scores = []
+        for command in (["train"], ["tune", "--trials", 20]):
+            run(*command, *job)
+            scores.append(run_json("evaluate", "model", public_data / name / "test.csv.gz", *device)[metric])
+        print(f"{name} {feedback} {device[1]}: {metric} {scores[0]:.4f}, tuned {scores[1]:.4f}")
+        gains.append(sign * (scores[1] - scores[0]))
+    assert min(gains) > -0.002
+    assert max(gains) > 0.002

@@ -183,8 +183,7 @@ TEST_P(Train, StaysWithinItsMemoryPlan) {
     TrainOptions options = with(feedback, 128);
     options.iterations = 1;
     const Model model = train(fresh, generate(shape), options);
-    const double planned =
-        bytes_needed({shape.users, shape.items, shape.entries}, model.options, fresh.device(), 1);
+    const double planned = bytes_needed(fresh, {shape.users, shape.items, shape.entries}, model.options, 1);
     EXPECT_LE(fresh.backend().peak_bytes(), planned);
     EXPECT_GE(fresh.backend().peak_bytes(), planned / 3);
   }

@@ -16,6 +16,12 @@ class InputError : public Error {
   using Error::Error;
 };
 
+/// A user or an item that the model lacks.
+class UnknownId : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// Training was asked to stop, and did so with a checkpoint saved. Every rank throws it.
 class Stopped : public Error {
  public:

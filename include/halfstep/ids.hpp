@@ -28,6 +28,10 @@ class Ids {
   [[nodiscard]] Index size() const { return static_cast<Index>(ends_.size()); }
   [[nodiscard]] std::string_view operator[](Index row) const;
   [[nodiscard]] std::optional<Index> find(std::string_view id) const;
+  /// Throws UnknownId if it is not here. `what` is "user" or "item".
+  [[nodiscard]] Index row_of(std::string_view id, const char* what) const;
+  /// Those of rows [begin, end).
+  [[nodiscard]] Ids slice(Index begin, Index end) const;
   /// For each id here, its row in `other`, or -1.
   [[nodiscard]] std::vector<Index> rows_in(const Ids& other) const;
   [[nodiscard]] const std::string& lines() const { return lines_; }

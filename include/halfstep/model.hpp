@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "halfstep/array.hpp"
@@ -20,6 +22,24 @@ struct Side {
   Array<float> bias;
 };
 
+/// docs/objectives.md defines each.
+struct Metrics {
+  double recall = 0;
+  double ndcg = 0;
+  double precision = 0;
+  double map = 0;
+  double hit_rate = 0;
+  double coverage = 0;
+  /// For an explicit model, if the test data has values for pairs that it knows.
+  std::optional<double> rmse;
+  std::optional<double> mae;
+
+  /// What validation compares, and more is better: minus the RMSE if there is one, else NDCG.
+  [[nodiscard]] double merit() const { return rmse ? -*rmse : ndcg; }
+  /// That metric by name, as in "rmse 0.8387".
+  [[nodiscard]] std::string summary() const;
+};
+
 struct Iteration {
   /// Counts from 1.
   int iteration = 0;
@@ -31,6 +51,7 @@ struct Iteration {
   Offset capped_rows = 0;
   /// Rows that float32 could not solve, and that were solved again exactly in float64.
   Offset rescued_rows = 0;
+  std::optional<Metrics> validation;
 };
 
 /// 0 if there are none.
@@ -49,6 +70,22 @@ struct DataSummary {
   std::uint64_t fingerprint = 0;
 };
 
+/// The weights of a next-item model, as docs/stages.md names them. k is one less than the model's factors.
+struct Network {
+  SequenceOptions options;
+  /// e: items x k.
+  Array<float> inputs;
+  /// a: window x k for the vector memory, else window x 1.
+  Array<float> filter;
+  /// W1 and W2: k x hidden, and hidden x k.
+  Array<float> first;
+  Array<float> second;
+};
+
+enum class ModelKind : std::uint8_t { kAls, kNmf, kSequence };
+template <>
+inline constexpr std::array kNames<ModelKind> = {"als", "nmf", "sequence"};
+
 /// score(user, item) = mean + user bias + item bias + user factors . item factors
 struct Model {
   /// As resolved: only `alpha` may be empty, for explicit feedback.
@@ -61,6 +98,21 @@ struct Model {
   Array<Index> seen_items;
   DataSummary data;
   std::vector<Iteration> history;
+  /// The iteration whose factors these are, if validation chose one, else 0 for the last.
+  int kept_iteration = 0;
+  /// On the validation data, if there was any.
+  std::optional<Metrics> baseline;
+  /// At most one is set, in a model of that kind.
+  std::optional<NmfOptions> nmf;
+  std::optional<Network> network;
+
+  [[nodiscard]] ModelKind kind() const {
+    return network ? ModelKind::kSequence : nmf ? ModelKind::kNmf : ModelKind::kAls;
+  }
+  /// The history must not be empty.
+  [[nodiscard]] const Iteration& kept() const {
+    return kept_iteration > 0 ? history.at(kept_iteration - 1) : history.back();
+  }
 
   [[nodiscard]] std::span<const Index> seen_by(Index user) const {
     return {seen_items.data() + seen_offsets[user], seen_items.data() + seen_offsets[user + 1]};

@@ -72,8 +72,68 @@ struct TrainOptions {
   Precision precision = Precision::kMixed;
 };
 
+// docs/stages.md defines each of these.
+enum class NmfSolver : std::uint8_t { kMu, kHals };
+enum class NmfStart : std::uint8_t { kRandom, kNndsvd };
+enum class Absent : std::uint8_t { kZero, kMissing };
+enum class MemoryKind : std::uint8_t { kFofe, kScalar, kVector };
+enum class Activation : std::uint8_t { kRelu, kSigmoid };
+enum class SequenceLoss : std::uint8_t { kSoftmax, kNce };
+
+template <>
+inline constexpr std::array kNames<NmfSolver> = {"mu", "hals"};
+template <>
+inline constexpr std::array kNames<NmfStart> = {"random", "nndsvd"};
+template <>
+inline constexpr std::array kNames<Absent> = {"zero", "missing"};
+template <>
+inline constexpr std::array kNames<MemoryKind> = {"fofe", "scalar", "vector"};
+template <>
+inline constexpr std::array kNames<Activation> = {"relu", "sigmoid"};
+template <>
+inline constexpr std::array kNames<SequenceLoss> = {"softmax", "nce"};
+
+/// The flags of `halfstep nmf`.
+struct NmfOptions {
+  int factors = 64;
+  double beta = 2;
+  NmfSolver solver = NmfSolver::kMu;
+  NmfStart start = NmfStart::kRandom;
+  Absent absent = Absent::kZero;
+  /// No updated factor is smaller.
+  double floor = 0;
+  int iterations = 200;
+  /// It also stops on a relative change of the objective, or of both W and H, below these, or after so many
+  /// seconds. 0 turns each off.
+  double tolerance = 1e-5;
+  double factor_tolerance = 0;
+  double seconds = 0;
+  std::uint64_t seed = 0;
+  /// For dense floats on a GPU.
+  Precision precision = Precision::kMixed;
+};
+
+/// The flags of `halfstep sequence`.
+struct SequenceOptions {
+  MemoryKind memory = MemoryKind::kVector;
+  int window = 20;
+  double forgetting = 0.8;
+  int hidden = 128;
+  Activation activation = Activation::kRelu;
+  SequenceLoss loss = SequenceLoss::kSoftmax;
+  int noise_samples = 1024;
+  int epochs = 10;
+  int batch = 512;
+  double learning_rate = 3e-3;
+  std::uint64_t seed = 0;
+  /// Takes the order of the entries for that of time.
+  bool file_order = false;
+};
+
 /// Throws InputError, naming the flag, for a value that no data could make right.
 void validate(const CgOptions& options);
 void validate(const TrainOptions& options);
+void validate(const NmfOptions& options);
+void validate(const SequenceOptions& options);
 
 }  // namespace halfstep

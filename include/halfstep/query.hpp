@@ -43,18 +43,29 @@ Lists recommend(Context& context, const Model& model, std::span<const Index> use
 Lists similar_items(Context& context, const Model& model, std::span<const Index> items,
                     const ListOptions& options = {});
 
-/// docs/objectives.md defines each.
-struct Metrics {
-  double recall = 0;
-  double ndcg = 0;
-  double precision = 0;
-  double map = 0;
-  double hit_rate = 0;
-  double coverage = 0;
-  /// For an explicit model, if the test data has values for pairs that it knows.
-  std::optional<double> rmse;
-  std::optional<double> mae;
+/// Users who are not in a model, with factors that fit its items.
+struct NewUsers {
+  Side users;
+  /// As in Model. A user whose history has no item of the model has none.
+  Array<Offset> seen_offsets;
+  Array<Index> seen_items;
+  /// Rows of the history that were left out because the model lacks their item.
+  Offset unknown_item_rows = 0;
+
+  /// What was left out, and who gets popular items for it.
+  [[nodiscard]] std::vector<std::string> warnings() const;
 };
+
+/// Solves each user of `history` exactly against the model's items, or runs a sequence model's network on
+/// their events.
+NewUsers fold_in(Context& context, const Model& model, const Interactions& history);
+/// For rows of `fresh`. A user without seen items gets the most popular, with their numbers of users as
+/// scores.
+Lists recommend(Context& context, const Model& model, const NewUsers& fresh, std::span<const Index> users,
+                const ListOptions& options = {});
+
+/// The score of each entry. Throws UnknownId if the model lacks its user or its item.
+Array<float> predict(const Model& model, const Interactions& pairs);
 
 struct Evaluation {
   Metrics model;

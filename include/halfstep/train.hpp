@@ -21,12 +21,27 @@ struct TrainObserver {
   /// Asked by train_into() after each iteration but the last. If any rank says yes, it saves a checkpoint and
   /// throws Stopped.
   std::function<bool()> should_stop = [] { return false; };
+  /// The number of entries of every user and of every item.
+  std::function<void(std::span<const Offset>, std::span<const Offset>)> on_row_lengths = [](auto, auto) {};
+};
+
+/// What training may draw on, beside its data.
+struct Guidance {
+  /// Held-out rows, scored after each iteration with lists of length `k`. Each rank gives any part of them.
+  std::optional<Interactions> validation;
+  int k = 10;
+  /// Stops after so many iterations that score no better, and keeps the best. 0 runs all and keeps the last.
+  int patience = 0;
+  /// Ids that this model has start from its factors.
+  const Model* warm_start = nullptr;
+  /// The result is rotated onto this model, as by align().
+  const Model* align_to = nullptr;
 };
 
 /// Fits a model by alternating least squares. Every rank calls this, each with any part of the data.
 /// Rank 0 gets the whole model; the others get it without factors, biases and seen items.
 Model train(Context& context, Interactions data, const TrainOptions& options = {},
-            const TrainObserver& observer = {});
+            const TrainObserver& observer = {}, Guidance guidance = {});
 
 /// Where train_into() puts its model.
 struct Destination {
@@ -44,6 +59,6 @@ struct Destination {
 /// Trains and saves, without any rank ever holding the whole model.
 /// Every rank gets the model without factors, biases and seen items.
 Model train_into(Context& context, Interactions data, const TrainOptions& options,
-                 const Destination& destination, const TrainObserver& observer = {});
+                 const Destination& destination, const TrainObserver& observer = {}, Guidance guidance = {});
 
 }  // namespace halfstep

@@ -18,8 +18,11 @@ constexpr int kLanesAGroup = 8;
 constexpr int kColumnsAGroup = 4;
 constexpr int kMostJacobiSize = 128;
 constexpr int kMostSweeps = 30;
-/// Convergence is quadratic, so a sweep that meets no larger cosine leaves them below the table's rounding.
+/// A sweep leaves cosines of about those that it met times the tangents that it turned by. Between
+/// eigenvalues that are far apart the two are alike; within a cluster a small cosine needs a large turn. The
+/// last sweep meets nothing above these, and so leaves the cosines below the table's rounding.
 constexpr float kLastSweepCosine = 1e-2F;
+constexpr float kLastSweepProduct = 2e-4F;
 
 /// Eight lanes' view of a column of kLength floats.
 template <int kLength>
@@ -83,7 +86,9 @@ __device__ bool rotate(Column<kLength>& passed, Column<kLength>& kept, bool idle
   }
   passed.squared_norm = swap ? bb + tangent * ab : aa - tangent * ab;
   kept.squared_norm = swap ? aa - tangent * ab : bb + tangent * ab;
-  return ab * ab > kLastSweepCosine * kLastSweepCosine * aa * bb && !idle;
+  const float weight = fmaxf(1 / (kLastSweepCosine * kLastSweepCosine),
+                             tangent * tangent * (1 / (kLastSweepProduct * kLastSweepProduct)));
+  return ab * ab * weight > aa * bb && !idle;
 }
 
 template <int kLength>

@@ -1,5 +1,6 @@
 #include "als/resume.hpp"
 
+#include "als/training.hpp"
 #include "core/collectives.hpp"
 #include "core/fail.hpp"
 #include "model/manifest.hpp"
@@ -42,8 +43,9 @@ std::string difference(const Model& saved, const Model& job) {
 
 }  // namespace
 
-ResumePoint find_resume_point(Communicator& ranks, const Model& job, const Destination& destination,
-                              Checkpoints& checkpoints, const TrainObserver& observer) {
+ResumePoint find_resume_point(Communicator& ranks, const Model& job, int patience,
+                              const Destination& destination, Checkpoints& checkpoints,
+                              const TrainObserver& observer) {
   ResumePoint point;
   const auto refuse_together = [&](const std::string& from, const std::string& reason) {
     collectively(ranks, [&] { refuse("cannot resume from {}: {}", from, reason); });
@@ -60,7 +62,7 @@ ResumePoint find_resume_point(Communicator& ranks, const Model& job, const Desti
     if (!point.owns_destination) point.model.reset();
     if (!point.owns_destination && destination.if_exists == IfExists::kRefuse)
       refuse_together(destination.folder, obstacle);
-    point.finished = point.model && std::ssize(point.model->history) >= job.options.iterations;
+    point.finished = point.model && is_finished(*point.model, job.options.iterations, patience);
     if (point.finished) return point;
   }
 

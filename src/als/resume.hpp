@@ -17,7 +17,8 @@ struct ResumePoint {
 
 /// `job` has the job's resolved options and its data's summary. Every rank calls it.
 /// Throws InputError, naming what changed, if what it finds is of other data or another objective.
-ResumePoint find_resume_point(Communicator& ranks, const Model& job, const Destination& destination,
-                              Checkpoints& checkpoints, const TrainObserver& observer);
+ResumePoint find_resume_point(Communicator& ranks, const Model& job, int patience,
+                              const Destination& destination, Checkpoints& checkpoints,
+                              const TrainObserver& observer);
 
 }  // namespace halfstep

@@ -7,7 +7,7 @@ namespace {
 
 /// Moves per-row data from the ranks that train the rows to the ranks whose runs of rows they fall in.
 /// `own` has a row of `stride` for each own slot; the result has `width` for each row of this rank's run.
-Array<float> to_runs(Communicator& ranks, const Layout& layout, std::span<const Index> cuts, const float* own,
+Array<float> to_runs(Communicator& ranks, const Layout& layout, std::span<const Index> cuts, Array<float> own,
                      Offset stride, Offset width) {
   std::vector<Index> places;
   std::vector<Offset> offsets{0};
@@ -20,7 +20,8 @@ Array<float> to_runs(Communicator& ranks, const Layout& layout, std::span<const 
   }
   Array<float> sent(offsets.back());
   parallel_for(std::ssize(places), kRowBlock,
-               [&](Offset i) { std::copy_n(own + places[i] * stride, width, &sent[i * width]); });
+               [&](Offset i) { std::copy_n(&own[places[i] * stride], width, &sent[i * width]); });
+  own = Array<float>();
   if (ranks.size() == 1) return sent;
 
   const Array<float> received = exchange(ranks, std::move(sent), offsets);
@@ -89,8 +90,8 @@ Side Shard::collect(Communicator& ranks, std::vector<Index> cuts) const {
   while (std::ssize(cuts) <= ranks.size())
     cuts.push_back(static_cast<Index>(layout.slot_of.size() * cuts.size() / ranks.size()));
   Side run;
-  run.factors = to_runs(ranks, layout, cuts, factors.download().data(), rows.stride, rows.factors);
-  if (biased) run.bias = to_runs(ranks, layout, cuts, bias.download().data(), 1, 1);
+  run.factors = to_runs(ranks, layout, cuts, factors.download(), rows.stride, rows.factors);
+  if (biased) run.bias = to_runs(ranks, layout, cuts, bias.download(), 1, 1);
   return run;
 }
 

@@ -3,7 +3,6 @@
 // What a command declares. parser.cpp turns it into flags and job-file keys, and is the only user of CLI11.
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -11,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "cli/paths.hpp"
 #include "halfstep/options.hpp"
 
 namespace halfstep::cli {
@@ -93,9 +93,5 @@ struct Parsed {
 
 /// Throws InputError for bad usage.
 Parsed parse(const Commands& commands, int argc, const char* const* argv);
-
-inline std::vector<std::filesystem::path> to_paths(const std::vector<std::string>& names) {
-  return {names.begin(), names.end()};
-}
 
 }  // namespace halfstep::cli

@@ -7,14 +7,6 @@
 namespace halfstep::cli {
 namespace {
 
-Json to_json(const Metrics& metrics) {
-  Json object{{"recall", metrics.recall}, {"ndcg", metrics.ndcg},         {"precision", metrics.precision},
-              {"map", metrics.map},       {"hit_rate", metrics.hit_rate}, {"coverage", metrics.coverage}};
-  if (metrics.rmse) object["rmse"] = *metrics.rmse;
-  if (metrics.mae) object["mae"] = *metrics.mae;
-  return object;
-}
-
 class Evaluate final : public Command {
  public:
   explicit Evaluate(Session& session)

@@ -3,10 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/session.hpp"
+#include "model/manifest.hpp"
 
 namespace halfstep::cli {
 
 using Json = nlohmann::ordered_json;
+
+inline Json to_json(const Metrics& metrics) { return Json::parse(format_metrics(metrics)); }
 
 /// Ids are bytes and JSON is Unicode, so a byte that is not UTF-8 becomes U+FFFD.
 inline void print_json(Session& session, const Json& result) {

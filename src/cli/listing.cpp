@@ -2,10 +2,8 @@
 
 #include <fstream>
 
-#include "cli/json.hpp"
 #include "core/collectives.hpp"
 #include "core/fail.hpp"
-#include "tables/cells.hpp"
 #include "tables/records.hpp"
 
 namespace halfstep::cli {
@@ -40,11 +38,7 @@ std::vector<Index> read_item_list(Session& session, const std::string& path, con
 std::vector<Index> rows_of(const std::vector<std::string>& wanted, const Ids& ids, const char* what) {
   std::vector<Index> rows(wanted.empty() ? ids.size() : 0);
   std::iota(rows.begin(), rows.end(), 0);
-  for (const std::string& id : wanted) {
-    const std::optional<Index> row = ids.find(trimmed(id));
-    if (!row) refuse("the model has no {} {}", what, shown(id));
-    rows.push_back(*row);
-  }
+  for (const std::string& id : wanted) rows.push_back(ids.row_of(trimmed(id), what));
   return rows;
 }
 
@@ -70,15 +64,14 @@ struct Cells {
 
 }  // namespace
 
-Listing::Listing(Session& session, const Kind& kind) : Command(kind.command, kind.summary), kind_(kind) {
+Listing::Listing(Session& session, const Words& words)
+    : Command(words.command, words.summary), words_(words) {
   add({{"model", &model_, "A model folder", true},
-       {std::string("--") + kind.subject, &subjects_, "An id; repeat it for more, or leave it out for all"},
+       {std::string("--") + words.subject, &subjects_, "An id; repeat it for more, or leave it out for all"},
        {"--top", &top_, "The length of each list"},
        {"--allow", &allow_, "A file of item ids, one a line: list only these"},
-       {"--block", &block_, "A file of item ids, one a line: never list these"},
-       {"--output", &output_, "A .csv, .csv.gz or .parquet file to write, in place of stdout"},
-       {"--spreadsheet", turns_on(writing_.spreadsheet),
-        "Put an apostrophe before ids that a spreadsheet would run as formulas"}});
+       {"--block", &block_, "A file of item ids, one a line: never list these"}});
+  add(output_.options());
   add(session.device_options());
   add(session.output_options());
 }
@@ -87,38 +80,31 @@ void Listing::run(Session& session) {
   static_cast<void>(session.context().backend());
   Model model;
   ListOptions wanted;
+  const Ids* subjects = nullptr;
   std::vector<Index> rows;
   collectively(session.ranks(), [&] {
     model = load_model(model_);
     wanted = list_options(session, model.items.ids);
-    rows = rows_of(subjects_, (model.*kind_.side).ids, kind_.subject);
+    subjects = &find_subjects(session, model);
+    rows = rows_of(subjects_, *subjects, words_.subject);
   });
-  if (kind_.note_if_explicit != nullptr && model.options.feedback == Feedback::kExplicit)
-    session.note(kind_.note_if_explicit);
-  write(session, model, rows, wanted);
+  inputs.insert(inputs.end(), {model_, allow_, block_});
+  write(session, model, *subjects, rows, wanted);
 }
 
 ListOptions Listing::list_options(Session& session, const Ids& items) const {
   if (top_ < 1) refuse("--top must be at least 1, not {}", top_);
-  if (session.json && !output_.empty()) refuse("--json prints on stdout, so it cannot go with --output");
   ListOptions wanted{top_, {}, {}};
   if (!allow_.empty()) wanted.allow = read_item_list(session, allow_, items);
   if (!block_.empty()) wanted.block = read_item_list(session, block_, items);
   return wanted;
 }
 
-void Listing::write(Session& session, const Model& model, std::span<const Index> all,
-                    const ListOptions& wanted) const {
+void Listing::write(Session& session, const Model& model, const Ids& subjects, std::span<const Index> all,
+                    const ListOptions& wanted) {
   Communicator& ranks = session.ranks();
-  const Ids& subjects = (model.*kind_.side).ids;
-  const Ids& items = model.items.ids;
-  std::optional<TableWriter> writer;
-  Json rows = Json::array();
-  on_first_rank(ranks, [&] {
-    if (!session.json)
-      writer.emplace(output_, std::vector<std::string>{kind_.subject, "rank", kind_.listed, "score"},
-                     writing_);
-  });
+  on_first_rank(ranks,
+                [&] { output_.open(session, {words_.subject, "rank", words_.listed, "score"}, inputs); });
 
   const std::size_t round = std::max(std::size_t{1} << 23U, std::size_t{1} * ranks.size() * top_) / top_;
   for (std::size_t first = 0; first < all.size(); first += round) {
@@ -128,26 +114,17 @@ void Listing::write(Session& session, const Model& model, std::span<const Index>
     };
     Lists lists;
     collectively(ranks, [&] {
-      lists = kind_.lists_of(session.context(), model,
-                             {share_begin(ranks.rank()), share_begin(ranks.rank() + 1)}, wanted);
+      lists = lists_of(session.context(), model, {share_begin(ranks.rank()), share_begin(ranks.rank() + 1)},
+                       wanted);
     });
     lists.slots = concatenate_on_first(ranks, std::move(lists.slots));
     on_first_rank(ranks, [&] {
       const Cells cells(lists, batch);
-      if (writer) {
-        writer->write(std::array<ColumnCells, 4>{IdCells{&subjects, cells.subjects}, cells.ranks,
-                                                 IdCells{&items, cells.items}, cells.scores});
-        return;
-      }
-      for (std::size_t i = 0; i < cells.items.size(); ++i) {
-        rows.push_back({{kind_.subject, subjects[cells.subjects[i]]},
-                        {"rank", cells.ranks[i]},
-                        {kind_.listed, items[cells.items[i]]},
-                        {"score", cells.scores[i]}});
-      }
+      output_.write(std::array<ColumnCells, 4>{IdCells{&subjects, cells.subjects}, cells.ranks,
+                                               IdCells{&model.items.ids, cells.items}, cells.scores});
     });
   }
-  on_first_rank(ranks, [&] { writer ? writer->finish() : print_json(session, {{"rows", rows}}); });
+  on_first_rank(ranks, [&] { output_.finish(session); });
 }
 
 }  // namespace halfstep::cli

@@ -17,8 +17,8 @@ constexpr int kStopped = 75;
 
 void run(Session& session, int argc, const char* const* argv) {
   Commands commands;
-  for (const auto make : {train_command, evaluate_command, recommend_command, similar_command, split_command,
-                          generate_command, info_command}) {
+  for (const auto make : {train_command, tune_command, evaluate_command, recommend_command, similar_command,
+                          predict_command, export_command, split_command, generate_command, info_command}) {
     commands.push_back(make(session));
   }
   // Parsing comes first, because the job is joined with options that it sets.

@@ -14,8 +14,9 @@ Progress::Progress(Session& session, int iterations)
       draws_bar_(session.speaks() && !session.quiet && isatty(STDERR_FILENO) == 1) {}
 
 void Progress::show(const Iteration& iteration) {
-  const std::string figures = fmt::format("{}/{}  loss {:.6g}  {}", iteration.iteration, iterations_,
-                                          iteration.loss, duration_text(iteration.seconds));
+  const std::string figures = fmt::format(
+      "{}/{}  loss {:.6g}  {}{}", iteration.iteration, iterations_, iteration.loss,
+      iteration.validation ? iteration.validation->summary() + "  " : "", duration_text(iteration.seconds));
   if (!draws_bar_) return session_.note("iteration " + figures);
   constexpr Offset kWidth = 24;
   const Offset done = kWidth * iteration.iteration / iterations_;

@@ -25,7 +25,9 @@ class SplitCommand final : public Command {
 
   void run(Session& session) override {
     on_first_rank(session.ranks(), [&] {
-      check_outputs();
+      if (same_place(train_, test_)) refuse("--train and --test are the same file");
+      check_apart(train_, data_);
+      check_apart(test_, data_);
       session.reading.times = session.reading.time_column != "none";
       const Split parts = split(read_interactions(to_paths(data_), session.reading), split_);
       write_interactions(parts.test, test_);
@@ -38,18 +40,6 @@ class SplitCommand final : public Command {
   }
 
  private:
-  void check_outputs() const {
-    const auto same = [](const std::string& first, const std::string& second) {
-      return std::filesystem::weakly_canonical(std::filesystem::absolute(first)) ==
-             std::filesystem::weakly_canonical(std::filesystem::absolute(second));
-    };
-    if (same(train_, test_)) refuse("--train and --test are the same file");
-    for (const std::string& input : data_) {
-      if (same(input, train_) || same(input, test_))
-        refuse("{} is an input, and would be lost by writing to it", input);
-    }
-  }
-
   std::vector<std::string> data_;
   std::string train_;
   std::string test_;

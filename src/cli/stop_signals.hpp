@@ -6,6 +6,7 @@ namespace halfstep::cli {
 void listen_for_usr1();
 /// So are the first SIGINT and the first SIGTERM. Call it once there is work worth saving.
 void listen_for_interrupts();
+void stop_listening_for_interrupts();
 bool stop_requested();
 
 }  // namespace halfstep::cli

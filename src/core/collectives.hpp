@@ -68,6 +68,16 @@ Array<T> concatenate_on_first(Communicator& ranks, Array<T> mine) {
   return exchange(ranks, std::move(mine), offsets);
 }
 
+/// Every rank gets them.
+template <class T>
+Array<T> concatenate_on_all(Communicator& ranks, Array<T> mine) {
+  const std::size_t size = sum_values(ranks, mine.size());
+  Array<T> all = concatenate_on_first(ranks, std::move(mine));
+  all.resize(size);
+  ranks.broadcast(std::as_writable_bytes(std::span(all)), 0);
+  return all;
+}
+
 /// Marks an error that every rank throws at the same point, so that the job can end in order with one
 /// message.
 struct OnEveryRank {};

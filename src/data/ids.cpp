@@ -47,6 +47,17 @@ std::optional<Index> Ids::find(std::string_view id) const {
   return found != rows.end() && (*this)[*found] == id ? std::optional(*found) : std::nullopt;
 }
 
+Index Ids::row_of(std::string_view id, const char* what) const {
+  const std::optional<Index> row = find(id);
+  if (!row) throw UnknownId(fmt::format("the model has no {} {}", what, shown(id)));
+  return *row;
+}
+
+Ids Ids::slice(Index begin, Index end) const {
+  const auto start = [&](Index row) { return row == 0 ? 0 : ends_[row - 1] + 1; };
+  return Ids(lines_.substr(start(begin), start(end) - start(begin)));
+}
+
 std::vector<Index> Ids::rows_in(const Ids& other) const {
   std::vector<Index> rows(size(), -1);
   for (Index i = 0, j = 0; i < size(); ++i) {

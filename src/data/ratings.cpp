@@ -135,9 +135,7 @@ void agree_on_ids(Communicator& ranks, Interactions& data) {
   share_ids(ranks, data);
 }
 
-Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rules) {
-  Communicator& ranks = context.communicator();
-
+Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, const MergeRules& rules) {
   const std::vector<Index> cuts = send_to_runs_of_users(ranks, data);
 
   Ratings ratings;
@@ -165,7 +163,7 @@ Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rul
   sum_counts(ranks, ratings.user_counts);
   ratings.item_counts = count_over_ranks(ranks, std::ssize(ratings.columns), ratings.items.size(),
                                          [&](Offset i) { return ratings.columns[i]; });
-  if (dropped.zeros > 0) drop_unused_ids(ratings);
+  if (dropped.zeros > 0 && !rules.keep_ids) drop_unused_ids(ratings);
 
   const Offset entries = sum_values<Offset>(ranks, std::ssize(ratings.values));
   collectively(ranks, [&] {

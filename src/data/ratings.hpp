@@ -31,12 +31,17 @@ struct MergeRules {
   Duplicates duplicates = Duplicates::kMean;
   /// Drops pairs whose merged value is 0, and then ids that have no pair left.
   bool drop_zeros = false;
+  /// Keeps those ids after all.
+  bool keep_ids = false;
 };
 
 /// Checks the entries, and gives every rank the ids of all. Every rank calls it, with any part of the data.
 void agree_on_ids(Communicator& ranks, Interactions& data);
 
 /// Every rank calls it, after agree_on_ids().
-Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rules);
+Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, const MergeRules& rules);
+inline Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rules) {
+  return merge_ratings(context, context.communicator(), std::move(data), rules);
+}
 
 }  // namespace halfstep

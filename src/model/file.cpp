@@ -94,4 +94,25 @@ void File::sync() const {
   if (fsync(descriptor_) != 0) fail("cannot write {}: {}", path_.string(), last_error());
 }
 
+void replace_file(const std::filesystem::path& path, const std::function<void(File&)>& fill) {
+  namespace fs = std::filesystem;
+  const fs::path folder = fs::absolute(path).parent_path();
+  if (access(folder.c_str(), W_OK) != 0) refuse("cannot write {}: {}", path.string(), last_error());
+  if (fs::exists(path) && !fs::is_regular_file(path))
+    refuse("cannot write {}: it is not a file", path.string());
+  File file = File::create(folder / fmt::format(".{}.partial-{}", path.filename().string(), getpid()));
+  try {
+    fill(file);
+    file.sync();
+    fs::rename(file.path(), path);
+  } catch (...) {
+    unlink(file.path().c_str());
+    throw;
+  }
+}
+
+void replace_file(const std::filesystem::path& path, std::string_view text) {
+  replace_file(path, [&](File& file) { file.write(text); });
+}
+
 }  // namespace halfstep

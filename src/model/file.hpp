@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -38,6 +39,7 @@ class File {
   std::string read_text();
   /// Also starts the bytes on their way to the disk, so that sync() has less to wait for.
   void write(std::span<const std::byte> bytes);
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
   void sync() const;
 
  private:
@@ -47,5 +49,10 @@ class File {
   int descriptor_;
   Checksum checksum_;
 };
+
+/// Lets `fill` write a file beside `path`, and renames it into place once it is whole.
+/// Throws InputError if the place cannot be written.
+void replace_file(const std::filesystem::path& path, const std::function<void(File&)>& fill);
+void replace_file(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace halfstep

@@ -96,6 +96,11 @@ Model load_model_with(const fs::path& folder, SeenItems seen) {
   if (seen == SeenItems::kVerify) reader.verify_only("seen_items.npy");
   if (seen == SeenItems::kLoad)
     model.seen_items = reader.read_array<Index>("seen_items.npy", {model.data.entries});
+  if (model.network) {
+    each_weight(model, [&](const char* name, Array<float>& weights, const NpyShape& shape) {
+      weights = reader.read_array<float>(name, shape);
+    });
+  }
   model.history = reader.parse_text("history.jsonl", parse_history);
   blaming(folder, [&] { seen == SeenItems::kLoad ? check_model(model) : check_factors(model); });
   return model;

@@ -46,6 +46,52 @@ void each_measure(Step& iteration, const Visit& visit) {
   visit("rescued_rows", iteration.rescued_rows);
 }
 
+template <class Options, class Visit>
+void each_nmf_option(Options& options, const Visit& visit) {
+  visit("factors", options.factors);
+  visit("beta", options.beta);
+  visit("solver", options.solver);
+  visit("start", options.start);
+  visit("absent", options.absent);
+  visit("floor", options.floor);
+  visit("iterations", options.iterations);
+  visit("tolerance", options.tolerance);
+  visit("factor_tolerance", options.factor_tolerance);
+  visit("seconds", options.seconds);
+  visit("seed", options.seed);
+  visit("precision", options.precision);
+}
+
+template <class Options, class Visit>
+void each_sequence_option(Options& options, const Visit& visit) {
+  visit("memory", options.memory);
+  visit("window", options.window);
+  visit("forgetting", options.forgetting);
+  visit("hidden", options.hidden);
+  visit("activation", options.activation);
+  visit("loss", options.loss);
+  visit("noise_samples", options.noise_samples);
+  visit("epochs", options.epochs);
+  visit("batch", options.batch);
+  visit("learning_rate", options.learning_rate);
+  visit("seed", options.seed);
+  visit("file_order", options.file_order);
+}
+
+/// The errors are left out unless `rated`.
+template <class AnyMetrics, class Visit>
+void each_metric(AnyMetrics& metrics, bool rated, const Visit& visit) {
+  visit("recall", metrics.recall);
+  visit("ndcg", metrics.ndcg);
+  visit("precision", metrics.precision);
+  visit("map", metrics.map);
+  visit("hit_rate", metrics.hit_rate);
+  visit("coverage", metrics.coverage);
+  if (!rated) return;
+  visit("rmse", metrics.rmse);
+  visit("mae", metrics.mae);
+}
+
 struct Writer {
   Json& object;
 
@@ -83,6 +129,16 @@ struct Reader {
   }
 };
 
+void write_metrics(const Metrics& metrics, Json& object) {
+  each_metric(metrics, metrics.rmse.has_value(), Writer{object});
+}
+
+Metrics read_metrics(const Json& object) {
+  Metrics metrics;
+  each_metric(metrics, object.contains("rmse"), Reader{object});
+  return metrics;
+}
+
 /// Of the compact text of everything else in the manifest.
 std::uint32_t own_checksum(Json manifest) {
   manifest.erase("crc32");
@@ -96,13 +152,17 @@ std::uint32_t own_checksum(Json manifest) {
 
 std::string format_manifest(const Model& model, const Checksums& files) {
   Json manifest{{"format_version", kFormatVersion},
-                {"kind", "als"},
+                {"kind", name_of(model.kind())},
                 {"feedback", name_of(model.options.feedback.value())},
                 {"factors", model.options.factors},
                 {"mean", model.mean},
                 {"users", model.users.ids.size()},
                 {"items", model.items.ids.size()}};
   each_option(model.options, Writer{manifest["options"]});
+  if (model.nmf) each_nmf_option(*model.nmf, Writer{manifest["nmf"]});
+  if (model.network) each_sequence_option(model.network->options, Writer{manifest["sequence"]});
+  if (model.kept_iteration > 0) manifest["kept_iteration"] = model.kept_iteration;
+  if (model.baseline) write_metrics(*model.baseline, manifest["baseline"]);
   each_count(model.data, Writer{manifest["data"]});
   manifest["data"]["fingerprint"] = fmt::format("{:016x}", model.data.fingerprint);
   for (const auto& [name, checksum] : files)
@@ -119,8 +179,15 @@ Checksums parse_manifest(std::string_view text, Model& model) try {
   }
   if (manifest.at("crc32") != own_checksum(manifest))
     refuse("it has been altered: its checksum does not match");
-  if (manifest.at("kind") != "als")
-    refuse("its kind is {}, which this halfstep does not know", manifest.at("kind").dump());
+  ModelKind kind{};
+  Reader{manifest}("kind", kind);
+  if (kind == ModelKind::kNmf) each_nmf_option(model.nmf.emplace(), Reader{manifest.at("nmf")});
+  if (kind == ModelKind::kSequence) {
+    each_sequence_option(model.network.emplace().options, Reader{manifest.at("sequence")});
+    validate(model.network->options);
+  }
+  model.kept_iteration = manifest.value("kept_iteration", 0);
+  if (manifest.contains("baseline")) model.baseline = read_metrics(manifest.at("baseline"));
   model.mean = manifest.at("mean");
   each_option(model.options, Reader{manifest.at("options")});
   validate(model.options);
@@ -140,11 +207,24 @@ bool is_manifest(std::string_view text) {
   return manifest.contains("format_version") && manifest.contains("kind") && manifest.contains("factors");
 }
 
+std::string format_options(const TrainOptions& options) {
+  Json object;
+  each_option(options, Writer{object});
+  return object.dump();
+}
+
+std::string format_metrics(const Metrics& metrics) {
+  Json object;
+  write_metrics(metrics, object);
+  return object.dump();
+}
+
 std::string format_history(const std::vector<Iteration>& history) {
   std::string text;
   for (const Iteration& iteration : history) {
     Json line;
     each_measure(iteration, Writer{line});
+    if (iteration.validation) write_metrics(*iteration.validation, line);
     text += line.dump() + '\n';
   }
   return text;
@@ -153,8 +233,11 @@ std::string format_history(const std::vector<Iteration>& history) {
 std::vector<Iteration> parse_history(const std::string& text) try {
   std::vector<Iteration> history;
   std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);)
-    each_measure(history.emplace_back(), Reader{Json::parse(line)});
+  for (std::string line; std::getline(lines, line);) {
+    const Json object = Json::parse(line);
+    each_measure(history.emplace_back(), Reader{object});
+    if (object.contains("ndcg")) history.back().validation = read_metrics(object);
+  }
   return history;
 } catch (const Json::exception& error) {
   refuse("it is damaged: {}", error.what());

@@ -14,6 +14,10 @@ namespace halfstep {
 inline constexpr int kFormatVersion = 1;
 inline constexpr const char* kManifestName = "model.json";
 
+/// Files that may be added to a saved model. They are no part of it, and go when it is replaced.
+inline constexpr const char* kReportName = "report.html";
+inline constexpr const char* kJobName = "job.toml";
+
 using Checksums = std::map<std::string, Checksum>;
 
 std::string format_manifest(const Model& model, const Checksums& files);
@@ -21,6 +25,10 @@ std::string format_manifest(const Model& model, const Checksums& files);
 Checksums parse_manifest(std::string_view text, Model& model);
 /// Whether the text is a manifest of any version, whatever state its model is in.
 bool is_manifest(std::string_view text);
+
+/// As JSON objects.
+std::string format_options(const TrainOptions& options);
+std::string format_metrics(const Metrics& metrics);
 
 std::string format_history(const std::vector<Iteration>& history);
 std::vector<Iteration> parse_history(const std::string& text);

@@ -18,7 +18,17 @@ Model change_spread_arrays(Model model, const Change& change) {
   return model;
 }
 
+void check_finite(std::span<const float> numbers) {
+  parallel_for(numbers.size(), kEntryBlock, [&](std::size_t i) {
+    if (!std::isfinite(numbers[i])) refuse("the model holds a number that is not finite");
+  });
+}
+
 }  // namespace
+
+std::string Metrics::summary() const {
+  return rmse ? fmt::format("rmse {:.4f}", *rmse) : fmt::format("ndcg {:.4f}", ndcg);
+}
 
 double median_seconds(std::span<const Iteration> history) {
   if (history.empty()) return 0;
@@ -39,17 +49,21 @@ void check_factors(const Model& model) {
   const TrainOptions& options = model.options;
   if (!options.feedback || !options.regularization || !options.duplicates)
     refuse("the model's options are not resolved");
+  if (model.kept_iteration < 0 || model.kept_iteration > std::ssize(model.history))
+    refuse("the model's kept iteration is not in its history");
   for (const Side* side : {&model.users, &model.items}) {
     if (std::ssize(side->factors) != Offset{side->ids.size()} * options.factors ||
         std::ssize(side->bias) != (options.bias ? side->ids.size() : 0)) {
       refuse("the model's factors and biases do not fit its ids");
     }
-    for (const Array<float>* numbers : {&side->factors, &side->bias}) {
-      parallel_for(numbers->size(), kEntryBlock, [&](std::size_t i) {
-        if (!std::isfinite((*numbers)[i])) refuse("the model holds a number that is not finite");
-      });
-    }
+    check_finite(side->factors);
+    check_finite(side->bias);
   }
+  if (!model.network) return;
+  each_weight(model, [](const char* name, const Array<float>& weights, const std::vector<Offset>& shape) {
+    if (std::ssize(weights) != shape[0] * shape[1]) refuse("{} does not fit the model", name);
+    check_finite(weights);
+  });
 }
 
 void check_model(const Model& model) {

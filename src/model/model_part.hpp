@@ -9,6 +9,19 @@ namespace halfstep {
 /// one after another; everything else is whole on every rank.
 struct ModelPart : Model {};
 
+/// Calls visit(file name, array, shape) for each array of the model's network.
+template <class AnyModel, class Visit>
+void each_weight(AnyModel& model, const Visit& visit) {
+  auto& network = model.network.value();
+  const SequenceOptions& options = network.options;
+  const Offset k = model.options.factors - 1;
+  visit("network_inputs.npy", network.inputs, std::vector<Offset>{model.items.ids.size(), k});
+  visit("network_filter.npy", network.filter,
+        std::vector<Offset>{options.window, options.memory == MemoryKind::kVector ? k : 1});
+  visit("network_first.npy", network.first, std::vector<Offset>{k, options.hidden});
+  visit("network_second.npy", network.second, std::vector<Offset>{options.hidden, k});
+}
+
 /// Throws InputError unless a whole model's arrays fit each other and its numbers are finite.
 void check_model(const Model& model);
 /// The same for all but the seen items.

@@ -18,6 +18,8 @@ constexpr const char* kNpyType = nullptr;
 template <>
 inline constexpr const char* kNpyType<float> = "<f4";
 template <>
+inline constexpr const char* kNpyType<double> = "<f8";
+template <>
 inline constexpr const char* kNpyType<std::int32_t> = "<i4";
 template <>
 inline constexpr const char* kNpyType<std::int64_t> = "<i8";

@@ -18,9 +18,7 @@ class FolderWriter {
   }
 
   void write_text(const std::string& name, std::string_view text) {
-    on_first_rank(ranks_, [&] {
-      files_.emplace_back(File::create(folder_->path() / name)).write(std::as_bytes(std::span(text)));
-    });
+    on_first_rank(ranks_, [&] { files_.emplace_back(File::create(folder_->path() / name)).write(text); });
   }
 
   /// The array is the ranks' parts, one after another.
@@ -77,6 +75,11 @@ void save_parts(Communicator& ranks, const Model& part, const std::filesystem::p
   };
   write_side("user", part.users);
   write_side("item", part.items);
+  if (part.network) {
+    each_weight(part, [&](const char* name, const Array<float>& weights, const NpyShape& shape) {
+      writer.write_array(name, std::span(weights).first(ranks.rank() == 0 ? weights.size() : 0), shape);
+    });
+  }
   writer.write_text("history.jsonl", format_history(part.history));
   writer.commit(part);
 }

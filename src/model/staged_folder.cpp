@@ -29,7 +29,8 @@ std::string staging_prefix(const fs::path& destination) {
 std::string foreign_file(const fs::path& folder, const std::string& manifest) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     std::string name = entry.path().filename();
-    if (name != kManifestName && manifest.find('"' + name + '"') == std::string::npos) return name;
+    const bool ours = name == kManifestName || name == kReportName || name == kJobName;
+    if (!ours && manifest.find('"' + name + '"') == std::string::npos) return name;
   }
   return {};
 }

@@ -16,12 +16,13 @@ Popularity::Popularity(std::span<const Offset> counts, const ListOptions& option
                            [&](const ScoredItem& scored) { return counts[scored.item]; });
 }
 
-Array<Offset> Popularity::counts_of(const Model& model) {
-  return count_over_ranks(*single_rank(), std::ssize(model.seen_items), model.items.ids.size(),
+Array<Offset> Popularity::counts_of(Communicator& ranks, const Model& model) {
+  return count_over_ranks(ranks, std::ssize(model.seen_items), model.items.ids.size(),
                           [&](Offset i) { return model.seen_items[i]; });
 }
 
-void Popularity::fill(std::span<const Index> seen, std::span<ScoredItem> slots) const {
+void Popularity::fill(std::span<const Index> seen, Lists& lists, Offset list) const {
+  const auto slots = std::span(lists.slots).subspan(list * lists.width, lists.width);
   auto slot = slots.begin();
   for (auto next = order_.begin(); next != order_.end() && slot != slots.end(); ++next) {
     if (!std::ranges::binary_search(seen, next->item)) *slot++ = *next;

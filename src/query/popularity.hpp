@@ -12,10 +12,10 @@ class Popularity {
  public:
   /// `counts` has one for each item.
   explicit Popularity(std::span<const Offset> counts, const ListOptions& options);
-  static Array<Offset> counts_of(const Model& model);
+  static Array<Offset> counts_of(Communicator& ranks, const Model& model);
 
-  /// Fills `slots` as in Lists, without the ascending `seen` items.
-  void fill(std::span<const Index> seen, std::span<ScoredItem> slots) const;
+  /// Fills one of the lists, without the ascending `seen` items.
+  void fill(std::span<const Index> seen, Lists& lists, Offset list) const;
 
  private:
   std::vector<ScoredItem> order_;

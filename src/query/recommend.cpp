@@ -2,9 +2,11 @@
 #include <numeric>
 
 #include "core/backend.hpp"
+#include "core/collectives.hpp"
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
 #include "halfstep/query.hpp"
+#include "query/popularity.hpp"
 
 namespace halfstep {
 namespace {
@@ -103,6 +105,29 @@ Lists rank(Context& context, const Ranking& ranking, const ListOptions& options,
   return lists;
 }
 
+/// `people` is the model itself, or NewUsers.
+template <class People>
+Lists recommend_for(Context& context, const Model& model, const People& people, std::span<const Index> users,
+                    const ListOptions& options) {
+  const ThreadScope threads(context.threads());
+  check_rows(users, people.users.ids.size(), "user");
+  const Index* seen = people.seen_items.data();
+  Lists lists = rank(
+      context, {model.options.factors, people.users.factors, users, model.items.factors, model.items.bias},
+      options, [&](Offset i) {
+        return std::span(seen + people.seen_offsets[users[i]], seen + people.seen_offsets[users[i] + 1]);
+      });
+  if (!model.options.bias) return lists;
+  parallel_for(lists.slots.size(), kEntryBlock, [&](std::size_t i) {
+    lists.slots[i].score += static_cast<float>(model.mean + people.users.bias[users[i / lists.width]]);
+  });
+  return lists;
+}
+
+bool is_stranger(const NewUsers& fresh, Index user) {
+  return fresh.seen_offsets[user] == fresh.seen_offsets[user + 1];
+}
+
 }  // namespace
 
 std::span<const ScoredItem> Lists::operator[](Offset list) const {
@@ -112,16 +137,52 @@ std::span<const ScoredItem> Lists::operator[](Offset list) const {
 
 Lists recommend(Context& context, const Model& model, std::span<const Index> users,
                 const ListOptions& options) {
-  const ThreadScope threads(context.threads());
-  check_rows(users, model.users.ids.size(), "user");
-  Lists lists = rank(
-      context, {model.options.factors, model.users.factors, users, model.items.factors, model.items.bias},
-      options, [&](Offset i) { return model.seen_by(users[i]); });
-  if (!model.options.bias) return lists;
-  parallel_for(lists.slots.size(), kEntryBlock, [&](std::size_t i) {
-    lists.slots[i].score += static_cast<float>(model.mean + model.users.bias[users[i / lists.width]]);
-  });
+  return recommend_for(context, model, model, users, options);
+}
+
+Lists recommend(Context& context, const Model& model, const NewUsers& fresh, std::span<const Index> users,
+                const ListOptions& options) {
+  Lists lists = recommend_for(context, model, fresh, users, options);
+  std::optional<Popularity> popularity;
+  for (Offset i = 0; i < std::ssize(users); ++i) {
+    if (!is_stranger(fresh, users[i])) continue;
+    if (!popularity) popularity.emplace(Popularity::counts_of(*single_rank(), model), options);
+    popularity->fill({}, lists, i);
+  }
   return lists;
+}
+
+std::vector<std::string> NewUsers::warnings() const {
+  std::vector<Index> strangers;
+  for (Index user = 0; user < users.ids.size(); ++user) {
+    if (is_stranger(*this, user)) strangers.push_back(user);
+  }
+  std::vector<std::string> texts;
+  if (unknown_item_rows > 0)
+    texts.push_back(
+        fmt::format("skipped {} of the history's rows, whose items the model lacks", unknown_item_rows));
+  if (!strangers.empty()) {
+    texts.push_back(
+        fmt::format("popular items are listed for {} of the new users, such as {}, whose history has no item "
+                    "of the model",
+                    strangers.size(), shown(users.ids[strangers[0]])));
+  }
+  return texts;
+}
+
+Array<float> predict(const Model& model, const Interactions& pairs) {
+  const std::vector<Index> users = pairs.users.rows_in(model.users.ids);
+  const std::vector<Index> items = pairs.items.rows_in(model.items.ids);
+  Array<float> scores(pairs.entries.size());
+  parallel_for(scores.size(), kEntryBlock, [&](std::size_t i) {
+    const Entry& pair = pairs.entries[i];
+    const Index user =
+        users.at(pair.user) >= 0 ? users[pair.user] : model.users.ids.row_of(pairs.users[pair.user], "user");
+    const Index item =
+        items.at(pair.item) >= 0 ? items[pair.item] : model.items.ids.row_of(pairs.items[pair.item], "item");
+    scores[i] = static_cast<float>(model.score(user, item));
+  });
+  return scores;
 }
 
 Lists similar_items(Context& context, const Model& model, std::span<const Index> items,

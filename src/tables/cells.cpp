@@ -80,11 +80,4 @@ bool looks_like_time(std::string_view cell) {
   return number ? *number >= 1.9e7 && *number < 1e19 : to_date(cell).has_value();
 }
 
-std::string shown(std::string_view text) {
-  constexpr std::size_t kLongest = 60;
-  std::string part(text.substr(0, kLongest));
-  std::ranges::replace_if(part, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
-  return fmt::format("'{}{}'", part, text.size() > kLongest ? "..." : "");
-}
-
 }  // namespace halfstep

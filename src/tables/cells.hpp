@@ -25,7 +25,4 @@ double to_time(std::string_view cell);
 /// An ISO date, or a number that is more likely a date or an epoch time than a rating or a count.
 bool looks_like_time(std::string_view cell);
 
-/// For a message: in quotes, cut short, and without control characters.
-std::string shown(std::string_view text);
-
 }  // namespace halfstep

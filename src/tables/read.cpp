@@ -1,5 +1,8 @@
 // Turns paths into files, shares the files among the ranks, and reports on the whole.
 
+#include <arrow/memory_pool.h>
+#include <malloc.h>
+
 #include <algorithm>
 #include <deque>
 #include <fstream>
@@ -169,6 +172,10 @@ Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, con
   const ValueKind values = report(ranks, files, paths, options);
   Interactions data;
   collectively(ranks, [&] { data = std::move(builder).finish(values); });
+  // The reading threads' small blocks would otherwise stay with the process, and training uses none of them
+  // again.
+  arrow::default_memory_pool()->ReleaseUnused();
+  malloc_trim(0);
   return data;
 }
 

@@ -1,5 +1,6 @@
 #include "tables/table_writer.hpp"
 
+#include <arrow/array/array_nested.h>
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_primitive.h>
 #include <arrow/io/compressed.h>
@@ -23,20 +24,12 @@ namespace fs = std::filesystem;
 constexpr Offset kRowGroup = Offset{1} << 20;
 
 Offset count_rows(const ColumnCells& column) {
-  return std::visit(
-      []<class Cells>(const Cells& cells) {
-        if constexpr (std::is_same_v<Cells, IdCells>) {
-          return std::ssize(cells.rows);
-        } else {
-          return std::ssize(cells);
-        }
-      },
-      column);
+  return std::visit([](const auto& cells) { return std::ssize(cells); }, column);
 }
 
 // Arrow's CSV writer quotes all text or none, and ids are text even where they are digits.
 void append_cell(std::string& line, const IdCells& cells, Offset row, const WriteOptions& options) {
-  const std::string_view id = (*cells.ids)[cells.rows[row]];
+  const std::string_view id = cells[row];
   const bool formula =
       options.spreadsheet && std::string_view("=+-@\t").find(id[0]) != std::string_view::npos;
   if (!formula && std::ranges::none_of(id, [](char byte) {
@@ -48,6 +41,11 @@ void append_cell(std::string& line, const IdCells& cells, Offset row, const Writ
   line += formula ? "\"'" : "\"";
   for (const char byte : id) line.append(byte == '"' ? 2 : 1, byte);
   line += '"';
+}
+
+void append_cell(std::string& /*line*/, const ListCells& /*cells*/, Offset /*row*/,
+                 const WriteOptions& /*options*/) {
+  fail("a CSV cell cannot hold a list");
 }
 
 template <class Number>
@@ -74,6 +72,14 @@ arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(std::span<const Number> ce
   typename arrow::CTypeTraits<Number>::BuilderType builder;
   ARROW_RETURN_NOT_OK(builder.AppendValues(cells.data(), std::ssize(cells)));
   return builder.Finish();
+}
+
+arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(const ListCells& cells) {
+  std::vector<Index> starts(cells.size() + 1);
+  for (std::size_t row = 0; row < starts.size(); ++row) starts[row] = static_cast<Index>(row) * cells.width;
+  ARROW_ASSIGN_OR_RAISE(const auto offsets, to_arrow<Index>(starts));
+  ARROW_ASSIGN_OR_RAISE(const auto numbers, to_arrow(cells.numbers));
+  return arrow::ListArray::FromArrays(*offsets, *numbers);
 }
 
 }  // namespace

@@ -14,11 +14,23 @@ namespace halfstep {
 struct IdCells {
   const Ids* ids;
   std::span<const Index> rows;
+
+  [[nodiscard]] std::size_t size() const { return rows.size(); }
+  std::string_view operator[](std::size_t row) const { return (*ids)[rows[row]]; }
+};
+
+/// `width` numbers in each cell. For Parquet alone.
+struct ListCells {
+  std::span<const float> numbers;
+  int width;
+
+  [[nodiscard]] std::size_t size() const { return numbers.size() / width; }
+  std::span<const float> operator[](std::size_t row) const { return numbers.subspan(row * width, width); }
 };
 
 /// A column's cells in one batch of rows.
 using ColumnCells =
-    std::variant<IdCells, std::span<const Index>, std::span<const float>, std::span<const double>>;
+    std::variant<IdCells, ListCells, std::span<const Index>, std::span<const float>, std::span<const double>>;
 
 struct WriteOptions {
   /// Puts an apostrophe before a CSV id that a spreadsheet would take for a formula.

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "halfstep/context.hpp"
+#include "halfstep/interactions.hpp"
+#include "halfstep/model.hpp"
+
+namespace halfstep {
+
+struct TuneOptions {
+  int trials = 20;
+  /// The share of pairs, drawn by the training seed, that the trials are scored on.
+  double validation_fraction = 0.2;
+  int k = 10;
+  /// The search doubles the factors up to this.
+  int max_factors = 256;
+};
+
+struct Trial {
+  /// As resolved.
+  TrainOptions options;
+  Metrics metrics;
+  double seconds = 0;
+};
+
+struct Tuning {
+  std::vector<Trial> trials;
+  /// The place of the best trial.
+  std::size_t best = 0;
+  Metrics baseline;
+};
+
+/// Searches regularization, alpha and factors, from `start` as the first trial, for the best
+/// Metrics::merit(). Every rank calls it, each with any part of the data.
+Tuning tune(
+    Context& context, const Interactions& data, const TrainOptions& start, const TuneOptions& options = {},
+    const std::function<void(const Trial&)>& on_trial = [](const Trial&) {});
+
+}  // namespace halfstep

@@ -1,0 +1,129 @@
+#include "cli/report.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "cli/html.hpp"
+#include "cli/progress.hpp"
+
+namespace halfstep::cli {
+namespace {
+
+std::string metric_name(const Metrics& metrics, int k) {
+  return metrics.rmse ? "RMSE" : fmt::format("NDCG@{}", k);
+}
+double metric_of(const Metrics& metrics) { return std::abs(metrics.merit()); }
+std::string rounded(std::optional<double> number) { return number ? fmt::format("{:.4g}", *number) : "-"; }
+
+std::string describe_run(const Report& report, const Model& model) {
+  const TrainOptions& options = model.options;
+  html::Cells rows{{"Data", report.data},
+                   {"Users", std::to_string(model.users.ids.size())},
+                   {"Items", std::to_string(model.items.ids.size())},
+                   {"Entries", std::to_string(model.data.entries)},
+                   {"Feedback", name_of(options.feedback.value())},
+                   {"Factors", std::to_string(options.factors)},
+                   {"Regularization", rounded(options.regularization)},
+                   {"Alpha", rounded(options.alpha)},
+                   {"Iterations", std::to_string(model.history.size())},
+                   {"Median iteration", duration_text(median_seconds(model.history))},
+                   {"Device", report.device}};
+  if (model.kept_iteration > 0)
+    rows.insert(rows.end() - 2, {"Kept iteration", std::to_string(model.kept_iteration)});
+  return html::section("run", "Run", html::table({}, rows));
+}
+
+std::string compare(const Metrics& own, const Metrics& baseline, int k) {
+  html::Cells rows;
+  const auto add = [&](const std::string& name, auto Metrics::* metric) {
+    rows.push_back({name, rounded(own.*metric), rounded(baseline.*metric)});
+  };
+  if (own.rmse) add("RMSE", &Metrics::rmse);
+  if (own.mae) add("MAE", &Metrics::mae);
+  for (const auto& [name, metric] : {std::pair("NDCG", &Metrics::ndcg),
+                                     {"Recall", &Metrics::recall},
+                                     {"Precision", &Metrics::precision},
+                                     {"MAP", &Metrics::map},
+                                     {"Hit rate", &Metrics::hit_rate},
+                                     {"Coverage", &Metrics::coverage}}) {
+    add(fmt::format("{}@{}", name, k), metric);
+  }
+  return html::section(
+      "metrics", "Validation",
+      html::table({"Metric", "Model", "Baseline"}, rows) +
+          html::paragraph("The baseline ranks by popularity, and predicts the mean rating."));
+}
+
+std::string plot_history(const Model& model, int k) {
+  if (model.history.empty()) return {};
+  std::vector<html::Point> losses;
+  std::vector<html::Point> scores;
+  for (const Iteration& iteration : model.history) {
+    losses.push_back({iteration.iteration, iteration.loss});
+    if (iteration.validation) scores.push_back({iteration.iteration, metric_of(*iteration.validation)});
+  }
+  std::string page = html::section("loss", "Loss", html::curve(losses, "iteration", {}));
+  if (const std::optional<Metrics>& kept = model.kept().validation; kept && model.baseline) {
+    page += html::section("curve", metric_name(*kept, k),
+                          html::curve(scores, "iteration", metric_of(*model.baseline)));
+    page += compare(*kept, *model.baseline, k);
+  }
+  return page;
+}
+
+std::string plot_trials(const Tuning& tuning, int k) {
+  std::vector<html::Point> scores;
+  html::Cells rows;
+  for (const Trial& trial : tuning.trials) {
+    const std::size_t place = scores.size();
+    scores.push_back({static_cast<int>(place + 1), metric_of(trial.metrics)});
+    rows.push_back({fmt::format("{}{}", place + 1, place == tuning.best ? " (best)" : ""),
+                    std::to_string(trial.options.factors), rounded(trial.options.regularization),
+                    rounded(trial.options.alpha), rounded(metric_of(trial.metrics))});
+  }
+  const std::string metric = metric_name(tuning.baseline, k);
+  return html::section("search", metric + " of each trial",
+                       html::curve(scores, "trial", metric_of(tuning.baseline))) +
+         compare(tuning.trials[tuning.best].metrics, tuning.baseline, k) +
+         html::section("trials", "Trials",
+                       html::table({"Trial", "Factors", "Regularization", "Alpha", metric}, rows));
+}
+
+std::string plot_lengths(const char* id, const char* title, std::span<const Offset> counts) {
+  std::vector<html::Bar> bars;
+  for (Offset least = 1; const Offset count : counts) {
+    if (count > 0 || !bars.empty())
+      bars.push_back({least == 1 ? "1" : fmt::format("{} to {}", least, 2 * least - 1),
+                      static_cast<double>(count), std::to_string(count)});
+    least *= 2;
+  }
+  return html::section(id, title, html::bars(bars));
+}
+
+}  // namespace
+
+std::vector<Offset> count_by_octave(std::span<const Offset> lengths) {
+  std::vector<Offset> counts;
+  for (const Offset length : lengths) {
+    const std::size_t bits = std::bit_width(static_cast<std::uint64_t>(length));
+    counts.resize(std::max(counts.size(), bits));
+    if (bits > 0) ++counts[bits - 1];
+  }
+  return counts;
+}
+
+std::string Report::html(const Model& model) const {
+  std::string body;
+  for (const std::string& warning : warnings) body += html::warning(warning);
+  std::vector<html::Bar> times;
+  times.reserve(phases.size());
+  for (const auto& [phase, seconds] : phases) times.push_back({phase, seconds, duration_text(seconds)});
+  return html::page("halfstep: " + title,
+                    body + describe_run(*this, model) + (tuning ? plot_trials(*tuning, k) : "") +
+                        plot_history(model, k) + html::section("phases", "Time by phase", html::bars(times)) +
+                        plot_lengths("users", "Users, by their number of entries", user_lengths) +
+                        plot_lengths("items", "Items, by their number of entries", item_lengths));
+}
+
+}  // namespace halfstep::cli

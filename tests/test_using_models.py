@@ -1,0 +1,81 @@
+"""Predicting, folding in, and exporting."""
+
+import gzip
+import random
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from conftest import ids_of, refusal, rows_of, run, run_json, scores_of
+
+
+@pytest.fixture(params=["explicit", "implicit"])
+def model(request, sample):
+    run("train", sample, "--output", "model", "--factors", 8, "--feedback", request.param, "--device", "cpu")
+    return Path("model")
+
+
+def test_predict_scores_pairs_in_their_order(model):
+    draw = random.Random(0)
+    pairs = [(draw.randrange(2000), draw.randrange(1000)) for _ in range(50)] * 2
+    Path("pairs.csv").write_text("".join(f"{user},{item}\n" for user, item in pairs))
+    rows = rows_of(run("predict", model, "pairs.csv").stdout)
+    assert [(int(row["user"]), int(row["item"])) for row in rows] == pairs
+    assert [float(row["score"]) for row in rows] == pytest.approx(scores_of(model)[*zip(*pairs, strict=True)], abs=1e-5)
+    run("predict", model, "pairs.csv", "--output", "scores.parquet")
+    assert pd.read_parquet("scores.parquet").to_dict("records") == run_json("predict", model, "pairs.csv")["rows"]
+    assert "is an input" in refusal("predict", model, "pairs.csv", "--output", "pairs.csv")
+
+    Path("pairs.csv").write_text("user,item\n1,2\n1,zebra\n")
+    assert "no item 'zebra'" in refusal("predict", model, "pairs.csv")
+    done = run("predict", model, "pairs.csv", "--skip-unknown")
+    assert len(rows_of(done.stdout)) == 1
+    assert "skipped 1 pairs" in done.stderr
+
+
+def test_histories_of_new_users(model, sample, device):
+    own = [line.partition(",")[2] for line in sample.read_text().splitlines() if line.startswith("7,")]
+    lines = ["user,item,rating", *(f"twin,{rest}" for rest in own), "twin,zebra,5", "stranger,zebra,5"]
+    Path("new.csv").write_text("\n".join(lines))
+    done = run("recommend", model, "--history", "new.csv", *device)
+    listed = {user: [row for row in rows_of(done.stdout) if row["user"] == user] for user in ("twin", "stranger")}
+    twins = [int(row["item"]) for row in listed["twin"]]
+    assert len(twins) == 10
+    assert not set(twins) & {int(rest.split(",")[0]) for rest in own}
+    assert [float(row["score"]) for row in listed["twin"]] == pytest.approx(scores_of(model)[7, twins], abs=0.03)
+    popular = np.argsort(-np.bincount(np.load(model / "seen_items.npy")), kind="stable")[:10]
+    assert [int(row["item"]) for row in listed["stranger"]] == popular.tolist()
+    assert "popular items are listed for 1 of the new users, such as 'stranger'" in done.stderr
+    assert "skipped 2 of the history's rows" in done.stderr
+
+    Path("new.csv.gz").write_bytes(gzip.compress(("\ufeff" + "\r\n".join(lines).replace(",", ";")).encode()))
+    shared = run("recommend", model, "--history", "new.csv.gz", *device, ranks=2).stdout
+    assert [row["item"] for row in rows_of(shared)] == [row["item"] for row in rows_of(done.stdout)]
+    assert "no user '7'" in refusal("recommend", model, "--history", "new.csv", "--user", 7)
+
+
+def test_implicit_loads_an_export_and_gives_the_same_lists(model):
+    from implicit.cpu.als import AlternatingLeastSquares
+
+    run("export", model, "--format", "implicit", "--output", "model.npz")
+    loaded = AlternatingLeastSquares.load("model.npz")
+    assert (loaded.user_factors.dtype, loaded.factors) == (np.float32, loaded.item_factors.shape[1])
+    assert [name.decode() for name in loaded.item_ids] == ids_of(model, "item")
+    items = np.load(model / "seen_items.npy")
+    seen = scipy.sparse.csr_matrix((np.ones(len(items)), items, np.load(model / "seen_offsets.npy")))
+    theirs, scores = loaded.recommend(np.arange(100), seen[:100])
+    run("recommend", model, "--output", "lists.parquet", "--device", "cpu")
+    ours = pd.read_parquet("lists.parquet")[:1000]
+    assert ours["item"].astype(int).tolist() == theirs.ravel().tolist()
+    assert ours["score"].tolist() == pytest.approx(scores.ravel(), abs=1e-5)
+
+
+def test_pandas_reads_an_export_in_sparks_layout(model):
+    run("export", model, "--format", "parquet", "--output", "factors")
+    users, items = (pd.read_parquet(f"factors/{side}Factors") for side in ("user", "item"))
+    assert (list(users), users["id"].tolist()) == (["id", "features"], ids_of(model, "user"))
+    assert np.abs(np.stack(users["features"]) @ np.stack(items["features"]).T - scores_of(model)).max() < 1e-5
+    assert "cannot write" in refusal("export", model, "--format", "implicit", "--output", "absent/model.npz")
+    assert "is an input" in refusal("export", model, "--format", "implicit", "--output", model / "user_factors.npy")
