@@ -2,9 +2,13 @@ cmake_minimum_required(VERSION 3.25)
 project(halfstep VERSION 0.1.0 LANGUAGES CXX)
 
 set(HALFSTEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever nvcc is found")
+option(HALFSTEP_PROGRAM "Build the program, and the libraries that need Arrow and MPI" ON)
+option(HALFSTEP_PYTHON "Build the Python module" OFF)
 option(HALFSTEP_TESTS "Build the tests and benchmarks" ON)
+option(HALFSTEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer; needs HALFSTEP_CUDA=OFF" OFF)
 option(HALFSTEP_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
+include(GNUInstallDirs)
 include(cmake/Compilers.cmake)
 include(cmake/Dependencies.cmake)
 
@@ -14,40 +18,54 @@ function(sources_in variable)
   set(${variable} ${files} PARENT_SCOPE)
 endfunction()
 
+function(halfstep_library target exported_name)
+  sources_in(sources ${ARGN})
+  add_library(${target} STATIC ${sources})
+  add_library(halfstep::${exported_name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${exported_name})
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:halfstep_internal>)
+endfunction()
+
 # The core: arrays in, models out. It links neither Arrow nor MPI nor NCCL.
-sources_in(sources src/*.cpp src/core/*.cpp src/data/*.cpp src/als/*.cpp src/model/*.cpp src/query/*.cpp
-           kernels/cpu/*.cpp mpi/gpu_choice.cpp)
-add_library(halfstep STATIC ${sources})
-add_library(halfstep::halfstep ALIAS halfstep)
-target_include_directories(halfstep PUBLIC include)
+halfstep_library(halfstep halfstep src/*.cpp src/core/*.cpp src/data/*.cpp src/als/*.cpp src/model/*.cpp src/query/*.cpp
+                 src/matrix/*.cpp src/stages/*.cpp kernels/cpu/*.cpp mpi/gpu_choice.cpp)
+target_include_directories(halfstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(halfstep PUBLIC cxx_std_20)
-target_link_libraries(halfstep PRIVATE halfstep_internal Eigen3::Eigen nlohmann_json::nlohmann_json ZLIB::ZLIB)
+target_link_libraries(halfstep PRIVATE OpenMP::OpenMP_CXX fmt::fmt ZLIB::ZLIB $<BUILD_INTERFACE:Eigen3::Eigen>
+                                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 if(halfstep_has_cuda)
   sources_in(sources kernels/cuda/*.cpp kernels/cuda/*.cu)
   target_sources(halfstep PRIVATE ${sources})
-  target_link_libraries(halfstep PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver)
+  target_link_libraries(halfstep PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  # cuBLAS and cuSOLVER are loaded on demand.
+  target_link_options(halfstep INTERFACE "LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR}")
 endif()
 
-sources_in(sources src/tables/*.cpp)
-add_library(halfstep_tables STATIC ${sources})
-add_library(halfstep::tables ALIAS halfstep_tables)
-target_link_libraries(halfstep_tables PUBLIC halfstep PRIVATE halfstep_internal halfstep_arrow)
+if(HALFSTEP_PROGRAM)
+  halfstep_library(halfstep_tables tables src/tables/*.cpp)
+  target_link_libraries(halfstep_tables PUBLIC halfstep PRIVATE halfstep::arrow)
 
-add_library(halfstep_mpi STATIC mpi/mpi_communicator.cpp)
-add_library(halfstep::mpi ALIAS halfstep_mpi)
-target_link_libraries(halfstep_mpi PUBLIC halfstep PRIVATE halfstep_internal MPI::MPI_CXX)
-if(TARGET halfstep_nccl)
-  target_sources(halfstep_mpi PRIVATE mpi/nccl_exchange.cpp)
-  target_link_libraries(halfstep_mpi PRIVATE halfstep_nccl CUDA::cudart_static)
-else()
-  target_sources(halfstep_mpi PRIVATE mpi/without_nccl.cpp)
+  if(TARGET halfstep::nccl)
+    halfstep_library(halfstep_mpi mpi mpi/mpi_communicator.cpp mpi/nccl_exchange.cpp)
+    target_link_libraries(halfstep_mpi PRIVATE halfstep::nccl CUDA::cudart_static)
+  else()
+    halfstep_library(halfstep_mpi mpi mpi/mpi_communicator.cpp mpi/without_nccl.cpp)
+  endif()
+  target_link_libraries(halfstep_mpi PUBLIC halfstep PRIVATE MPI::MPI_CXX)
+
+  sources_in(sources src/cli/*.cpp)
+  add_executable(halfstep_cli ${sources})
+  # It spends its time in the libraries, and compiles in half the time this way.
+  target_compile_options(halfstep_cli PRIVATE -O1)
+  set_target_properties(halfstep_cli PROPERTIES OUTPUT_NAME halfstep)
+  target_link_libraries(halfstep_cli PRIVATE halfstep_tables halfstep_mpi halfstep_internal CLI11::CLI11
+                                             nlohmann_json::nlohmann_json)
+  include(cmake/Install.cmake)
 endif()
 
-sources_in(sources src/cli/*.cpp)
-add_executable(halfstep_cli ${sources})
-set_target_properties(halfstep_cli PROPERTIES OUTPUT_NAME halfstep)
-target_link_libraries(halfstep_cli PRIVATE halfstep_tables halfstep_mpi halfstep_internal CLI11::CLI11
-                                           nlohmann_json::nlohmann_json)
+if(HALFSTEP_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(HALFSTEP_TESTS)
   enable_testing()

@@ -1,6 +1,6 @@
 if(halfstep_has_cuda)
   sources_in(sources bench/*.cpp bench/*.cu)
   add_executable(halfstep_bench ${sources})
-  target_link_libraries(halfstep_bench PRIVATE halfstep_reference halfstep_internal CUDA::cudart_static CUDA::cusparse)
+  target_link_libraries(halfstep_bench PRIVATE halfstep_reference halfstep_internal CUDA::cudart_static CUDA::cublas CUDA::cusparse)
   target_compile_options(halfstep_bench PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 endif()

@@ -1,39 +1,15 @@
 #include "als/als.hpp"
 
-#include <cuda_runtime_api.h>
 #include <fmt/core.h>
-
-#include <thread>
 
 #include "core/stopwatch.hpp"
 #include "halfstep/halfstep.hpp"
 #include "measurements.hpp"
+#include "memory_watch.hpp"
 #include "unfused.hpp"
 
 namespace halfstep::bench {
 namespace {
-
-/// The most memory in use on the whole GPU, CUDA's own included, sampled every millisecond.
-class MemoryWatch {
- public:
-  std::size_t stop() {
-    sampler_ = {};
-    sample();
-    return peak_;
-  }
-
- private:
-  void sample() {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    if (cudaMemGetInfo(&free, &total) == cudaSuccess) peak_ = std::max(peak_, total - free);
-  }
-
-  std::size_t peak_ = 0;
-  std::jthread sampler_{[this](const std::stop_token& token) {
-    for (; !token.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(1))) sample();
-  }};
-};
 
 std::pair<Side, Side> factors_of(Context& gpu, const Als& als) {
   return {als.shard(Axis::kUsers).collect(gpu.communicator()),

@@ -1,10 +1,12 @@
 // The GPU measurements of run.py. Each argument is one, and gives one line of JSON:
 //
-//     als:SHAPE:FEEDBACK:FACTORS     an iteration. FEEDBACK is explicit, biases or implicit
-//     check:SHAPE:FEEDBACK:FACTORS   the same, with the unfused baseline and the gather floor
-//     top:SHAPE:FEEDBACK:FACTORS     the top 10 of every user
-//     shards:SHAPE:FEEDBACK:FACTORS:RANKS   each rank's iteration alone
-//     large:entries|factors:FEEDBACK:FACTORS   the error with more than 2^31 of them
+//     als:SHAPE:FEEDBACK:FACTORS              an iteration. FEEDBACK is explicit, biases or implicit
+//     check:SHAPE:FEEDBACK:FACTORS            the same, with the unfused baseline and the gather floor
+//     top:SHAPE:FEEDBACK:FACTORS              the top 10 of every user
+//     shards:SHAPE:FEEDBACK:FACTORS:RANKS     each rank's iteration alone
+//     large:entries|factors:FEEDBACK:FACTORS  the error with more than 2^31 of them
+//     nmf:SHAPE|SIZE:BETA:FACTORS             an iteration on ratings, or on a dense square
+//     polar:SIZE:float|double                 a whole decomposition
 //
 // A shape's name may end in /10, for a tenth of its entries.
 
@@ -47,9 +49,13 @@ class Bench {
     std::istringstream stream(request);
     for (std::string& word : words) std::getline(stream, word, ':');
     const auto& [kind, shape, variant, size, ranks] = words;
+    if (kind == "polar") return measure_polar(std::stoi(shape), variant == "double");
+    if (kind == "nmf" && std::isdigit(shape[0]) != 0)
+      return measure_dense_nmf(std::stoi(shape), std::stoi(size), std::stod(variant));
     const TrainOptions options = options_for(variant, std::stoi(size));
     if (kind == "large") return measure_large(shape, options);
     load(shape);
+    if (kind == "nmf") return measure_sparse_nmf(ratings_, std::stoi(size), std::stod(variant));
     if (kind == "top") return measure_top(data_, options);
     if (kind == "shards") return measure_shards(ratings_, options, std::stoi(ranks));
     return measure_als(ratings_, options, kind == "check");

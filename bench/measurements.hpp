@@ -1,6 +1,6 @@
 #pragma once
 
-// Each measurement returns the fields of a JSON object, and is defined in the file named for it.
+// Each measurement returns the fields of a JSON object.
 
 #include <string>
 
@@ -17,5 +17,10 @@ std::string measure_top(const Interactions& data, const TrainOptions& options);
 std::string measure_shards(const Ratings& ratings, const TrainOptions& options, int ranks);
 /// The error of an iteration against float64, with more than 2^31 "entries" or "factors".
 std::string measure_large(const std::string& what, TrainOptions options);
+
+/// Of a square matrix of uniform numbers, or of the ratings.
+std::string measure_dense_nmf(Offset size, int factors, double beta);
+std::string measure_sparse_nmf(const Ratings& ratings, int factors, double beta);
+std::string measure_polar(Offset size, bool in_double);
 
 }  // namespace halfstep::bench

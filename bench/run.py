@@ -10,11 +10,13 @@ import cpu
 import host_memory
 import large
 import scaling
+import sequence
 from common import Settings
 
 import als
+import stages
 
-PARTS = {part.__name__: part for part in (als, cpu, scaling, host_memory, large)}
+PARTS = {part.__name__: part for part in (als, cpu, scaling, host_memory, large, stages, sequence)}
 
 
 def main() -> None:

@@ -5,7 +5,7 @@
 #include "core/stopwatch.hpp"
 #include "halfstep/error.hpp"
 #include "kernels/cuda/backend.hpp"
-#include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/libraries.hpp"
 #include "kernels/cuda/warp.cuh"
 #include "unfused.hpp"
 

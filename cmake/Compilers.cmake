@@ -6,6 +6,10 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The libraries can go into a shared object, such as the Python module. Hidden symbols keep that from costing speed.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${HALFSTEP_WARNINGS_AS_ERRORS})
 
@@ -42,6 +46,11 @@ endif()
 set(cxx_flags -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi -ffp-contract=fast)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   list(APPEND cxx_flags -Wno-restrict) # a false alarm inside std::string's operator+
+endif()
+
+if(HALFSTEP_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
 endif()
 
 add_library(halfstep_internal INTERFACE)

@@ -10,3 +10,7 @@ add_executable(halfstep_tests ${sources})
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
 target_link_libraries(halfstep_tests PRIVATE halfstep_reference halfstep_internal Eigen3::Eigen GTest::gtest_main)
 add_test(NAME halfstep_tests COMMAND halfstep_tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+
+# fuzz.sh builds this one, with clang.
+add_executable(halfstep_fuzz EXCLUDE_FROM_ALL fuzz_readers.cpp)
+target_link_libraries(halfstep_fuzz PRIVATE halfstep_tables halfstep_internal -fsanitize=fuzzer)

@@ -23,7 +23,7 @@ def test_predict_scores_pairs_in_their_order(model):
     Path("pairs.csv").write_text("".join(f"{user},{item}\n" for user, item in pairs))
     rows = rows_of(run("predict", model, "pairs.csv").stdout)
     assert [(int(row["user"]), int(row["item"])) for row in rows] == pairs
-    assert [float(row["score"]) for row in rows] == pytest.approx(scores_of(model)[*zip(*pairs, strict=True)], abs=1e-5)
+    assert [float(row["score"]) for row in rows] == pytest.approx(scores_of(model)[tuple(np.array(pairs).T)], abs=1e-5)
     run("predict", model, "pairs.csv", "--output", "scores.parquet")
     assert pd.read_parquet("scores.parquet").to_dict("records") == run_json("predict", model, "pairs.csv")["rows"]
     assert "is an input" in refusal("predict", model, "pairs.csv", "--output", "pairs.csv")

@@ -31,6 +31,8 @@ struct Interactions {
   ValueKind values = ValueKind::kRating;
   /// When each entry happened, in any unit. Empty unless asked for.
   Array<double> times;
+  /// Ids stay in the model even if dropping zeros leaves them no entry, so that a matrix keeps its shape.
+  bool keeps_ids = false;
 };
 
 /// Why a text cannot be an id ("is empty"), or nullptr if it can.

@@ -52,6 +52,8 @@ struct Iteration {
   /// Rows that float32 could not solve, and that were solved again exactly in float64.
   Offset rescued_rows = 0;
   std::optional<Metrics> validation;
+  /// Of a sequence model: the mean loss of the events that it holds out.
+  std::optional<double> held_out_loss;
 };
 
 /// 0 if there are none.

@@ -18,6 +18,12 @@ void CpuBackend::download(void* host, const void* device, std::size_t bytes) {
 
 void CpuBackend::zero(void* device, std::size_t bytes) { std::memset(device, 0, bytes); }
 
+void CpuBackend::copy_rows(Pitched to, Pitched from, std::size_t row_bytes, std::size_t rows) {
+  for (std::size_t row = 0; row < rows; ++row)
+    std::memcpy(static_cast<char*>(to.data) + row * to.pitch,
+                static_cast<char*>(from.data) + row * from.pitch, row_bytes);
+}
+
 Footprint CpuBackend::footprint(const Workload& work) const {
   const double square = static_cast<double>(work.factors) * work.factors;
   return {work.entries * (sizeof(Entry) + sizeof(Index) + sizeof(float)),

@@ -10,6 +10,11 @@ class CpuBackend final : public Backend {
   void upload(void* device, const void* host, std::size_t bytes) override;
   void download(void* host, const void* device, std::size_t bytes) override;
   void zero(void* device, std::size_t bytes) override;
+  void copy_rows(Pitched to, Pitched from, std::size_t row_bytes, std::size_t rows) override;
+  void wait() override {}
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) override {
+    return {detail::allocate_host(bytes), detail::free_host};
+  }
   [[nodiscard]] std::size_t free_bytes() const override;
 
   [[nodiscard]] Footprint footprint(const Workload& work) const override;
@@ -32,6 +37,7 @@ class CpuBackend final : public Backend {
   [[nodiscard]] void* stream() const override { return nullptr; }
 
  private:
+  BackendMatrices make_matrix_kernels() override;
   void* allocate(std::size_t bytes) override { return detail::allocate_host(bytes); }
   void release(void* device) noexcept override { detail::free_host(device); }
 };

@@ -15,14 +15,27 @@ constexpr std::size_t kStageBytes = std::size_t{16} << 20;
 CudaBackend::CudaBackend(int gpu, bool portable_kernels) : gpu_(gpu), portable_kernels_(portable_kernels) {
   check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, gpu), "opening the GPU");
   for (Stage& stage : stages_) {
-    void* memory = nullptr;
-    check(cudaMallocHost(&memory, kStageBytes), "pinning host memory");
-    stage.memory.reset(memory);
+    stage.memory = allocate_pinned(kStageBytes);
     stage.free = make_event(cudaEventDisableTiming);
   }
 }
 
-CudaBackend::~CudaBackend() { scratch_ = {}; }
+CudaBackend::~CudaBackend() {
+  drop_matrix_kernels();
+  scratch_ = {};
+}
+
+std::shared_ptr<void> CudaBackend::allocate_pinned(std::size_t bytes) {
+  void* memory = nullptr;
+  check(cudaMallocHost(&memory, bytes), "pinning host memory");
+  return {memory, cudaFreeHost};
+}
+
+void CudaBackend::copy_rows(Pitched to, Pitched from, std::size_t row_bytes, std::size_t rows) {
+  check(cudaMemcpy2DAsync(to.data, to.pitch, from.data, from.pitch, row_bytes, rows, cudaMemcpyDefault,
+                          queue()),
+        "copying rows");
+}
 
 std::size_t CudaBackend::free_bytes() const {
   std::size_t free = 0;

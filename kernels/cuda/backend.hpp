@@ -19,6 +19,9 @@ class CudaBackend final : public Backend {
   void upload(void* device, const void* host, std::size_t bytes) override;
   void download(void* host, const void* device, std::size_t bytes) override;
   void zero(void* device, std::size_t bytes) override;
+  void copy_rows(Pitched to, Pitched from, std::size_t row_bytes, std::size_t rows) override;
+  void wait() override { check(cudaStreamSynchronize(queue()), "waiting for the GPU"); }
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) override;
   [[nodiscard]] std::size_t free_bytes() const override;
 
   [[nodiscard]] Footprint footprint(const Workload& work) const override;
@@ -57,10 +60,11 @@ class CudaBackend final : public Backend {
  private:
   /// Pinned memory that copies pass through, with the event after its last use by the GPU.
   struct Stage {
-    Owned<void*, cudaFreeHost> memory;
+    std::shared_ptr<void> memory;
     Event free;
   };
 
+  BackendMatrices make_matrix_kernels() override;
   void* allocate(std::size_t bytes) override;
   void release(void* device) noexcept override;
 

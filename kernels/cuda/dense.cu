@@ -2,8 +2,8 @@
 // cuBLAS is column-major, so it sees our rows as a stride x count matrix.
 
 #include "kernels/cuda/backend.hpp"
-#include "kernels/cuda/blas.hpp"
 #include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/libraries.hpp"
 
 namespace halfstep::cuda {
 namespace {
@@ -26,16 +26,6 @@ __global__ void add_parts(const float* parts, int count, int stride, int size, d
 
 }  // namespace
 
-cublasContext* CudaBackend::blas() {
-  if (!blas_) {
-    cublasHandle_t handle = nullptr;
-    check_blas(cublasCreate(&handle), "starting");
-    blas_.reset(handle, cublasDestroy);
-    check_blas(cublasSetStream(handle, queue()), "starting");
-  }
-  return blas_.get();
-}
-
 std::vector<double> CudaBackend::gram(const Rows& rows, Precision precision) {
   constexpr const char* kDoing = "forming the Gram matrix";
   const Offset square = Offset{rows.stride} * rows.stride;
@@ -51,7 +41,7 @@ std::vector<double> CudaBackend::gram(const Rows& rows, Precision precision) {
     const int length = std::min(part_rows, rows.count - first);
     const int count = std::min(most_parts, (rows.count - first) / length);
     const Offset step = Offset{length} * rows.stride;
-    check_blas(cublasGemmStridedBatchedEx(
+    check_blas(HALFSTEP_BLAS(cublasGemmStridedBatchedEx_64)(
                    blas(), CUBLAS_OP_N, CUBLAS_OP_T, rows.stride, rows.stride, length, &kOne, rows[first],
                    CUDA_R_32F, rows.stride, step, rows[first], CUDA_R_32F, rows.stride, step, &kZero, parts,
                    CUDA_R_32F, rows.stride, square, count, arithmetic_of(precision), CUBLAS_GEMM_DEFAULT),
@@ -66,11 +56,11 @@ std::vector<double> CudaBackend::gram(const Rows& rows, Precision precision) {
 
 void CudaBackend::multiply(const Rows& rows, const float* matrix, const Rows& product, Precision precision) {
   if (rows.count == 0) return;
-  check_blas(
-      cublasGemmEx(blas(), CUBLAS_OP_N, CUBLAS_OP_N, rows.stride, rows.count, rows.stride, &kOne, matrix,
-                   CUDA_R_32F, rows.stride, rows.data, CUDA_R_32F, rows.stride, &kZero, product.data,
-                   CUDA_R_32F, product.stride, arithmetic_of(precision), CUBLAS_GEMM_DEFAULT),
-      "rotating factors");
+  check_blas(HALFSTEP_BLAS(cublasGemmEx_64)(blas(), CUBLAS_OP_N, CUBLAS_OP_N, rows.stride, rows.count,
+                                            rows.stride, &kOne, matrix, CUDA_R_32F, rows.stride, rows.data,
+                                            CUDA_R_32F, rows.stride, &kZero, product.data, CUDA_R_32F,
+                                            product.stride, arithmetic_of(precision), CUBLAS_GEMM_DEFAULT),
+             "rotating factors");
 }
 
 void CudaBackend::rotate_table(const Table& table, const Rows& shape, const float* matrix,
@@ -79,10 +69,11 @@ void CudaBackend::rotate_table(const Table& table, const Rows& shape, const floa
   const int stride = shape.stride;
   const Table stored{scratch<float>(Offset{stride} * stride), table.storage};
   publish({const_cast<float*>(matrix), stride, stride, stride}, stored, 0);
-  check_blas(cublasGemmEx(blas(), CUBLAS_OP_N, CUBLAS_OP_N, stride, shape.count, stride, &kOne, stored.data,
-                          type, stride, table.data, type, stride, &kZero, product.data, type, stride,
-                          CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
-             "rotating the factor table");
+  check_blas(
+      HALFSTEP_BLAS(cublasGemmEx_64)(blas(), CUBLAS_OP_N, CUBLAS_OP_N, stride, shape.count, stride, &kOne,
+                                     stored.data, type, stride, table.data, type, stride, &kZero,
+                                     product.data, type, stride, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+      "rotating the factor table");
 }
 
 }  // namespace halfstep::cuda

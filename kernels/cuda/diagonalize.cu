@@ -1,14 +1,12 @@
 // Eigenvectors of the Gram matrix. cuSOLVER takes milliseconds even at 64 factors, as long as a whole
 // half-step, so mixed precision has a kernel of its own up to 128.
 
-#include <cusolverDn.h>
-
 #include <cmath>
 #include <numeric>
-#include <string>
 
 #include "halfstep/error.hpp"
 #include "kernels/cuda/backend.hpp"
+#include "kernels/cuda/libraries.hpp"
 #include "kernels/cuda/warp.cuh"
 
 namespace halfstep::cuda {
@@ -197,23 +195,20 @@ Eigensystem by_jacobi(CudaBackend& gpu, std::span<const double> matrix, int size
   return result;
 }
 
-void check_solver(cusolverStatus_t status) {
-  if (status != CUSOLVER_STATUS_SUCCESS) throw Error("cuSOLVER failed with status " + std::to_string(status));
-}
-
 Eigensystem by_cusolver(CudaBackend& gpu, std::span<const double> matrix, int size) {
   int work_size = 0;
-  check_solver(cusolverDnDsyevd_bufferSize(gpu.solver(), CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER,
-                                           size, nullptr, size, nullptr, &work_size));
+  check_solver(HALFSTEP_SOLVER(cusolverDnDsyevd_bufferSize)(gpu.solver(), CUSOLVER_EIG_MODE_VECTOR,
+                                                            CUBLAS_FILL_MODE_LOWER, size, nullptr, size,
+                                                            nullptr, &work_size));
   // The eigenvectors, the eigenvalues and the status come back in one copy.
   std::vector<double> out(round_up<std::size_t>(matrix.size() + size + 1, 32));
   auto* vectors = gpu.scratch<double>(out.size() + work_size);
   double* values = vectors + matrix.size();
   gpu.zero(values, (out.size() - matrix.size()) * sizeof(double));
   gpu.upload(vectors, matrix.data(), matrix.size_bytes());
-  check_solver(cusolverDnDsyevd(gpu.solver(), CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, size, vectors,
-                                size, values, vectors + out.size(), work_size,
-                                reinterpret_cast<int*>(values + size)));
+  check_solver(HALFSTEP_SOLVER(cusolverDnDsyevd)(
+      gpu.solver(), CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, size, vectors, size, values,
+      vectors + out.size(), work_size, reinterpret_cast<int*>(values + size)));
   gpu.download(out.data(), vectors, out.size() * sizeof(double));
   const auto split = out.begin() + std::ssize(matrix);
   if (split[size] != 0) throw Error(kNoEigenvalues);
@@ -221,16 +216,6 @@ Eigensystem by_cusolver(CudaBackend& gpu, std::span<const double> matrix, int si
 }
 
 }  // namespace
-
-cusolverDnContext* CudaBackend::solver() {
-  if (!solver_) {
-    cusolverDnHandle_t handle = nullptr;
-    check_solver(cusolverDnCreate(&handle));
-    solver_.reset(handle, cusolverDnDestroy);
-    check_solver(cusolverDnSetStream(handle, queue()));
-  }
-  return solver_.get();
-}
 
 Eigensystem CudaBackend::diagonalize(std::span<const double> matrix, int size, Precision precision) {
   return precision == Precision::kMixed && size <= kMostJacobiSize ? by_jacobi(*this, matrix, size)

@@ -86,6 +86,23 @@ __device__ inline void mma(float* d, const FragmentA& a, const FragmentB& b) {
       : "r"(a.r[0]), "r"(a.r[1]), "r"(a.r[2]), "r"(a.r[3]), "r"(b.r[0]), "r"(b.r[1]));
 }
 
+/// Rounds to TF32's 10 bits of fraction. The tensor cores themselves would cut the rest off, which biases a
+/// sum.
+__device__ inline std::uint32_t to_tf32(float x) {
+  std::uint32_t bits;
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
+  return bits;
+}
+
+/// mma() on one TF32 number a register: a is 16 x 8, at columns member and, in its last two, member + 4;
+/// b is 8 x 8, at rows member and member + 4.
+__device__ inline void mma_tf32(float* d, const FragmentA& a, const FragmentB& b) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+      "{%0, %1, %2, %3};"
+      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+      : "r"(a.r[0]), "r"(a.r[1]), "r"(a.r[2]), "r"(a.r[3]), "r"(b.r[0]), "r"(b.r[1]));
+}
+
 // Hopper's warpgroup products. They exist in code built for sm_90a alone.
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL

@@ -6,7 +6,7 @@
 // x1 y1 + x2 y1 + x1 y2 over rows three times as long. That keeps 22 bits, at the speed of tensor cores.
 
 #include "kernels/cuda/backend.hpp"
-#include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/libraries.hpp"
 #include "kernels/cuda/warp.cuh"
 
 namespace halfstep::cuda {
@@ -113,10 +113,10 @@ void CudaBackend::top_items(const RankingProblem& problem) {
       const Index query_count = split(problem.queries, query, kTileQueries, 2, queries);
       // Whole multiples of 32 items get cuBLAS's fastest kernels. The scores past the last item are never
       // read.
-      check_blas(cublasGemmEx(blas(), CUBLAS_OP_T, CUBLAS_OP_N, round_up(item_count, kWarpSize), query_count,
-                              depth, &kOne, items, CUDA_R_32F, depth, queries, CUDA_R_32F, depth, &kZero,
-                              scores, CUDA_R_32F, static_cast<int>(stride), CUBLAS_COMPUTE_32F_FAST_TF32,
-                              CUBLAS_GEMM_DEFAULT),
+      check_blas(HALFSTEP_BLAS(cublasGemmEx_64)(
+                     blas(), CUBLAS_OP_T, CUBLAS_OP_N, round_up(item_count, kWarpSize), query_count, depth,
+                     &kOne, items, CUDA_R_32F, depth, queries, CUDA_R_32F, depth, &kZero, scores, CUDA_R_32F,
+                     static_cast<int>(stride), CUBLAS_COMPUTE_32F_FAST_TF32, CUBLAS_GEMM_DEFAULT),
                  kDoing);
       const ScoreTile tile{
           scores, static_cast<Index>(query), query_count, static_cast<Index>(item), item_count, stride};

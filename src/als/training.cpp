@@ -2,6 +2,7 @@
 
 #include "als/memory_plan.hpp"
 #include "core/fail.hpp"
+#include "stages/align.hpp"
 
 namespace halfstep {
 namespace {
@@ -92,6 +93,11 @@ void Training::merge(Interactions data, const TrainOptions& given) {
                part.options);
   ratings_ = merge_ratings(context_, std::move(data), merge_rules(part.options));
   observer_.on_note(describe_data(ratings_, part.options));
+  collectively(ranks_, [&] {
+    const Model* older = guidance_.align_to;
+    if (older != nullptr && std::ranges::max(ratings_.items.rows_in(older->items.ids)) < 0)
+      refuse("the model of --align-to has none of these items");
+  });
   observer_.on_row_lengths(ratings_.user_counts, ratings_.item_counts);
 }
 
@@ -161,6 +167,9 @@ void Training::finish(const std::function<void()>& between) {
   warn_of_outcome();
   end_phase("iterate");
   collect();
+  als_.reset();
+  if (guidance_.align_to != nullptr)
+    observer_.on_note(align_parts(context_, ranks_, part, *guidance_.align_to).summary());
   end_phase("collect");
 }
 

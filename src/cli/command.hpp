@@ -89,9 +89,12 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 struct Parsed {
   Command* command = nullptr;
   std::string text;
+  std::string job_file;
 };
 
 /// Throws InputError for bad usage.
 Parsed parse(const Commands& commands, int argc, const char* const* argv);
+/// Sets a command's options from the job file alone, if there is one, and requires none.
+Command& parse_table(const Commands& commands, const std::string& name, const std::string& job_file);
 
 }  // namespace halfstep::cli

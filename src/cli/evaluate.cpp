@@ -34,16 +34,9 @@ class Evaluate final : public Command {
 
  private:
   void report(Session& session, const Evaluation& result) const {
-    Json object = to_json(result.model);
+    if (session.json) return print_json(session, Json::parse(format_evaluation(result, k_)));
+    const Json object = to_json(result.model);
     const Json baseline = to_json(result.baseline);
-    if (session.json) {
-      object.update({{"k", k_},
-                     {"users", result.users},
-                     {"unknown_user_rows", result.unknown_user_rows},
-                     {"unknown_item_rows", result.unknown_item_rows},
-                     {"baseline", baseline}});
-      return print_json(session, object);
-    }
     std::string table = fmt::format("{:<14}{:>9}{:>10}\n", "metric", "model", "baseline");
     for (const auto& metric : object.items()) {
       const bool ranked = metric.key() != "rmse" && metric.key() != "mae";

@@ -18,7 +18,8 @@ constexpr int kStopped = 75;
 void run(Session& session, int argc, const char* const* argv) {
   Commands commands;
   for (const auto make : {train_command, tune_command, evaluate_command, recommend_command, similar_command,
-                          predict_command, export_command, split_command, generate_command, info_command}) {
+                          predict_command, export_command, nmf_command, polar_command, align_command,
+                          sequence_command, split_command, generate_command, info_command}) {
     commands.push_back(make(session));
   }
   // Parsing comes first, because the job is joined with options that it sets.
@@ -32,6 +33,9 @@ void run(Session& session, int argc, const char* const* argv) {
   collectively(session.ranks(), [&] {
     if (failure) std::rethrow_exception(failure);
   });
+  session.configure = [&](const std::string& name) -> Command& {
+    return parse_table(commands, name, parsed.job_file);
+  };
   if (parsed.command != nullptr) {
     parsed.command->run(session);
   } else {

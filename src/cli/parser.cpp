@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <span>
 
 #include "cli/command.hpp"
 #include "core/fail.hpp"
@@ -85,9 +86,9 @@ class JobFile final : public CLI::ConfigTOML {
   const CLI::App& app_;
 };
 
-}  // namespace
+enum class Requiring : std::uint8_t { kNothing, kAsDeclared };
 
-Parsed parse(const Commands& commands, int argc, const char* const* argv) {
+Parsed parse_with(const Commands& commands, std::span<const char* const> arguments, Requiring requiring) {
   CLI::App app("halfstep trains matrix-factorization recommenders on one GPU or many.", "halfstep");
   app.set_version_flag("--version", "halfstep " HALFSTEP_VERSION);
   app.set_config("--config", "", "A TOML job file with a table for each command. Flags win over it");
@@ -98,10 +99,11 @@ Parsed parse(const Commands& commands, int argc, const char* const* argv) {
     own->footer(fmt::format("Every option is also a key under [{}] in the TOML file given by --config.",
                             command->name));
     for (const Option& option : command->options)
-      std::visit(Declare{*own, option}, option.target)->required(option.required);
+      std::visit(Declare{*own, option}, option.target)
+          ->required(option.required && requiring == Requiring::kAsDeclared);
   }
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(arguments.size()), arguments.data());
   } catch (const CLI::CallForHelp&) {
     return {nullptr, app.help()};
   } catch (const CLI::CallForVersion& version) {
@@ -110,9 +112,22 @@ Parsed parse(const Commands& commands, int argc, const char* const* argv) {
     refuse("{} (see --help)", error.what());
   }
   for (const std::unique_ptr<Command>& command : commands) {
-    if (app.got_subcommand(command->name)) return {command.get(), {}};
+    if (app.got_subcommand(command->name))
+      return {command.get(), {}, app.get_config_ptr()->as<std::string>()};
   }
   refuse("no command was given\n{}", app.help());
+}
+
+}  // namespace
+
+Parsed parse(const Commands& commands, int argc, const char* const* argv) {
+  return parse_with(commands, std::span(argv, argc), Requiring::kAsDeclared);
+}
+
+Command& parse_table(const Commands& commands, const std::string& name, const std::string& job_file) {
+  const std::array arguments{"halfstep", name.c_str(), "--config", job_file.c_str()};
+  return *parse_with(commands, std::span(arguments).first(job_file.empty() ? 2 : 4), Requiring::kNothing)
+              .command;
 }
 
 }  // namespace halfstep::cli

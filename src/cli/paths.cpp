@@ -5,12 +5,28 @@
 namespace halfstep::cli {
 namespace fs = std::filesystem;
 
-bool same_place(const fs::path& first, const fs::path& second) {
+namespace {
+
+/// Empty if it cannot be reached.
+fs::path resolved(const fs::path& path) {
   std::error_code unreachable;
-  const auto resolved = [&](const fs::path& path) {
-    return fs::weakly_canonical(fs::absolute(path), unreachable);
-  };
-  return !first.empty() && !second.empty() && !resolved(first).empty() && resolved(first) == resolved(second);
+  return path.empty() ? path : fs::weakly_canonical(fs::absolute(path), unreachable);
+}
+
+}  // namespace
+
+std::string beside_folder(const std::string& folder, const std::string& suffix) {
+  const fs::path path = fs::path(folder).lexically_normal();
+  return (path.has_filename() ? path : path.parent_path()).string() + suffix;
+}
+
+bool lies_within(const fs::path& path, const fs::path& folder) {
+  const fs::path way = resolved(path).lexically_relative(resolved(folder));
+  return !way.empty() && *way.begin() != "..";
+}
+
+bool same_place(const fs::path& first, const fs::path& second) {
+  return !resolved(first).empty() && resolved(first) == resolved(second);
 }
 
 void check_apart(const std::string& output, const std::vector<std::string>& inputs) {

@@ -10,6 +10,10 @@ inline std::vector<std::filesystem::path> to_paths(const std::vector<std::string
   return {names.begin(), names.end()};
 }
 
+/// The folder's name without a trailing slash, and then `suffix`.
+std::string beside_folder(const std::string& folder, const std::string& suffix);
+/// Whether `path` is `folder` or below it.
+bool lies_within(const std::filesystem::path& path, const std::filesystem::path& folder);
 bool same_place(const std::filesystem::path& first, const std::filesystem::path& second);
 /// Throws InputError if the output is one of the inputs, or a file of one that is a folder.
 void check_apart(const std::string& output, const std::vector<std::string>& inputs);

@@ -14,9 +14,10 @@ Progress::Progress(Session& session, int iterations)
       draws_bar_(session.speaks() && !session.quiet && isatty(STDERR_FILENO) == 1) {}
 
 void Progress::show(const Iteration& iteration) {
-  const std::string figures = fmt::format(
-      "{}/{}  loss {:.6g}  {}{}", iteration.iteration, iterations_, iteration.loss,
-      iteration.validation ? iteration.validation->summary() + "  " : "", duration_text(iteration.seconds));
+  std::string scores = iteration.validation ? iteration.validation->summary() + "  " : "";
+  if (iteration.held_out_loss) scores = fmt::format("held out {:.6g}  ", *iteration.held_out_loss);
+  const std::string figures = fmt::format("{}/{}  loss {:.6g}  {}{}", iteration.iteration, iterations_,
+                                          iteration.loss, scores, duration_text(iteration.seconds));
   if (!draws_bar_) return session_.note("iteration " + figures);
   constexpr Offset kWidth = 24;
   const Offset done = kWidth * iteration.iteration / iterations_;

@@ -25,7 +25,7 @@ class Recommend final : public Listing {
     if (history_.empty()) return model.users.ids;
 
     inputs = history_;
-    session.reading.times = model.kind() == ModelKind::kSequence;
+    session.reading.times = model.network && !model.network->options.file_order;
     const NewUsers& fresh = fresh_.emplace(
         fold_in(session.context(), model, read_interactions(to_paths(history_), session.reading)));
     for (const std::string& warning : fresh.warnings()) session.warn(warning);

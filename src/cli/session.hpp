@@ -36,6 +36,8 @@ class Session {
 
   ReadOptions reading{.on_note = [this](const std::string& text) { note(text); },
                       .on_warning = [this](const std::string& text) { warn(text); }};
+  /// Sets another command's options from its table in the job file, as parse_table() does.
+  std::function<Command&(const std::string&)> configure;
   /// A size as the user wrote it, or empty.
   std::string memory_limit;
   bool json = false;

@@ -41,7 +41,7 @@ TrainingCommand::TrainingCommand(std::string command_name, std::string command_s
     : Command(std::move(command_name), std::move(command_summary)) {
   add({{"data", &data, "Files or folders of user, item and perhaps value", true},
        {"--output", &output, "The model folder to write", true},
-       {"--overwrite", turns_on(overwrite_), "Replace a model, and checkpoints, that are already there"}});
+       {"--overwrite", turns_on(overwrite), "Replace a model, and checkpoints, that are already there"}});
 }
 
 void TrainingCommand::add_shared_options(Session& session) {
@@ -57,7 +57,7 @@ void TrainingCommand::add_shared_options(Session& session) {
 Interactions TrainingCommand::read(Session& session) {
   destination.folder = output;
   destination.checkpoint_folder = checkpoint_dir;
-  destination.if_exists = overwrite_ ? IfExists::kReplace : IfExists::kRefuse;
+  destination.if_exists = overwrite ? IfExists::kReplace : IfExists::kRefuse;
   collectively(session.ranks(), [&] { validate(training); });
   const Checkpoints trial(session.ranks(), destination);
   Context& context = session.context();

@@ -24,13 +24,13 @@ class TrainingCommand : public Command {
 
   std::vector<std::string> data;
   std::string output;
+  bool overwrite = false;
   std::string checkpoint_dir;
   Destination destination;
   TrainOptions training;
   Report report;
 
  private:
-  bool overwrite_ = false;
   Stopwatch whole_;
   Stopwatch watch_;
 };

@@ -97,7 +97,7 @@ class Tune final : public TrainingCommand {
       if (value.is_null() || value == false || value == Json(std::string())) continue;
       std::string flag = key;
       std::ranges::replace(flag, '_', '-');
-      text += fmt::format("{} = {}\n", flag, value.dump(-1, ' ', false, Json::error_handler_t::replace));
+      text += fmt::format("{} = {}\n", flag, json_text(value));
     }
     return text;
   }

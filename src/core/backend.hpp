@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -55,6 +56,11 @@ struct Footprint {
 
 inline constexpr const char* kNoEigenvalues = "the eigenvalues of the Gram matrix did not converge";
 
+template <class T>
+class MatrixKernels;
+using BackendMatrices =
+    std::tuple<std::shared_ptr<MatrixKernels<float>>, std::shared_ptr<MatrixKernels<double>>>;
+
 class Backend : public Memory {
  public:
   [[nodiscard]] virtual Footprint footprint(const Workload& work) const = 0;
@@ -91,10 +97,26 @@ class Backend : public Memory {
 
   virtual void batched_cg(const DenseSystems& systems, const CgOptions& options, void* stream) = 0;
 
+  /// The matrix layer's operations, in matrix_kernels.hpp.
+  template <class T>
+  MatrixKernels<T>& matrices() {
+    if (!std::get<0>(matrices_)) matrices_ = make_matrix_kernels();
+    return *std::get<std::shared_ptr<MatrixKernels<T>>>(matrices_);
+  }
+
   /// Lets the calling thread use a back end that another thread made.
   virtual void adopt() = 0;
   /// The cudaStream_t that orders a GPU's operations. Null on the CPU.
   [[nodiscard]] virtual void* stream() const = 0;
+
+ protected:
+  /// A back end's destructor calls it, while its memory can still be released.
+  void drop_matrix_kernels() { matrices_ = {}; }
+
+ private:
+  virtual BackendMatrices make_matrix_kernels() = 0;
+
+  BackendMatrices matrices_;
 };
 
 }  // namespace halfstep

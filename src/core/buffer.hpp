@@ -2,12 +2,19 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <utility>
 
 #include "halfstep/array.hpp"
 
 namespace halfstep {
+
+/// Runs of bytes that start `pitch` bytes apart.
+struct Pitched {
+  void* data;
+  std::size_t pitch;
+};
 
 /// The memory of a back end's device. Copies are ordered with the back end's operations, and the host side
 /// of a copy is free for use when the call returns.
@@ -22,10 +29,18 @@ class Memory {
   virtual void download(void* host, const void* device, std::size_t bytes) = 0;
   virtual void zero(void* device, std::size_t bytes) = 0;
 
+  /// Between host and device in either direction. The host's side is in use until wait() returns.
+  virtual void copy_rows(Pitched to, Pitched from, std::size_t row_bytes, std::size_t rows) = 0;
+  virtual void wait() = 0;
+  /// Host memory that copy_rows() does not wait for.
+  virtual std::shared_ptr<void> allocate_pinned(std::size_t bytes) = 0;
+
   /// What could still be allocated.
   [[nodiscard]] virtual std::size_t free_bytes() const = 0;
   /// The most that Buffers have held at once.
   [[nodiscard]] std::size_t peak_bytes() const { return peak_; }
+
+  [[nodiscard]] std::size_t allocations() const { return allocations_; }
 
  private:
   template <class T>
@@ -36,6 +51,7 @@ class Memory {
 
   std::size_t held_ = 0;
   std::size_t peak_ = 0;
+  std::size_t allocations_ = 0;
 };
 
 /// Owns an array in a Memory, which must outlive it. New elements are unset.
@@ -48,6 +64,7 @@ class Buffer {
         data_(size > 0 ? static_cast<T*>(memory.allocate(size * sizeof(T))) : nullptr),
         size_(size) {
     memory.held_ += bytes();
+    ++memory.allocations_;
     memory.peak_ = std::max(memory.peak_, memory.held_);
   }
   Buffer(Memory& memory, std::span<const T> host) : Buffer(memory, host.size()) { upload(host); }

@@ -136,6 +136,7 @@ void agree_on_ids(Communicator& ranks, Interactions& data) {
 }
 
 Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, const MergeRules& rules) {
+  const bool keeps_ids = any_rank(ranks, data.keeps_ids);
   const std::vector<Index> cuts = send_to_runs_of_users(ranks, data);
 
   Ratings ratings;
@@ -163,7 +164,7 @@ Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, 
   sum_counts(ranks, ratings.user_counts);
   ratings.item_counts = count_over_ranks(ranks, std::ssize(ratings.columns), ratings.items.size(),
                                          [&](Offset i) { return ratings.columns[i]; });
-  if (dropped.zeros > 0 && !rules.keep_ids) drop_unused_ids(ratings);
+  if (dropped.zeros > 0 && !keeps_ids) drop_unused_ids(ratings);
 
   const Offset entries = sum_values<Offset>(ranks, std::ssize(ratings.values));
   collectively(ranks, [&] {

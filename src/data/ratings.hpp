@@ -31,8 +31,6 @@ struct MergeRules {
   Duplicates duplicates = Duplicates::kMean;
   /// Drops pairs whose merged value is 0, and then ids that have no pair left.
   bool drop_zeros = false;
-  /// Keeps those ids after all.
-  bool keep_ids = false;
 };
 
 /// Checks the entries, and gives every rank the ids of all. Every rank calls it, with any part of the data.

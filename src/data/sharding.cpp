@@ -3,28 +3,24 @@
 #include <limits>
 
 #include "core/fail.hpp"
+#include "data/renumber.hpp"
 
 namespace halfstep {
 namespace {
 
-/// Replaces `ids` by those of all ranks, and returns the new row of each old one.
-std::vector<Index> unite(Communicator& ranks, Ids& ids) {
+Ids united(Communicator& ranks, const Ids& ids) {
   Ids all;
   for (int root = 0; root < ranks.size(); ++root)
     all = Ids::united(all, Ids(broadcast_text(ranks, ids.lines(), root)));
-  return std::exchange(ids, all).rows_in(all);
+  return all;
 }
 
 }  // namespace
 
 void share_ids(Communicator& ranks, Interactions& data) {
   if (ranks.size() == 1) return;
-  const std::vector<Index> users = unite(ranks, data.users);
-  const std::vector<Index> items = unite(ranks, data.items);
-  parallel_for(data.entries.size(), kEntryBlock, [&](std::size_t i) {
-    Entry& entry = data.entries[i];
-    entry = {users[entry.user], items[entry.item], entry.value};
-  });
+  Ids users = united(ranks, data.users);
+  renumber(data, std::move(users), united(ranks, data.items));
 }
 
 void sum_counts(Communicator& ranks, Array<Offset>& counts) {

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "core/fail.hpp"
+#include "model/option_lists.hpp"
 
 namespace halfstep {
 namespace {
@@ -11,24 +12,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 /// Calls visit(key, member) for every field, so that writing and reading share one list.
-template <class Options, class Visit>
-void each_option(Options& options, const Visit& visit) {
-  visit("feedback", options.feedback);
-  visit("factors", options.factors);
-  visit("iterations", options.iterations);
-  visit("regularization", options.regularization);
-  visit("ridge", options.ridge);
-  visit("confidence", options.confidence);
-  visit("alpha", options.alpha);
-  visit("bias", options.bias);
-  visit("duplicates", options.duplicates);
-  visit("seed", options.seed);
-  visit("solver", options.solver);
-  visit("cg_steps", options.cg.steps);
-  visit("cg_tolerance", options.cg.tolerance);
-  visit("precision", options.precision);
-}
-
 template <class Data, class Visit>
 void each_count(Data& data, const Visit& visit) {
   visit("entries", data.entries);
@@ -44,38 +27,6 @@ void each_measure(Step& iteration, const Visit& visit) {
   visit("loss", iteration.loss);
   visit("capped_rows", iteration.capped_rows);
   visit("rescued_rows", iteration.rescued_rows);
-}
-
-template <class Options, class Visit>
-void each_nmf_option(Options& options, const Visit& visit) {
-  visit("factors", options.factors);
-  visit("beta", options.beta);
-  visit("solver", options.solver);
-  visit("start", options.start);
-  visit("absent", options.absent);
-  visit("floor", options.floor);
-  visit("iterations", options.iterations);
-  visit("tolerance", options.tolerance);
-  visit("factor_tolerance", options.factor_tolerance);
-  visit("seconds", options.seconds);
-  visit("seed", options.seed);
-  visit("precision", options.precision);
-}
-
-template <class Options, class Visit>
-void each_sequence_option(Options& options, const Visit& visit) {
-  visit("memory", options.memory);
-  visit("window", options.window);
-  visit("forgetting", options.forgetting);
-  visit("hidden", options.hidden);
-  visit("activation", options.activation);
-  visit("loss", options.loss);
-  visit("noise_samples", options.noise_samples);
-  visit("epochs", options.epochs);
-  visit("batch", options.batch);
-  visit("learning_rate", options.learning_rate);
-  visit("seed", options.seed);
-  visit("file_order", options.file_order);
 }
 
 /// The errors are left out unless `rated`.
@@ -219,11 +170,23 @@ std::string format_metrics(const Metrics& metrics) {
   return object.dump();
 }
 
+std::string format_evaluation(const Evaluation& result, int k) {
+  Json object;
+  write_metrics(result.model, object);
+  object.update({{"k", k},
+                 {"users", result.users},
+                 {"unknown_user_rows", result.unknown_user_rows},
+                 {"unknown_item_rows", result.unknown_item_rows}});
+  write_metrics(result.baseline, object["baseline"]);
+  return object.dump();
+}
+
 std::string format_history(const std::vector<Iteration>& history) {
   std::string text;
   for (const Iteration& iteration : history) {
     Json line;
     each_measure(iteration, Writer{line});
+    if (iteration.held_out_loss) line["held_out_loss"] = *iteration.held_out_loss;
     if (iteration.validation) write_metrics(*iteration.validation, line);
     text += line.dump() + '\n';
   }
@@ -234,8 +197,10 @@ std::vector<Iteration> parse_history(const std::string& text) try {
   std::vector<Iteration> history;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
-    const Json object = Json::parse(line);
+    Json object{{"capped_rows", 0}, {"rescued_rows", 0}};  // NMF has neither
+    object.update(Json::parse(line));
     each_measure(history.emplace_back(), Reader{object});
+    if (object.contains("held_out_loss")) history.back().held_out_loss = object.at("held_out_loss");
     if (object.contains("ndcg")) history.back().validation = read_metrics(object);
   }
   return history;

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "halfstep/model.hpp"
+#include "halfstep/query.hpp"
 #include "model/file.hpp"
 
 namespace halfstep {
@@ -29,6 +29,7 @@ bool is_manifest(std::string_view text);
 /// As JSON objects.
 std::string format_options(const TrainOptions& options);
 std::string format_metrics(const Metrics& metrics);
+std::string format_evaluation(const Evaluation& result, int k);
 
 std::string format_history(const std::vector<Iteration>& history);
 std::vector<Iteration> parse_history(const std::string& text);

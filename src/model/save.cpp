@@ -4,7 +4,7 @@
 #include "core/collectives.hpp"
 #include "model/manifest.hpp"
 #include "model/model_part.hpp"
-#include "model/npy.hpp"
+#include "model/results.hpp"
 #include "model/staged_folder.hpp"
 
 namespace halfstep {
@@ -13,8 +13,9 @@ namespace {
 /// Writes a folder's files on rank 0. Every rank makes every call, and all throw if the writing fails.
 class FolderWriter {
  public:
-  FolderWriter(Communicator& ranks, const std::filesystem::path& folder, IfExists if_exists) : ranks_(ranks) {
-    on_first_rank(ranks_, [&] { folder_.emplace(folder, if_exists); });
+  FolderWriter(Communicator& ranks, const std::filesystem::path& folder, IfExists if_exists, Holds holds)
+      : ranks_(ranks) {
+    on_first_rank(ranks_, [&] { folder_.emplace(folder, if_exists, holds); });
   }
 
   void write_text(const std::string& name, std::string_view text) {
@@ -28,10 +29,20 @@ class FolderWriter {
     append_parts(std::as_bytes(part));
   }
 
-  void commit(const Model& model) {
+  void write_results(const ResultFiles& results) {
+    for (const auto& [name, file] : results) {
+      write_text(name, file.text);
+      append_parts(file.numbers);
+    }
+  }
+
+  void write_manifest(const Model& model) {
     Checksums checksums;
     for (const File& file : files_) checksums[file.path().filename()] = file.checksum();
     write_text(kManifestName, format_manifest(model, checksums));
+  }
+
+  void commit() {
     on_first_rank(ranks_, [&] {
       for (const File& file : files_) file.sync();
       folder_->commit();
@@ -59,11 +70,7 @@ class FolderWriter {
   std::deque<File> files_;
 };
 
-}  // namespace
-
-void save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder,
-                IfExists if_exists) {
-  FolderWriter writer(ranks, folder, if_exists);
+void write_model(Communicator& ranks, const Model& part, ResultFiles results, FolderWriter& writer) {
   const std::span<const Offset> offsets = part.seen_offsets;
   writer.write_array<Index>("seen_items.npy", part.seen_items, {offsets.back()});
   writer.write_array("seen_offsets.npy", ranks.rank() == 0 ? offsets : offsets.first(0),
@@ -80,8 +87,27 @@ void save_parts(Communicator& ranks, const Model& part, const std::filesystem::p
       writer.write_array(name, std::span(weights).first(ranks.rank() == 0 ? weights.size() : 0), shape);
     });
   }
-  writer.write_text("history.jsonl", format_history(part.history));
-  writer.commit(part);
+  results.emplace("history.jsonl", ResultFile{format_history(part.history), {}});
+  writer.write_results(results);
+  writer.write_manifest(part);
+}
+
+}  // namespace
+
+void save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder,
+                IfExists if_exists) {
+  FolderWriter writer(ranks, folder, if_exists, Holds::kModel);
+  write_model(ranks, part, {}, writer);
+  writer.commit();
+}
+
+void save_results(const ResultFiles& files, const Model* model, const std::filesystem::path& folder,
+                  IfExists if_exists) {
+  const std::shared_ptr<Communicator> alone = single_rank();
+  FolderWriter writer(*alone, folder, if_exists, Holds::kResults);
+  if (model != nullptr) check_model(*model);
+  model != nullptr ? write_model(*alone, *model, files, writer) : writer.write_results(files);
+  writer.commit();
 }
 
 void save_model(const Model& model, const std::filesystem::path& folder, IfExists if_exists) {

@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "model/manifest.hpp"
+#include "model/results.hpp"
 
 namespace halfstep {
 namespace fs = std::filesystem;
@@ -48,8 +49,8 @@ void remove_leftovers(const fs::path& destination) {
 
 }  // namespace
 
-StagedFolder::StagedFolder(const fs::path& destination, IfExists if_exists)
-    : destination_(resolve(destination)), if_exists_(if_exists) {
+StagedFolder::StagedFolder(const fs::path& destination, IfExists if_exists, Holds holds)
+    : destination_(resolve(destination)), if_exists_(if_exists), holds_(holds) {
   static_cast<void>(check_place());
   // Missing parents are made on commit, so that a run which fails leaves nothing.
   fs::path parent = destination_.parent_path();
@@ -73,6 +74,13 @@ bool StagedFolder::check_place() const {
   const fs::path manifest_path = destination_ / kManifestName;
   const std::string manifest =
       fs::is_regular_file(manifest_path) ? File::open(manifest_path).read_text() : "";
+  if (holds_ == Holds::kResults && fs::is_directory(destination_) && manifest.empty()) {
+    if (const std::string other = foreign_file(destination_, R"("W.npy" "H.npy" "Q.npy" "history.jsonl")");
+        !other.empty())
+      refuse("{} holds {}, which is no result, so it will not be replaced", name, other);
+    if (if_exists_ == IfExists::kRefuse) refuse("{} already holds results; --overwrite replaces them", name);
+    return true;
+  }
   if (!is_manifest(manifest)) refuse("{} exists and is not a model, so it will not be replaced", name);
   if (if_exists_ == IfExists::kRefuse) refuse("{} already holds a model; --overwrite replaces it", name);
   if (const std::string other = foreign_file(destination_, manifest); !other.empty()) {
@@ -99,7 +107,11 @@ void StagedFolder::commit() {
 }
 
 void check_model_destination(const fs::path& folder, IfExists if_exists) {
-  const StagedFolder trial(folder, if_exists);
+  const StagedFolder trial(folder, if_exists, Holds::kModel);
+}
+
+void check_results_destination(const fs::path& folder, IfExists if_exists) {
+  const StagedFolder trial(folder, if_exists, Holds::kResults);
 }
 
 }  // namespace halfstep

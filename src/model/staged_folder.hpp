@@ -6,11 +6,14 @@
 
 namespace halfstep {
 
-/// A model folder being written beside its place. Unless it is committed, it is removed.
+/// A model replaces only a model. Results also replace earlier results.
+enum class Holds : std::uint8_t { kModel, kResults };
+
+/// A folder being written beside its place. Unless it is committed, it is removed.
 class StagedFolder {
  public:
   /// Throws InputError if the place is taken or cannot be written.
-  StagedFolder(const std::filesystem::path& destination, IfExists if_exists);
+  StagedFolder(const std::filesystem::path& destination, IfExists if_exists, Holds holds);
   StagedFolder(const StagedFolder&) = delete;
   StagedFolder& operator=(const StagedFolder&) = delete;
   ~StagedFolder();
@@ -26,6 +29,7 @@ class StagedFolder {
 
   std::filesystem::path destination_;
   IfExists if_exists_;
+  Holds holds_;
   std::filesystem::path staging_;
 };
 

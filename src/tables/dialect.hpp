@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tables/cells.hpp"
-#include "tables/columns.hpp"
+#include "data/cells.hpp"
+#include "data/columns.hpp"
 
 namespace halfstep {
 

@@ -10,11 +10,12 @@
 #include <cmath>
 
 #include "core/parallel.hpp"
+#include "data/cells.hpp"
+#include "data/columns.hpp"
 #include "tables/arrow.hpp"
-#include "tables/cells.hpp"
-#include "tables/columns.hpp"
 #include "tables/readers.hpp"
 #include "tables/records.hpp"
+#include "tables/times.hpp"
 
 namespace halfstep {
 namespace {

@@ -11,6 +11,7 @@
 
 #include "core/fail.hpp"
 #include "tables/records.hpp"
+#include "tables/times.hpp"
 
 namespace halfstep {
 namespace {

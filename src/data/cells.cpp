@@ -1,6 +1,4 @@
-#include "tables/cells.hpp"
-
-#include <arrow/util/value_parsing.h>
+#include "data/cells.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -12,15 +10,10 @@
 namespace halfstep {
 namespace {
 
-std::optional<double> to_date(std::string_view cell) {
-  static const std::shared_ptr<arrow::TimestampParser> kParser = arrow::TimestampParser::MakeISO8601();
-  if (cell.ends_with(" UTC")) cell.remove_suffix(4);
-  std::int64_t ticks = 0;
-  if ((*kParser)(cell.data(), cell.size(), arrow::TimeUnit::MICRO, &ticks))
-    return static_cast<double>(ticks) / 1e6;
-  if ((*kParser)(cell.data(), cell.size(), arrow::TimeUnit::NANO, &ticks))
-    return static_cast<double>(ticks) / 1e9;
-  return std::nullopt;
+bool starts_with_iso_date(std::string_view cell) {
+  constexpr std::string_view kShape = "0000-00-00";
+  return std::ranges::equal(cell.substr(0, kShape.size()), kShape, {},
+                            [](char byte) { return byte >= '0' && byte <= '9' ? '0' : byte; });
 }
 
 }  // namespace
@@ -64,20 +57,10 @@ float to_value(std::string_view cell, Decimal decimal) {
   return static_cast<float>(*number);
 }
 
-double to_time(std::string_view cell) {
-  std::optional<double> time = to_number(cell);
-  if (!time) time = to_date(cell);
-  if (!time || !std::isfinite(*time))
-    refuse(
-        "the time {} is neither a number nor an ISO date such as 2024-01-31; --time-column none ignores it",
-        shown(cell));
-  return *time;
-}
-
 bool looks_like_time(std::string_view cell) {
   const std::optional<double> number = to_number(cell);
   // From the first date written as 19000101 to epoch nanoseconds.
-  return number ? *number >= 1.9e7 && *number < 1e19 : to_date(cell).has_value();
+  return number ? *number >= 1.9e7 && *number < 1e19 : starts_with_iso_date(cell);
 }
 
 }  // namespace halfstep

@@ -1,4 +1,4 @@
-#include "tables/columns.hpp"
+#include "data/columns.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "core/fail.hpp"
-#include "tables/cells.hpp"
+#include "data/cells.hpp"
 
 namespace halfstep {
 namespace {

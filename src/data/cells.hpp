@@ -19,8 +19,6 @@ bool may_mark_thousands(std::string_view cell);
 
 /// Throws InputError, quoting the cell, unless it is a usable value.
 float to_value(std::string_view cell, Decimal decimal);
-/// A number as it is, or an ISO 8601 date in seconds since 1970. Throws InputError if it is neither.
-double to_time(std::string_view cell);
 
 /// An ISO date, or a number that is more likely a date or an epoch time than a rating or a count.
 bool looks_like_time(std::string_view cell);
