@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 launch/setup.sh python3-dev
 .deps/venv/bin/pip install -q --disable-pip-version-check -r tests/requirements.txt
-launch/build.sh
+CMAKE_ARGS="-DHALFSTEP_PYTHON=ON ${CMAKE_ARGS:-}" launch/build.sh
 # Each skipped test gives the same reason, so it is shown once.
 build/bin/halfstep_tests --gtest_brief=1 | awk '!/: Skipped$/ && !(/driver|CUDA/ && seen[$0]++)'
 .deps/venv/bin/python -m pytest -q -rs tests

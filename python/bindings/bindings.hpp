@@ -1,0 +1,100 @@
+#pragma once
+
+// What the files of the private module halfstep._core share. python/halfstep/_core.pyi declares its contents.
+
+#include <fmt/format.h>
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <mutex>
+
+#include "core/fail.hpp"
+#include "halfstep/halfstep.hpp"
+
+namespace halfstep::python {
+
+namespace nb = nanobind;
+
+template <class T, std::size_t kAxes = 1>
+using Input = nb::ndarray<const T, nb::ndim<kAxes>, nb::c_contig, nb::device::cpu>;
+
+template <class T, class... Traits>
+Array<T> copy_of(const nb::ndarray<const T, Traits...>& input) {
+  return {input.data(), input.data() + input.size()};
+}
+
+/// NumPy takes the array over.
+template <class T>
+nb::object to_numpy(Array<T> values, std::initializer_list<std::size_t> shape) {
+  auto* kept = new Array<T>(std::move(values));
+  const nb::capsule owner(kept, [](void* pointer) noexcept { delete static_cast<Array<T>*>(pointer); });
+  return nb::cast(nb::ndarray<nb::numpy, T>(kept->data(), shape, owner));
+}
+
+/// Ids are bytes, so those that are not UTF-8 travel as surrogates, as file names do.
+nb::str to_text(std::string_view bytes);
+std::string to_bytes(nb::handle text);
+
+/// Reads the attributes of a Python object that are named as the flags.
+class Flags {
+ public:
+  explicit Flags(nb::handle object) : object_(object) {}
+
+  template <class T>
+  void operator()(const char* name, T& value) const {
+    std::string flag = std::string("--") + name;
+    std::ranges::replace(flag, '_', '-');
+    const nb::object given = object_.attr(name);
+    const std::string text = to_bytes(nb::str(given));
+    if constexpr (std::is_enum_v<T>) {
+      if (!named<T>(text)) refuse("{}: {} not in {{{}}}", flag, text, fmt::join(kNames<T>, ","));
+      value = *named<T>(text);
+    } else if (!nb::try_cast(given, value)) {
+      refuse("{} needs {}, not '{}'", flag,
+             std::is_same_v<T, bool> ? "True or False"
+             : std::is_integral_v<T> ? "a whole number in its range"
+                                     : "a number",
+             text);
+    }
+  }
+
+  template <class T>
+  void operator()(const char* name, std::optional<T>& value) const {
+    if (!object_.attr(name).is_none()) (*this)(name, value.emplace());
+  }
+
+ private:
+  nb::handle object_;
+};
+
+/// A Context that Python's threads take turns at.
+class SharedContext {
+ public:
+  explicit SharedContext(const ContextOptions& options) : context_(options) {}
+
+  /// Runs work(context) without the GIL.
+  template <class Work>
+  auto run(const Work& work) {
+    const nb::gil_scoped_release released;
+    const std::scoped_lock turn(lock_);
+    return work(context_);
+  }
+
+ private:
+  /// A callback may use the context again.
+  std::recursive_mutex lock_;
+  Context context_;
+};
+
+/// From within SharedContext::run(): throws if Ctrl-C has been pressed.
+void check_signals();
+
+void bind_data(nb::module_& module);
+void bind_model(nb::module_& module);
+void bind_stages(nb::module_& module);
+
+}  // namespace halfstep::python

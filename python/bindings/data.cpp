@@ -1,0 +1,94 @@
+// Interactions, from the columns of a table or from a matrix.
+
+#include <nanobind/stl/tuple.h>
+
+#include "bindings.hpp"
+#include "core/parallel.hpp"
+#include "data/columns.hpp"
+
+namespace halfstep::python {
+namespace {
+
+/// A column of ids, as an array of int64 or as a list of str.
+class IdColumn {
+ public:
+  explicit IdColumn(nb::handle column) {
+    if (nb::try_cast(column, numbers_, false)) return;
+    for (const nb::handle text : column) texts_.push_back(to_bytes(text));
+  }
+
+  [[nodiscard]] Offset size() const {
+    return numbers_.is_valid() ? static_cast<Offset>(numbers_.size()) : std::ssize(texts_);
+  }
+  [[nodiscard]] std::vector<std::string> texts(Offset begin, Offset end) const {
+    if (!numbers_.is_valid()) return {texts_.begin() + begin, texts_.begin() + end};
+    std::vector<std::string> digits(end - begin);
+    std::transform(numbers_.data() + begin, numbers_.data() + end, digits.begin(),
+                   [](Offset number) { return std::to_string(number); });
+    return digits;
+  }
+
+ private:
+  Input<std::int64_t> numbers_;
+  std::vector<std::string> texts_;
+};
+
+/// Empty `values` are all 1.
+Interactions from_columns(nb::handle user_ids, nb::handle item_ids, const Input<float>& values, int kind) {
+  const IdColumn users(user_ids);
+  const IdColumn items(item_ids);
+  const nb::gil_scoped_release released;
+  if (users.size() != items.size())
+    refuse("there are {} users and {} items, which must be as many", users.size(), items.size());
+  InteractionsBuilder builder;
+  parallel_blocks(users.size(), kEntryBlock, [&](Offset begin, Offset end) {
+    const std::array texts{users.texts(begin, end), items.texts(begin, end)};
+    const std::vector<std::string_view> own_users(texts[0].begin(), texts[0].end());
+    const std::vector<std::string_view> own_items(texts[1].begin(), texts[1].end());
+    const auto own_values =
+        values.size() == 0 ? std::span<const float>() : std::span(values.data() + begin, values.data() + end);
+    builder.add({own_users, own_items, own_values, {}, static_cast<std::uint64_t>(begin)});
+  });
+  return std::move(builder).finish(static_cast<ValueKind>(kind));
+}
+
+Interactions from_matrix(Offset height, Offset width, const Input<Index>& rows, const Input<Index>& columns,
+                         const Input<float>& values, int kind) {
+  if (std::max(height, width) > std::numeric_limits<Index>::max())
+    refuse("a matrix may have at most 2^31 - 1 rows and columns");
+  const nb::gil_scoped_release released;
+  Interactions data{Ids::numbered(static_cast<Index>(height)),
+                    Ids::numbered(static_cast<Index>(width)),
+                    Array<Entry>(values.size()),
+                    static_cast<ValueKind>(kind),
+                    {},
+                    true};
+  parallel_for(values.size(), kEntryBlock, [&](std::size_t i) {
+    data.entries[i] = {rows.data()[i], columns.data()[i], values.data()[i]};
+  });
+  return data;
+}
+
+/// `samples` has some of each column's cells as text. Returns the user's, item's and value's column, and the
+/// kind of values.
+std::tuple<int, int, int, int> choose_columns(const std::vector<std::string>& names,
+                                              const std::vector<std::vector<std::string>>& samples,
+                                              const std::string& user, const std::string& item,
+                                              const std::string& value) {
+  const Columns found =
+      find_columns(names, [&](int column) { return contents_of(samples.at(column)); }, {user, item, value});
+  return {found.user, found.item, found.value, static_cast<int>(found.values)};
+}
+
+}  // namespace
+
+void bind_data(nb::module_& module) {
+  nb::class_<Interactions>(module, "Interactions")
+      .def_static("from_columns", from_columns)
+      .def_static("from_matrix", from_matrix);
+  module.def("find_columns", choose_columns);
+  module.attr("NO_VALUES") = static_cast<int>(ValueKind::kNone);
+  module.attr("RATINGS") = static_cast<int>(ValueKind::kRating);
+}
+
+}  // namespace halfstep::python

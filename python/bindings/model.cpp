@@ -1,0 +1,162 @@
+// Training, and all that is done with a model.
+
+#include <nanobind/stl/filesystem.h>
+
+#include <numeric>
+
+#include "bindings.hpp"
+#include "model/manifest.hpp"
+#include "model/option_lists.hpp"
+
+namespace halfstep::python {
+namespace {
+
+using Names = std::optional<std::vector<nb::str>>;
+
+TrainOptions train_options(nb::handle object) {
+  TrainOptions options;
+  const Flags read(object);
+  each_option(options, [&](const char* key, auto& value) {
+    read(key == std::string_view("bias") ? "no_bias" : key, value);
+  });
+  options.bias = !options.bias;
+  return options;
+}
+
+void warn(const std::string& text) {
+  const nb::gil_scoped_acquire held;
+  if (PyErr_WarnFormat(PyExc_UserWarning, 2, "%U", to_text(text).ptr()) != 0) throw nb::python_error();
+}
+
+/// It takes `data` over, which leaves that empty.
+Model fit(SharedContext& shared, Interactions& data, nb::handle flags, const Interactions* validation, int k,
+          int patience, const Model* warm_start, const Model* align_to, nb::handle callback) {
+  const TrainOptions options = train_options(flags);
+  const TrainObserver observer{
+      .on_warning = warn,
+      .on_iteration =
+          [&](const Iteration& iteration) {
+            check_signals();
+            const nb::gil_scoped_acquire held;
+            callback(format_history({iteration}));
+          },
+      .on_phase = [](const std::string& /*phase*/, double /*seconds*/) { check_signals(); }};
+  return shared.run([&](Context& context) {
+    return train(context, std::move(data), options, observer,
+                 {validation != nullptr ? std::optional(*validation) : std::nullopt, k, patience, warm_start,
+                  align_to});
+  });
+}
+
+/// All rows if there are no names.
+std::vector<Index> rows_of(const Names& names, const Ids& ids, const char* what) {
+  std::vector<Index> rows(names ? names->size() : ids.size());
+  for (Index i = 0; i < std::ssize(rows); ++i) rows[i] = names ? ids.row_of(to_bytes((*names)[i]), what) : i;
+  return rows;
+}
+
+/// Returns the subjects' rows, and their lists' items and scores.
+template <class ListsOf>
+nb::tuple list_all(SharedContext& shared, const std::vector<Index>& rows, const ListOptions& options,
+                   const ListsOf& lists_of) {
+  constexpr std::size_t kBetweenSignals = 1 << 16;
+  Array<Index> items;
+  Array<float> scores;
+  shared.run([&](Context& context) {
+    for (std::size_t first = 0; first < rows.size(); first += kBetweenSignals) {
+      check_signals();
+      const Lists lists = lists_of(
+          context, std::span(rows).subspan(first, std::min(kBetweenSignals, rows.size() - first)), options);
+      std::ranges::transform(lists.slots, std::back_inserter(items), &ScoredItem::item);
+      std::ranges::transform(lists.slots, std::back_inserter(scores), &ScoredItem::score);
+    }
+  });
+  const std::size_t width = items.size() / std::max<std::size_t>(rows.size(), 1);
+  return nb::make_tuple(to_numpy(Array<Index>(rows.begin(), rows.end()), {rows.size()}),
+                        to_numpy(std::move(items), {rows.size(), width}),
+                        to_numpy(std::move(scores), {rows.size(), width}));
+}
+
+/// Items that the model lacks could not be listed anyway.
+ListOptions list_options(const Model& model, int top, const Names& allow, const std::vector<nb::str>& block) {
+  const auto known = [&](const std::vector<nb::str>& names) {
+    std::vector<Index> rows;
+    for (const nb::str& name : names) {
+      if (const std::optional<Index> row = model.items.ids.find(to_bytes(name))) rows.push_back(*row);
+    }
+    return rows;
+  };
+  return {top, allow ? std::optional(known(*allow)) : std::nullopt, known(block)};
+}
+
+nb::tuple recommend_for(const Model& model, SharedContext& shared, const Names& users, const NewUsers* fresh,
+                        const ListOptions& options) {
+  return list_all(shared, rows_of(users, (fresh != nullptr ? fresh->users : model.users).ids, "user"),
+                  options, [&](Context& context, auto rows, const auto& wanted) {
+                    return fresh != nullptr ? recommend(context, model, *fresh, rows, wanted)
+                                            : recommend(context, model, rows, wanted);
+                  });
+}
+
+void bind_side(nb::module_& module) {
+  using ReadOnly = nb::ndarray<nb::numpy, const float, nb::ndim<1>>;
+  const auto view_of = [](Array<float> Side::* array) {
+    return [array](const Side& side) { return ReadOnly((side.*array).data(), {(side.*array).size()}); };
+  };
+  nb::class_<Side>(module, "Side")
+      .def_prop_ro("id_lines", [](const Side& side) { return to_text(side.ids.lines()); })
+      .def_prop_ro("factors", view_of(&Side::factors), nb::rv_policy::reference_internal)
+      .def_prop_ro("bias", view_of(&Side::bias), nb::rv_policy::reference_internal);
+  nb::class_<NewUsers>(module, "NewUsers").def_ro("users", &NewUsers::users);
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  using Released = nb::call_guard<nb::gil_scoped_release>;
+  const auto given = nb::arg();
+  const auto or_none = nb::arg().none();
+  bind_side(module);
+  const nb::class_<ListOptions> opaque(module, "ListOptions");
+  nb::class_<Model>(module, "Model")
+      .def_static("fit", fit, given, given, given, or_none, given, given, or_none, or_none, given)
+      .def_static("load", load_model, Released())
+      .def(
+          "save",
+          [](const Model& model, const std::filesystem::path& folder, bool overwrite) {
+            save_model(model, folder, overwrite ? IfExists::kReplace : IfExists::kRefuse);
+          },
+          Released())
+      .def_ro("users", &Model::users)
+      .def_ro("items", &Model::items)
+      .def_prop_ro("manifest", [](const Model& model) { return format_manifest(model, {}); })
+      .def_prop_ro("history", [](const Model& model) { return format_history(model.history); })
+      .def("list_options", list_options, given, or_none, given)
+      .def("fold_in",
+           [](const Model& model, SharedContext& shared, const Interactions& history) {
+             NewUsers fresh = shared.run([&](Context& context) { return fold_in(context, model, history); });
+             std::ranges::for_each(fresh.warnings(), warn);
+             return fresh;
+           })
+      .def("recommend", recommend_for, given, or_none, or_none, given)
+      .def(
+          "similar_items",
+          [](const Model& model, SharedContext& shared, const Names& items, const ListOptions& options) {
+            return list_all(shared, rows_of(items, model.items.ids, "item"), options,
+                            [&](Context& context, auto rows, const auto& wanted) {
+                              return similar_items(context, model, rows, wanted);
+                            });
+          },
+          given, or_none, given)
+      .def("predict",
+           [](const Model& model, SharedContext& shared, const Interactions& pairs) {
+             return to_numpy(shared.run([&](Context& /*context*/) { return predict(model, pairs); }),
+                             {pairs.entries.size()});
+           })
+      .def("evaluate", [](const Model& model, SharedContext& shared, const Interactions& test, int k) {
+        return format_evaluation(
+            shared.run([&](Context& context) { return evaluate(context, model, test, k); }), k);
+      });
+}
+
+}  // namespace halfstep::python

@@ -1,0 +1,53 @@
+#include "bindings.hpp"
+
+namespace halfstep::python {
+
+nb::str to_text(std::string_view bytes) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogateescape"));
+}
+
+std::string to_bytes(nb::handle text) {
+  const auto bytes = nb::steal<nb::bytes>(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"));
+  if (!bytes.is_valid()) throw nb::python_error();
+  return {bytes.c_str(), bytes.size()};
+}
+
+void check_signals() {
+  const nb::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+namespace {
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    PyObject* type = dynamic_cast<const UnknownId*>(&error) != nullptr    ? PyExc_KeyError
+                     : dynamic_cast<const InputError*>(&error) != nullptr ? PyExc_ValueError
+                                                                          : PyExc_RuntimeError;
+    PyErr_SetObject(type, to_text(error.what()).ptr());
+  }
+}
+
+void bind(nb::module_& module) {
+  // Contexts are kept for as long as the interpreter runs.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+  module.attr("version") = HALFSTEP_VERSION;
+  nb::class_<SharedContext>(module, "Context").def("__init__", [](SharedContext* place, nb::handle flags) {
+    ContextOptions options;
+    const Flags read(flags);
+    read("device", options.device);
+    read("threads", options.threads);
+    new (place) SharedContext(options);
+  });
+  bind_data(module);
+  bind_model(module);
+  bind_stages(module);
+}
+
+}  // namespace
+}  // namespace halfstep::python
+
+NB_MODULE(_core, module) { halfstep::python::bind(module); }  // NOLINT: the macro's own names and parameters

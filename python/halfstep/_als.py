@@ -1,0 +1,189 @@
+"""Alternating least squares."""
+
+import json
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._common import Device, Precision, context
+from ._data import ColumnNames, Ids, id_column, id_texts, ids_of, interactions_of
+
+Table = dict[str, NDArray[Any]]
+
+
+class Fitted:
+    """A model of the core, with its ids as arrays."""
+
+    def __init__(self, model: _core.Model) -> None:
+        self.model = model
+        self.user_ids, self.item_ids = ids_of(model.users), ids_of(model.items)
+        self.user_ids.flags.writeable = self.item_ids.flags.writeable = False
+
+    def list_options(self, top: int, allow: Ids | None, block: Ids) -> _core.ListOptions:
+        return self.model.list_options(top, None if allow is None else id_texts(allow, "item"), id_texts(block, "item"))
+
+    def table(self, subject: str, listed: str, subject_ids: NDArray[Any], lists: "_core.Lists") -> Table:
+        rows, items, scores = lists
+        which, places = np.nonzero(items >= 0)
+        return {
+            subject: subject_ids[rows[which]],
+            "rank": places + 1,
+            listed: self.item_ids[items[which, places]],
+            "score": scores[which, places],
+        }
+
+
+@dataclass(eq=False)
+class ALS:
+    """A recommender. The keywords are the flags of `halfstep train`, and None leaves the choice to the data.
+
+    Data is a SciPy sparse matrix or array of users x items, whose ids are its row and column numbers, or a pandas
+    or Arrow table, or a dict of columns. Bad input raises ValueError, and an id that the model lacks KeyError.
+    """
+
+    factors: int = 64
+    _: KW_ONLY
+    feedback: Literal["explicit", "implicit"] | None = None
+    iterations: int = 10
+    regularization: float | None = None
+    ridge: Literal["weighted", "count", "total", "plain"] = "weighted"
+    confidence: Literal["log", "linear", "binary", "raw"] = "log"
+    alpha: float | None = None
+    no_bias: bool = False
+    duplicates: Literal["sum", "mean", "max", "error"] | None = None
+    seed: int = 0
+    solver: Literal["cg", "exact"] = "cg"
+    cg_steps: int = 6
+    cg_tolerance: float = 1e-4
+    precision: Precision = "mixed"
+    user_column: str | None = None
+    item_column: str | None = None
+    value_column: str | None = None
+    device: Device = "auto"
+    threads: int = 0
+    _fitted: Fitted | None = field(default=None, init=False, repr=False)
+
+    def fit(
+        self,
+        data: Any,
+        *,
+        validation: Any = None,
+        k: int = 10,
+        patience: int = 0,
+        warm_start: "ALS | None" = None,
+        align_to: "ALS | None" = None,
+        callback: Callable[[dict[str, Any]], object] | None = None,
+    ) -> "ALS":
+        """Trains, calling `callback` with each iteration's line of the history. To stop it, raise."""
+        model = _core.Model.fit(
+            self._context,
+            self._read(data),
+            self,
+            None if validation is None else self._read(validation),
+            k,
+            patience,
+            None if warm_start is None else warm_start._state.model,
+            None if align_to is None else align_to._state.model,
+            lambda line: callback and callback(json.loads(line)),
+        )
+        self._fitted = Fitted(model)
+        return self
+
+    def recommend(
+        self,
+        users: Ids | None = None,
+        top: int = 10,
+        *,
+        history: Any = None,
+        allow: Ids | None = None,
+        block: Ids = (),
+    ) -> Table:
+        """The columns user, rank, item and score, for some users or all. With `history`, they are its users."""
+        state = self._state
+        fresh = None if history is None else state.model.fold_in(self._context, self._read(history))
+        names = None if users is None else id_texts(users, "user")
+        lists = state.model.recommend(self._context, names, fresh, state.list_options(top, allow, block))
+        return state.table("user", "item", state.user_ids if fresh is None else ids_of(fresh.users), lists)
+
+    def similar_items(
+        self, items: Ids | None = None, top: int = 10, *, allow: Ids | None = None, block: Ids = ()
+    ) -> Table:
+        """The columns item, rank, similar and score, which is the cosine."""
+        state = self._state
+        names = None if items is None else id_texts(items, "item")
+        lists = state.model.similar_items(self._context, names, state.list_options(top, allow, block))
+        return state.table("item", "similar", state.item_ids, lists)
+
+    def predict(self, users: Ids, items: Ids) -> NDArray[np.float32]:
+        """The score of each pair."""
+        columns = id_column(users, "user"), id_column(items, "item")
+        pairs = _core.Interactions.from_columns(*columns, np.empty(0, np.float32), _core.NO_VALUES)
+        return self._state.model.predict(self._context, pairs)
+
+    def evaluate(self, test: Any, k: int = 10) -> dict[str, Any]:
+        """What `halfstep evaluate --json` prints."""
+        return dict(json.loads(self._state.model.evaluate(self._context, self._read(test), k)))
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        self._state.model.save(folder, overwrite)
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str], *, device: Device = "auto", threads: int = 0) -> "ALS":
+        """Opens a model folder of any kind."""
+        model = _core.Model.load(folder)
+        options = json.loads(model.manifest)["options"]
+        loaded = cls(no_bias=not options.pop("bias"), **options, device=device, threads=threads)
+        loaded._fitted = Fitted(model)
+        return loaded
+
+    @property
+    def user_ids(self) -> NDArray[Any]:
+        """In the order of the factors' rows: int64 if all are integers, and otherwise str."""
+        return self._state.user_ids
+
+    @property
+    def item_ids(self) -> NDArray[Any]:
+        return self._state.item_ids
+
+    @property
+    def user_factors(self) -> NDArray[np.float32]:
+        """A read-only view, as are the item factors and the biases."""
+        return self._state.model.users.factors.reshape(len(self.user_ids), -1)
+
+    @property
+    def item_factors(self) -> NDArray[np.float32]:
+        return self._state.model.items.factors.reshape(len(self.item_ids), -1)
+
+    @property
+    def user_bias(self) -> NDArray[np.float32] | None:
+        return bias if len(bias := self._state.model.users.bias) else None
+
+    @property
+    def item_bias(self) -> NDArray[np.float32] | None:
+        return bias if len(bias := self._state.model.items.bias) else None
+
+    @property
+    def mean(self) -> float:
+        return float(json.loads(self._state.model.manifest)["mean"])
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        return [json.loads(line) for line in self._state.model.history.splitlines()]
+
+    @property
+    def _state(self) -> Fitted:
+        if self._fitted is None:
+            raise ValueError("the model has not been fitted")
+        return self._fitted
+
+    @property
+    def _context(self) -> _core.Context:
+        return context(self.device, self.threads)
+
+    def _read(self, data: Any) -> _core.Interactions:
+        return interactions_of(data, ColumnNames(self.user_column, self.item_column, self.value_column))

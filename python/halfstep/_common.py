@@ -1,0 +1,32 @@
+"""What the models share: their device, and arrays of float32 or float64."""
+
+from functools import cache
+from types import SimpleNamespace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+
+Device = Literal["auto", "cuda", "cpu"]
+Precision = Literal["mixed", "fp32"]
+Floats = NDArray[np.floating[Any]]
+
+
+@cache
+def context(device: Device, threads: int) -> _core.Context:
+    """Opening a GPU takes a while, so each is opened once."""
+    return _core.Context(SimpleNamespace(device=device, threads=threads))
+
+
+def is_sparse(data: object) -> bool:
+    return hasattr(data, "tocoo")
+
+
+def as_floats(values: ArrayLike, axes: int) -> Floats:
+    """float32 stays as it is, and all else becomes float64."""
+    array = np.asarray(values)
+    if array.ndim != axes or array.dtype.kind not in "biuf":
+        raise ValueError(f"real numbers along {axes} axes are needed, not {array.dtype} along {array.ndim}")
+    return np.ascontiguousarray(array, np.float32 if array.dtype == np.float32 else np.float64)

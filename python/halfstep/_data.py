@@ -1,0 +1,86 @@
+"""Turns matrices, tables and ids into what the core takes, and back. It imports neither SciPy, pandas nor pyarrow."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._common import is_sparse
+
+Id = int | str | np.integer[Any]
+Ids = Id | Iterable[Id]
+SAMPLE_ROWS = 500
+
+
+class ColumnNames(NamedTuple):
+    user: str | None = None
+    item: str | None = None
+    value: str | None = None
+
+
+def id_text(value: object, what: str) -> str:
+    if isinstance(value, str):
+        return value.strip(" \t")
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return str(value)
+    raise ValueError(f"{what} ids must be integers or text, and one is {value!r}")
+
+
+def id_texts(ids: Ids, what: str) -> list[str]:
+    if isinstance(ids, str) or not isinstance(ids, Iterable):
+        return [id_text(ids, what)]
+    return [id_text(value, what) for value in (np.asarray(ids).tolist() if hasattr(ids, "__array__") else ids)]
+
+
+def id_column(ids: Ids, what: str) -> NDArray[np.int64] | list[str]:
+    if hasattr(ids, "__array__") and np.can_cast((array := np.asarray(ids)).dtype, np.int64) and array.dtype != bool:
+        return np.ascontiguousarray(array, np.int64)
+    return id_texts(ids, what)
+
+
+def ids_of(side: _core.Side) -> NDArray[Any]:
+    """int64 if every id is an integer as Python writes it, and otherwise str."""
+    texts = side.id_lines.split("\n")[:-1]
+    try:
+        numbers = np.array(texts, np.int64)
+    except (ValueError, OverflowError):
+        return np.array(texts, object)
+    return numbers if list(map(str, numbers.tolist())) == texts else np.array(texts, object)
+
+
+def values_of(column: Any) -> NDArray[np.float32]:
+    with np.errstate(over="ignore"):  # the core names a value that is not finite
+        return np.ascontiguousarray(np.asarray(column), np.float32)
+
+
+def from_matrix(matrix: Any) -> _core.Interactions:
+    cells = matrix.tocoo()
+    if cells.ndim != 2 or cells.dtype.kind not in "biuf":
+        raise ValueError("a sparse matrix must have two axes and real numbers")
+    rows, columns = (np.ascontiguousarray(axis, np.int32) for axis in (cells.row, cells.col))
+    kind = _core.NO_VALUES if cells.dtype == bool else _core.RATINGS
+    return _core.Interactions.from_matrix(cells.shape[0], cells.shape[1], rows, columns, values_of(cells.data), kind)
+
+
+def from_table(table: Any, wanted: ColumnNames) -> _core.Interactions:
+    keys = list(table.column_names if hasattr(table, "column_names") else table)
+    columns = [table[key] for key in keys]
+    # pandas numbers the columns of a table that has no names.
+    names = [key if isinstance(key, str) else "" for key in keys]
+    samples = [[str(cell).encode(errors="replace").decode() for cell in column[:SAMPLE_ROWS]] for column in columns]
+    user, item, value, kind = _core.find_columns(names, samples, *(name or "" for name in wanted))
+    values = values_of(columns[value] if value >= 0 else [])
+    if value >= 0 and len(values) != len(columns[user]):
+        raise ValueError("the columns differ in length")
+    users, items = id_column(columns[user], "user"), id_column(columns[item], "item")
+    return _core.Interactions.from_columns(users, items, values, kind)
+
+
+def interactions_of(data: Any, columns: ColumnNames) -> _core.Interactions:
+    if is_sparse(data):
+        return from_matrix(data)
+    if isinstance(data, Mapping) or hasattr(data, "columns"):
+        return from_table(data, columns)
+    raise ValueError(f"a SciPy sparse matrix, or a pandas or Arrow table, is needed, not {type(data).__name__}")

@@ -1,0 +1,71 @@
+"""Non-negative matrix factorization."""
+
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._common import Device, Floats, Precision, as_floats, context, is_sparse
+
+
+@dataclass(eq=False)
+class NMF:
+    """X ~ W H, with scikit-learn's methods. The keywords are the flags of `halfstep nmf`.
+
+    X is an array or a SciPy sparse matrix. float32 is factored in float32, and all else in float64. Fitting sets
+    `components_` (H), `objective_`, `n_iter_` and `stopped_by_`.
+    """
+
+    factors: int = 64
+    _: KW_ONLY
+    beta: float = 2
+    solver: Literal["mu", "hals"] = "mu"
+    start: Literal["random", "nndsvd"] = "random"
+    absent: Literal["zero", "missing"] = "zero"
+    floor: float = 0
+    iterations: int = 200
+    tolerance: float = 1e-5
+    factor_tolerance: float = 0
+    seconds: float = 0
+    seed: int = 0
+    precision: Precision = "mixed"
+    device: Device = "auto"
+    threads: int = 0
+
+    def fit_transform(self, X: Any, y: object = None, W: ArrayLike | None = None, H: ArrayLike | None = None) -> Floats:
+        """Returns W. `W` and `H` are starting factors, and `y` is ignored."""
+        w, self.components_, self.objective_, self.n_iter_, self.stopped_by_ = self._factor(X, W, H, fixed_h=False)
+        return w
+
+    def fit(self, X: Any, y: object = None) -> "NMF":
+        self.fit_transform(X)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """The W of new rows, for the fitted H."""
+        if not hasattr(self, "components_"):
+            raise ValueError("the model has not been fitted")
+        return self._factor(X, None, self.components_, fixed_h=True)[0]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {option.name: getattr(self, option.name) for option in fields(self)}
+
+    def set_params(self, **params: Any) -> "NMF":
+        if unknown := params.keys() - self.get_params().keys():
+            raise ValueError(f"NMF has no keyword {min(unknown)}")
+        vars(self).update(params)
+        return self
+
+    def _factor(self, x: Any, w: ArrayLike | None, h: ArrayLike | None, fixed_h: bool) -> "_core.NmfResult":
+        if is_sparse(x):
+            x = x.tocoo().tocsr()
+            x.sum_duplicates()
+        values = as_floats(x.data, 1) if is_sparse(x) else as_floats(x, 2)
+        w, h = (None if start is None else as_floats(start, 2).astype(values.dtype) for start in (w, h))
+        device = context(self.device, self.threads)
+        if not is_sparse(x):
+            return _core.dense_nmf(device, values, self, w, h, fixed_h)
+        offsets, indices = x.indptr.astype(np.int64), x.indices.astype(np.int32)
+        return _core.sparse_nmf(device, x.shape[1], offsets, indices, values, self, w, h, fixed_h)
