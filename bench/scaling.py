@@ -9,6 +9,7 @@ from common import MPIRUN, Result, Settings, output_of, table
 
 JOBS = {
     "netflix:explicit:100": (2, 4, 8, 16, 32, 64),
+    "netflix:biases:64": (8,),
     "netflix:implicit:128": (8,),
     "longtail:explicit:100": (2, 4, 8, 16, 32, 64),
     "longtail:implicit:128": (8,),

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "als/als.hpp"
+#include "core/fail.hpp"
 #include "kernels/cuda/runtime.hpp"
 #include "measurements.hpp"
 
@@ -57,6 +58,8 @@ class AbsentRanks final : public Communicator {
     marks_.clear();
     return fmt::format("[{}]", fmt::join(pairs, ", "));
   }
+
+  [[nodiscard]] std::size_t marks() const { return marks_.size(); }
 
   bool fills_tables = true;
 
@@ -122,9 +125,16 @@ std::string measure_shards(const Ratings& ratings, const TrainOptions& options, 
     for (int warm_up = 0; warm_up < 3; ++warm_up) als.iterate();
     job.fills_tables = false;
     std::vector<std::pair<double, std::string>> runs;
-    for (job.take_timeline(); runs.size() <= kIterations;) {
+    // The other ranks' rows are stale, so the scale of a table changes more often than in a real job.
+    // Iterations that sent one again for that are not counted.
+    job.take_timeline();
+    const std::size_t chunks = users.chunks.size() + items.chunks.size();
+    for (int tries = 0; runs.size() <= kIterations; ++tries) {
+      if (tries == 30 * kIterations) fail("the scale of the tables does not settle");
       const double seconds = als.iterate().seconds;
-      runs.emplace_back(seconds, job.take_timeline());
+      const bool sent_once = job.marks() == chunks * (options.bias ? 2 : 1) + 2;
+      if (std::string timeline = job.take_timeline(); sent_once)
+        runs.emplace_back(seconds, std::move(timeline));
     }
     std::ranges::sort(runs);
     const auto& [seconds, timeline] = runs[kIterations / 2];

@@ -17,7 +17,8 @@ for text in '@user,item,rating,time\na,"b ""c""",3.5,2024-01-31\n' 'C# title\r\n
   '@%%MatrixMarket matrix coordinate real symmetric\n%\n3 3 1\n2 1 0.5\n' \
   '`%%MatrixMarket matrix coordinate pattern general\n2 2 1\n2 1\n' '`%%MatrixMarket matrix array real general\n1 2\n1\n2\n' \
   "\`\\x93NUMPY\\x01\\x00\\x38\\x00{'descr': '|u1', 'fortran_order': True, 'shape': (1, 2)}ab"; do
-  printf '%b' "$text" >"corpus/seed-$((number++))"
+  printf '%b' "$text" >"corpus/seed-$number"
+  number=$((number + 1))
 done
 # Arrow is not instrumented, so its containers carry no annotations.
 OMP_NUM_THREADS=1 ASAN_OPTIONS=detect_container_overflow=0 bin/halfstep_fuzz corpus -max_total_time="${1:-300}" -max_len=600 -timeout=10

@@ -68,6 +68,9 @@ TEST_P(Factorization, SparseInputGivesWhatDenseDoesAndZerosNoNan) {
       EXPECT_TRUE(
           refuses([&] { nmf(context(), x, options); }, "divergence of a zero is undefined, and row 0"));
       EXPECT_TRUE(refuses([&] { nmf(context(), sparse_of(x), options); }, "--absent missing"));
+      EXPECT_NEAR(nmf(context(), sparse_of(data_of(9, 8)), options).objective /
+                      nmf(context(), data_of(9, 8), options).objective,
+                  1, 1e-9);
       continue;
     }
     const Nmf<double> dense = nmf(context(), x, options);

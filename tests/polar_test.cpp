@@ -32,10 +32,12 @@ Cells conditioned(Offset rows, Offset columns, double condition) {
 }
 
 /// Whether elimination on h + slack I meets only positive pivots.
-bool is_semidefinite(Cells h, double slack) {
-  const View<double> a = h.view();
+bool is_semidefinite(const Cells& h, double slack) {
+  const Cells copy =
+      cells_of(h.rows, h.rows, [&](Offset i, Offset j) { return h.view()(i, j) + (i == j ? slack : 0); });
+  const View<double> a = copy.view();
   for (Offset k = 0; k < a.rows; ++k) {
-    if (!((a(k, k) += slack) > 0)) return false;
+    if (!(a(k, k) > 0)) return false;
     for (Offset i = k + 1; i < a.rows; ++i) {
       for (Offset j = k + 1; j < a.rows; ++j) a(i, j) -= a(i, k) * a(k, j) / a(k, k);
     }

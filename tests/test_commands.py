@@ -47,8 +47,12 @@ def test_the_model_folder_reads_with_numpy_and_zlib(model):
 @pytest.mark.parametrize("stored", sorted((ROOT / "tests/fixtures").glob("format-*")), ids=lambda path: path.name)
 def test_models_of_every_format_version_open(stored):
     rows = rows_of(run("recommend", stored, "--user", "cy").stdout)
-    assert [row["item"] for row in rows] == ["a", "c"]
-    assert [float(row["score"]) for row in rows] == pytest.approx(scores_of(stored)[0, [0, 2]], abs=1e-5)
+    scores = {row["item"]: float(row["score"]) for row in rows}
+    assert scores == pytest.approx(dict(zip("ac", scores_of(stored)[0, [0, 2]], strict=True)), abs=1e-5)
+    if stored.name.endswith("sequence"):
+        Path("history.csv").write_text(TINY)
+        again = rows_of(run("recommend", stored, "--history", "history.csv", "--user", "cy").stdout)
+        assert {row["item"]: float(row["score"]) for row in again} == pytest.approx(scores, abs=1e-5)
 
 
 def test_a_cut_altered_or_missing_file_is_named(model):
@@ -69,6 +73,7 @@ def test_only_a_model_is_replaced_and_only_when_asked(model, tiny):
     shutil.copy(tiny, model / "notes.csv")
     assert "notes.csv" in refusal("train", tiny, "--output", model, "--seed", 1, "--overwrite")
     (model / "notes.csv").unlink()
+    (model / ".report.html.partial-123").touch()
     assert bytes_of(model) == before
     run("train", tiny, "--output", "model/", "--seed", 1, "--overwrite")
     assert bytes_of(model) != before
@@ -192,3 +197,18 @@ def test_generate_leaves_nobody_out(sample):
     users, items, ratings = np.loadtxt(sample, int, delimiter=",", skiprows=1).T
     assert (len(set(users)), len(set(items)), len(set(zip(users, items, strict=True)))) == (2000, 1000, 120000)
     assert set(ratings) == {1, 2, 3, 4, 5}
+
+
+def test_strings_in_job_files_stay_whole(tiny):
+    for name in ("a#b, c.csv", 'd\\e"].csv'):
+        shutil.copy(tiny, name)
+    text = '\ufeff[train] # it\'s "this"\r\ndata = [\'a#b, c.csv\', "d\\\\e\\"].csv"]\r\noutput = "model#2"\r\n'
+    Path("job.toml").write_text(text)
+    assert run_json("train", "--config", "job.toml")["duplicates"] == 5
+    assert Path("model#2").is_dir()
+    Path("job.toml").write_text('[train]\noutput = "open\n')
+    assert "not closed" in refusal("train", tiny, "--config", "job.toml")
+
+
+def test_a_model_is_not_written_among_its_data(tiny):
+    assert "outside the input folder" in refusal("train", ".", "--output", "model")

@@ -1,6 +1,7 @@
 """The Python package, from build/python."""
 
 import os
+import pickle
 import re
 import signal
 import subprocess
@@ -18,6 +19,7 @@ import scipy.linalg
 import scipy.sparse
 from conftest import ROOT, bytes_of, distance, refusal, run, run_json
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +56,7 @@ def test_a_loaded_model_answers_as_the_program_does(sample, frame, device):
         return pd.DataFrame(table).values.tolist()
 
     assert rows(model.recommend([7, "3"], 4)) == printed("recommend", "model", "--user", 7, "--user", 3, "--top", 4)
+    assert rows(pickle.loads(pickle.dumps(model)).recommend(b"17")) == rows(model.recommend(17))
     assert rows(model.similar_items(5)) == printed("similar", "model", "--item", 5)
     frame[:200].to_csv("new.csv", index=False)
     assert rows(model.recommend(history=frame[:200])) == printed("recommend", "model", "--history", "new.csv")
@@ -87,6 +90,8 @@ def test_bad_input_raises_the_programs_message(sample, frame):
         (frame.assign(user=1.5), "user ids must be integers or text"),
         ({"user": ["a", None], "item": [1, 2]}, "one is None"),
         ({"user": [1], "item": [1, 2]}, "must be as many"),
+        (frame.astype("Int64").shift(), "the user id of row 0 .* is missing"),
+        (frame.pivot(index="user", columns="item", values="rating"), "a row for each user and item"),
         (frame[:0], "nothing to train on"),
         (np.ones((2, 2)), "a SciPy sparse matrix"),
     ]:
@@ -150,6 +155,7 @@ def test_nmf_and_polar(device, dtype):
     assert np.array_equal(model.components_, np.load("out/H.npy"))
     h = model.set_params(solver="hals").fit(scipy.sparse.csc_array(x[:50])).components_.copy()
     assert distance(model.transform(x[50:]) @ h, x[50:]) < 0.02
+    assert make_pipeline(model.set_params(start="nndsvd")).fit(x).transform(x[:1]).shape == (1, 3)
     with pytest.raises(ValueError, match="row 0, column 0"):
         model.fit(-x)
 

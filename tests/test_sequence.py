@@ -3,7 +3,9 @@
 import random
 from pathlib import Path
 
+import halfstep
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import bytes_of, history_of, refusal, rows_of, run, run_json
 
@@ -46,6 +48,10 @@ def test_histories_run_the_network(events, device):
     assert "no time column" in refusal("recommend", "model", "--history", "ordered.csv")
     run("export", "model", "--format", "implicit", "--output", "model.npz")
     assert np.load("model.npz")["factors"] == 17
+    assert "of kind sequence" in refusal("train", "events.csv", "--output", "model", "--factors", 17, "--resume")
+    loaded = halfstep.ALS.load("model", device=device[1])
+    for dates in ([], ["time"]):
+        assert loaded.recommend(history=pd.read_csv("new.csv", parse_dates=dates))["item"][0] == 43
     assert "already of kind sequence" in refusal("sequence", "model", "events.csv", "--output", "other")
 
 

@@ -150,5 +150,23 @@ def test_the_example_jobs_stages_equal_the_commands(sample, device):
             assert Path("q", name).read_bytes() == Path(result["output"], name).read_bytes()
 
     assert run_json("train", sample, *config, "--resume", *device, ranks=2)["stages"] == {"nmf": [], "polar": []}
+    Path("topics/.made-from").unlink()
+    assert len(run_json("train", sample, *config, "--resume", *device)["stages"]["nmf"]) == 1
+    assert [path.name for path in Path("topics").glob("rank-*")] == ["rank-0"]
+    assert "is already there" in refusal("train", "absent.csv", *config, "--output", "other", "--resume")
     assert "is already there" in refusal("train", "absent.csv", *config, "--output", "other")
     assert "not 'svd'" in refusal("train", "absent.csv", "--output", "other", "--stages", "svd")
+
+
+def test_a_stages_table_leaves_the_training_alone(sample):
+    Path("job.toml").write_text('[nmf]\nvalue-column = "none"\nthreads = -1\niterations = 1\nfactors = 2\n')
+    result = run_json("train", sample, "--output", "m", "--factors", 2, "--stages", "nmf,polar", "--config", "job.toml")
+    assert (result["feedback"], list(result["stages"])) == ("explicit", ["nmf", "polar"])
+
+
+def test_every_rank_tells_of_the_rows_that_it_skips():
+    Path("a.csv").write_text("ann,x,1\n")
+    Path("b.csv").write_text("ann,x,1\nann,y,2\nbob,x,oops\n")
+    assert "b.csv: skipped 1" in run("nmf", "a.csv", "b.csv", "--output", "out", "--skip-bad-rows", ranks=2).stderr
+    np.savetxt("dense.csv", np.eye(3), delimiter=",")
+    assert "Save a dense matrix as .npy" in refusal("nmf", "dense.csv", "--output", "other")

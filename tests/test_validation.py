@@ -86,6 +86,8 @@ def test_tune_trains_its_best_trial_and_writes_the_job(sample, device, feedback,
     assert bytes_of("again") == bytes_of("model")
     scores = [trial.get("rmse", trial["ndcg"]) for trial in result["trials"]]
     assert points_of("model", "search") == pytest.approx(scores, rel=1e-5)
+    run("train", "--config", "model/job.toml", "--output", "model", "--resume", "--iterations", 4, *device)
+    assert Path("model/job.toml").exists()
 
 
 def section_of(model, name):

@@ -33,21 +33,27 @@ class IdColumn {
   std::vector<std::string> texts_;
 };
 
-/// Empty `values` are all 1.
-Interactions from_columns(nb::handle user_ids, nb::handle item_ids, const Input<float>& values, int kind) {
+/// Empty `values` are all 1, and `times` may be empty too.
+Interactions from_columns(nb::handle user_ids, nb::handle item_ids, const Input<float>& values,
+                          const Input<double>& times, int kind) {
   const IdColumn users(user_ids);
   const IdColumn items(item_ids);
   const nb::gil_scoped_release released;
   if (users.size() != items.size())
     refuse("there are {} users and {} items, which must be as many", users.size(), items.size());
+  for (const Offset size : {values.size(), times.size()}) {
+    if (size != 0 && size != users.size()) refuse("the columns differ in length");
+  }
   InteractionsBuilder builder;
   parallel_blocks(users.size(), kEntryBlock, [&](Offset begin, Offset end) {
     const std::array texts{users.texts(begin, end), items.texts(begin, end)};
     const std::vector<std::string_view> own_users(texts[0].begin(), texts[0].end());
     const std::vector<std::string_view> own_items(texts[1].begin(), texts[1].end());
-    const auto own_values =
-        values.size() == 0 ? std::span<const float>() : std::span(values.data() + begin, values.data() + end);
-    builder.add({own_users, own_items, own_values, {}, static_cast<std::uint64_t>(begin)});
+    const auto part_of = [&](const auto& column) {
+      return column.size() == 0 ? std::span(column.data(), 0)
+                                : std::span(column.data() + begin, column.data() + end);
+    };
+    builder.add({own_users, own_items, part_of(values), part_of(times), static_cast<std::uint64_t>(begin)});
   });
   return std::move(builder).finish(static_cast<ValueKind>(kind));
 }
@@ -69,15 +75,15 @@ Interactions from_matrix(Offset height, Offset width, const Input<Index>& rows, 
   return data;
 }
 
-/// `samples` has some of each column's cells as text. Returns the user's, item's and value's column, and the
-/// kind of values.
-std::tuple<int, int, int, int> choose_columns(const std::vector<std::string>& names,
-                                              const std::vector<std::vector<std::string>>& samples,
-                                              const std::string& user, const std::string& item,
-                                              const std::string& value) {
-  const Columns found =
-      find_columns(names, [&](int column) { return contents_of(samples.at(column)); }, {user, item, value});
-  return {found.user, found.item, found.value, static_cast<int>(found.values)};
+/// `samples` has some of each column's cells as text. Returns the user's, item's, value's and time's column,
+/// and the kind of values.
+std::tuple<int, int, int, int, int> choose_columns(const std::vector<std::string>& names,
+                                                   const std::vector<std::vector<std::string>>& samples,
+                                                   const std::string& user, const std::string& item,
+                                                   const std::string& value, const std::string& time) {
+  const Columns found = find_columns(names, [&](int column) { return contents_of(samples.at(column)); },
+                                     {user, item, value, time});
+  return {found.user, found.item, found.value, found.time, static_cast<int>(found.values)};
 }
 
 }  // namespace

@@ -129,6 +129,8 @@ void bind_model(nb::module_& module) {
           Released())
       .def_ro("users", &Model::users)
       .def_ro("items", &Model::items)
+      .def_prop_ro("needs_times",
+                   [](const Model& model) { return model.network && !model.network->options.file_order; })
       .def_prop_ro("manifest", [](const Model& model) { return format_manifest(model, {}); })
       .def_prop_ro("history", [](const Model& model) { return format_history(model.history); })
       .def("list_options", list_options, given, or_none, given)

@@ -3,6 +3,7 @@
 namespace halfstep::python {
 
 nb::str to_text(std::string_view bytes) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogateescape"));
 }
 

@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import numpy as np
@@ -23,6 +25,18 @@ class Fitted:
         self.model = model
         self.user_ids, self.item_ids = ids_of(model.users), ids_of(model.items)
         self.user_ids.flags.writeable = self.item_ids.flags.writeable = False
+
+    def __getstate__(self) -> dict[str, bytes]:
+        """A pickle holds the files of the model folder, and so opens in every later release."""
+        with TemporaryDirectory() as folder:
+            self.model.save(Path(folder, "model"), False)
+            return {path.name: path.read_bytes() for path in Path(folder, "model").iterdir()}
+
+    def __setstate__(self, files: dict[str, bytes]) -> None:
+        with TemporaryDirectory() as folder:
+            for name, content in files.items():
+                Path(folder, name).write_bytes(content)
+            vars(self).update(vars(Fitted(_core.Model.load(folder))))
 
     def list_options(self, top: int, allow: Ids | None, block: Ids) -> _core.ListOptions:
         return self.model.list_options(top, None if allow is None else id_texts(allow, "item"), id_texts(block, "item"))
@@ -61,9 +75,10 @@ class ALS:
     cg_steps: int = 6
     cg_tolerance: float = 1e-4
     precision: Precision = "mixed"
-    user_column: str | None = None
-    item_column: str | None = None
-    value_column: str | None = None
+    user_column: str | int | None = None
+    item_column: str | int | None = None
+    value_column: str | int | None = None
+    time_column: str | int | None = None
     device: Device = "auto"
     threads: int = 0
     _fitted: Fitted | None = field(default=None, init=False, repr=False)
@@ -87,8 +102,8 @@ class ALS:
             None if validation is None else self._read(validation),
             k,
             patience,
-            None if warm_start is None else warm_start._state.model,
-            None if align_to is None else align_to._state.model,
+            model_of(warm_start),
+            model_of(align_to),
             lambda line: callback and callback(json.loads(line)),
         )
         self._fitted = Fitted(model)
@@ -105,7 +120,11 @@ class ALS:
     ) -> Table:
         """The columns user, rank, item and score, for some users or all. With `history`, they are its users."""
         state = self._state
-        fresh = None if history is None else state.model.fold_in(self._context, self._read(history))
+        fresh = (
+            None
+            if history is None
+            else state.model.fold_in(self._context, self._read(history, state.model.needs_times))
+        )
         names = None if users is None else id_texts(users, "user")
         lists = state.model.recommend(self._context, names, fresh, state.list_options(top, allow, block))
         return state.table("user", "item", state.user_ids if fresh is None else ids_of(fresh.users), lists)
@@ -122,7 +141,7 @@ class ALS:
     def predict(self, users: Ids, items: Ids) -> NDArray[np.float32]:
         """The score of each pair."""
         columns = id_column(users, "user"), id_column(items, "item")
-        pairs = _core.Interactions.from_columns(*columns, np.empty(0, np.float32), _core.NO_VALUES)
+        pairs = _core.Interactions.from_columns(*columns, np.empty(0, np.float32), np.empty(0), _core.NO_VALUES)
         return self._state.model.predict(self._context, pairs)
 
     def evaluate(self, test: Any, k: int = 10) -> dict[str, Any]:
@@ -185,5 +204,12 @@ class ALS:
     def _context(self) -> _core.Context:
         return context(self.device, self.threads)
 
-    def _read(self, data: Any) -> _core.Interactions:
-        return interactions_of(data, ColumnNames(self.user_column, self.item_column, self.value_column))
+    def _read(self, data: Any, with_times: bool = False) -> _core.Interactions:
+        columns = ColumnNames(self.user_column, self.item_column, self.value_column, self.time_column)
+        return interactions_of(data, columns, with_times)
+
+
+def model_of(older: ALS | None) -> _core.Model | None:
+    if not isinstance(older, ALS | None):
+        raise ValueError(f"an older model must be an ALS, such as ALS.load(folder) gives, not {type(older).__name__}")
+    return None if older is None else older._state.model

@@ -26,6 +26,8 @@ def is_sparse(data: object) -> bool:
 
 def as_floats(values: ArrayLike, axes: int) -> Floats:
     """float32 stays as it is, and all else becomes float64."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.where(values.mask, np.nan, values.data)
     array = np.asarray(values)
     if array.ndim != axes or array.dtype.kind not in "biuf":
         raise ValueError(f"real numbers along {axes} axes are needed, not {array.dtype} along {array.ndim}")

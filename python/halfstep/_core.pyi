@@ -23,7 +23,9 @@ class Context:
 
 class Interactions:
     @staticmethod
-    def from_columns(users: _IdColumn, items: _IdColumn, values: _Singles, kind: int, /) -> Interactions: ...
+    def from_columns(
+        users: _IdColumn, items: _IdColumn, values: _Singles, times: NDArray[np.float64], kind: int, /
+    ) -> Interactions: ...
     @staticmethod
     def from_matrix(
         height: int, width: int, rows: _Rows, columns: _Rows, values: _Singles, kind: int, /
@@ -42,6 +44,7 @@ class ListOptions: ...
 class Model:
     users: Side
     items: Side
+    needs_times: bool
     manifest: str
     history: str
     @staticmethod
@@ -70,8 +73,8 @@ class Model:
     def evaluate(self, context: Context, test: Interactions, k: int, /) -> str: ...
 
 def find_columns(
-    names: list[str], samples: list[list[str]], user: str, item: str, value: str, /
-) -> tuple[int, int, int, int]: ...
+    names: list[str], samples: list[list[str]], user: str, item: str, value: str, time: str, /
+) -> tuple[int, int, int, int, int]: ...
 def dense_nmf(
     context: Context, x: _Floats, flags: object, w: _Floats | None, h: _Floats | None, fixed_h: bool, /
 ) -> NmfResult: ...

@@ -1,5 +1,6 @@
 """Turns matrices, tables and ids into what the core takes, and back. It imports neither SciPy, pandas nor pyarrow."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -9,18 +10,21 @@ from numpy.typing import NDArray
 from . import _core
 from ._common import is_sparse
 
-Id = int | str | np.integer[Any]
+Id = int | str | bytes | np.integer[Any]
 Ids = Id | Iterable[Id]
 SAMPLE_ROWS = 500
 
 
 class ColumnNames(NamedTuple):
-    user: str | None = None
-    item: str | None = None
-    value: str | None = None
+    user: str | int | None
+    item: str | int | None
+    value: str | int | None
+    time: str | int | None
 
 
 def id_text(value: object, what: str) -> str:
+    if isinstance(value, bytes):
+        value = value.decode(errors="surrogateescape")
     if isinstance(value, str):
         return value.strip(" \t")
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
@@ -29,14 +33,21 @@ def id_text(value: object, what: str) -> str:
 
 
 def id_texts(ids: Ids, what: str) -> list[str]:
-    if isinstance(ids, str) or not isinstance(ids, Iterable):
+    if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
         return [id_text(ids, what)]
     return [id_text(value, what) for value in (np.asarray(ids).tolist() if hasattr(ids, "__array__") else ids)]
 
 
 def id_column(ids: Ids, what: str) -> NDArray[np.int64] | list[str]:
-    if hasattr(ids, "__array__") and np.can_cast((array := np.asarray(ids)).dtype, np.int64) and array.dtype != bool:
-        return np.ascontiguousarray(array, np.int64)
+    if hasattr(ids, "__array__"):
+        array = np.atleast_1d(np.asarray(ids))
+        if array.ndim != 1:
+            raise ValueError(f"{what} ids must lie along one axis, not {array.ndim}")
+        if array.dtype.kind == "f" and np.isnan(array).any():
+            raise ValueError(f"the {what} id of row {np.isnan(array).argmax()} (counting from 0) is missing")
+        if array.dtype != bool and np.can_cast(array.dtype, np.int64):
+            return np.ascontiguousarray(array, np.int64)
+        ids = array
     return id_texts(ids, what)
 
 
@@ -55,6 +66,17 @@ def values_of(column: Any) -> NDArray[np.float32]:
         return np.ascontiguousarray(np.asarray(column), np.float32)
 
 
+def times_of(column: Any) -> NDArray[np.float64]:
+    times = np.asarray(column)
+    if times.dtype.kind not in "iuf":
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # that NumPy turns times with zones into UTC
+            times = (times.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+    if not np.isfinite(times).all():
+        raise ValueError("a time is missing")
+    return np.ascontiguousarray(times, np.float64)
+
+
 def from_matrix(matrix: Any) -> _core.Interactions:
     cells = matrix.tocoo()
     if cells.ndim != 2 or cells.dtype.kind not in "biuf":
@@ -64,23 +86,24 @@ def from_matrix(matrix: Any) -> _core.Interactions:
     return _core.Interactions.from_matrix(cells.shape[0], cells.shape[1], rows, columns, values_of(cells.data), kind)
 
 
-def from_table(table: Any, wanted: ColumnNames) -> _core.Interactions:
+def from_table(table: Any, wanted: ColumnNames, with_times: bool) -> _core.Interactions:
     keys = list(table.column_names if hasattr(table, "column_names") else table)
     columns = [table[key] for key in keys]
+    if not any(isinstance(key, str) for key in keys) and keys != list(range(min(len(keys), 4))):
+        raise ValueError("a table needs a row for each user and item; pass users x items as a SciPy sparse matrix")
     # pandas numbers the columns of a table that has no names.
     names = [key if isinstance(key, str) else "" for key in keys]
     samples = [[str(cell).encode(errors="replace").decode() for cell in column[:SAMPLE_ROWS]] for column in columns]
-    user, item, value, kind = _core.find_columns(names, samples, *(name or "" for name in wanted))
+    user, item, value, time, kind = _core.find_columns(names, samples, *(str(name or "") for name in wanted))
     values = values_of(columns[value] if value >= 0 else [])
-    if value >= 0 and len(values) != len(columns[user]):
-        raise ValueError("the columns differ in length")
+    times = times_of(columns[time] if time >= 0 and with_times else [])
     users, items = id_column(columns[user], "user"), id_column(columns[item], "item")
-    return _core.Interactions.from_columns(users, items, values, kind)
+    return _core.Interactions.from_columns(users, items, values, times, kind)
 
 
-def interactions_of(data: Any, columns: ColumnNames) -> _core.Interactions:
+def interactions_of(data: Any, columns: ColumnNames, with_times: bool) -> _core.Interactions:
     if is_sparse(data):
         return from_matrix(data)
     if isinstance(data, Mapping) or hasattr(data, "columns"):
-        return from_table(data, columns)
+        return from_table(data, columns, with_times)
     raise ValueError(f"a SciPy sparse matrix, or a pandas or Arrow table, is needed, not {type(data).__name__}")

@@ -47,6 +47,8 @@ class NMF:
         """The W of new rows, for the fitted H."""
         if not hasattr(self, "components_"):
             raise ValueError("the model has not been fitted")
+        if np.shape(X)[1:] != self.components_.shape[1:]:
+            raise ValueError(f"X has the shape {np.shape(X)}, and needs {self.components_.shape[1]} columns")
         return self._factor(X, None, self.components_, fixed_h=True)[0]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -57,6 +59,13 @@ class NMF:
             raise ValueError(f"NMF has no keyword {min(unknown)}")
         vars(self).update(params)
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        """Only scikit-learn calls it."""
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        inputs = InputTags(sparse=True, positive_only=True)
+        return Tags(None, TargetTags(required=False), TransformerTags(), input_tags=inputs)
 
     def _factor(self, x: Any, w: ArrayLike | None, h: ArrayLike | None, fixed_h: bool) -> "_core.NmfResult":
         if is_sparse(x):

@@ -37,8 +37,13 @@ double bytes_needed(Context& context, const JobSize& size, const TrainOptions& r
   const Offset table_rows = ranks == 1 ? larger_side : implicit ? 2 * larger_side : ids;
   const double whole =
       static_cast<double>(table_rows * element_bytes(storage)) * stride + static_cast<double>(4 * ids);
-  const double on_device =
-      std::max(compressed + backend.compressing, 2 * compressed + own + rotated + whole + backend.solving);
+  const double validating =
+      size.validated == 0 ? 0
+                          : static_cast<double>(size.items) * (4 * stride + 4) +
+                                share(size.users) * static_cast<double>(std::min(size.validated, size.items) *
+                                                                        sizeof(ScoredItem));
+  const double on_device = std::max(compressed + backend.compressing,
+                                    2 * compressed + own + rotated + whole + validating + backend.solving);
   if (context.device() == Device::kCuda) return on_device;
 
   // The host's share: the merged ratings, entries on their way to other ranks, two copies of the factors for

@@ -10,6 +10,8 @@ struct JobSize {
   Offset users;
   Offset items;
   Offset entries;
+  /// The length of the lists of validation, or 0 without any.
+  Offset validated = 0;
 };
 
 /// How the table of factors is stored, unless its confidences are too large for that.

@@ -21,6 +21,7 @@ std::string difference(const Model& saved, const Model& job) {
       changes +=
           fmt::format("{}{} was {} and is now {}", changes.empty() ? "" : "; ", what, old_text, new_text);
   };
+  if (saved.kind() != ModelKind::kAls) return fmt::format("it is a model of kind {}", name_of(saved.kind()));
   compare("--feedback", name_of(was.feedback.value()), name_of(now.feedback.value()));
   if (!changes.empty()) return changes;
   compare("--factors", was.factors, now.factors);

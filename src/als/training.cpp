@@ -89,7 +89,8 @@ void Training::merge(Interactions data, const TrainOptions& given) {
   observer_.on_note(describe_feedback(given, part.options, values));
   agree_on_ids(ranks_, data);
   check_memory(context_,
-               {data.users.size(), data.items.size(), sum_values<Offset>(ranks_, std::ssize(data.entries))},
+               {data.users.size(), data.items.size(), sum_values<Offset>(ranks_, std::ssize(data.entries)),
+                guidance_.validation ? std::max(guidance_.k, 0) : 0},
                part.options);
   ratings_ = merge_ratings(context_, std::move(data), merge_rules(part.options));
   observer_.on_note(describe_data(ratings_, part.options));

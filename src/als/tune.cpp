@@ -18,7 +18,8 @@ class Search {
          const std::function<void(const Trial&)>& on_trial)
       : context_(context), parts_(std::move(parts)), options_(options), on_trial_(on_trial) {}
 
-  Tuning from(const TrainOptions& start) && {
+  Tuning from(TrainOptions start) && {
+    start.factors = std::min(start.factors, options_.max_factors);
     attempt(start);
     for (double octaves = 1; octaves > 0.01;) {
       const std::size_t before = tuning_.best;
@@ -36,7 +37,12 @@ class Search {
     const std::size_t before = tuning_.best;
     while (std::ssize(tuning_.trials) < options_.trials) {
       const TrainOptions next = turned(tuning_.trials[tuning_.best].options, knob, octaves);
-      if (was_tried(next) || !attempt(next)) break;
+      try {
+        if (was_tried(next) || !attempt(next)) break;
+      } catch (const Agreed<InputError>&) {
+        break;  // only a knob has changed since a trial that worked, so it is past a limit, such as the
+                // memory's
+      }
     }
     return tuning_.best != before;
   }
@@ -50,7 +56,7 @@ class Search {
     if (knob == Knob::kAlpha) scale(options.alpha);
     if (knob == Knob::kFactors) {
       const int factors = octaves > 0 ? options.factors * 2 : options.factors / 2;
-      if (factors >= 1 && (octaves < 0 || factors <= options_.max_factors)) options.factors = factors;
+      if (factors >= 1 && factors <= options_.max_factors) options.factors = factors;
     }
     return options;
   }

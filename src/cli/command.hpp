@@ -10,8 +10,8 @@
 #include <variant>
 #include <vector>
 
-#include "cli/paths.hpp"
 #include "halfstep/options.hpp"
+#include "model/paths.hpp"
 
 namespace halfstep::cli {
 

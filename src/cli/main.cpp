@@ -33,7 +33,7 @@ void run(Session& session, int argc, const char* const* argv) {
   collectively(session.ranks(), [&] {
     if (failure) std::rethrow_exception(failure);
   });
-  session.configure = [&](const std::string& name) -> Command& {
+  session.parse_table = [&](const std::string& name) -> Command& {
     return parse_table(commands, name, parsed.job_file);
   };
   if (parsed.command != nullptr) {

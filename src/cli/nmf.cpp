@@ -3,8 +3,9 @@
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/stage.hpp"
-#include "core/communicator.hpp"
+#include "core/collectives.hpp"
 #include "core/fail.hpp"
+#include "data/cells.hpp"
 #include "data/renumber.hpp"
 #include "halfstep/matrix_files.hpp"
 #include "model/results.hpp"
@@ -58,24 +59,31 @@ class NmfCommand final : public Stage {
          {"--seed", &nmf_.seed, "Of the starting factors"},
          dtype_option(dtype_),
          {"--precision", choice(nmf_.precision),
-          "On a GPU, mixed multiplies dense float32 matrices in TF32"}});
+          "On a GPU, mixed makes passes over all cells of float32 in TF32"}});
     add(session.reading_options());
     add(session.device_options());
     add(session.output_options());
   }
 
   void run(Session& session) override {
-    print(session, deal(session, tasks_for(inputs_), [&](const Task& task) {
-            const std::optional<MatrixFile> file = inspect_matrix(task.input);
-            if (file && !file->sparse) {
-              const bool precise = dtype_ == Dtype::kAuto ? file->precise : dtype_ == Dtype::kFloat64;
-              return precise ? factor<double>(session, task, read_matrix<double>(task.input))
-                             : factor<float>(session, task, read_matrix<float>(task.input));
-            }
-            Interactions data = read_interactions(to_paths({task.input}), session.reading);
-            if (file) fill_in_ids(data, *file);
-            return factor_ratings(session, task, std::move(data));
-          }));
+    print(
+        session, deal(session, tasks_for(inputs_), [&](const Task& task) {
+          const std::optional<MatrixFile> file = inspect_matrix(task.input);
+          if (file && !file->sparse) {
+            const bool precise = dtype_ == Dtype::kAuto ? file->precise : dtype_ == Dtype::kFloat64;
+            return precise ? factor<double>(session, task, read_matrix<double>(task.input))
+                           : factor<float>(session, task, read_matrix<float>(task.input));
+          }
+          Interactions data = read_interactions(to_paths({task.input}), session.reading);
+          if (file) fill_in_ids(data, *file);
+          const std::string_view id = data.users[data.users.size() - 1];
+          if (session.reading.user_column.empty() && id.find('.') != std::string_view::npos && to_number(id))
+            refuse(
+                "{} was read as ratings, and the user {} looks like a cell of a matrix. Save a dense matrix "
+                "as .npy, or pass --user-column 1",
+                task.input, shown(id));
+          return factor_ratings(session, task, std::move(data));
+        }));
   }
 
   [[nodiscard]] bool wants_shard() const override { return true; }
@@ -84,6 +92,7 @@ class NmfCommand final : public Stage {
   void check_options() const override { validate(nmf_); }
 
   Json run_on(Session& session, const Trained& trained) override {
+    on_first_rank(session.ranks(), [&] { remove_earlier_shards(); });
     std::vector<Task> tasks(session.ranks().size());
     for (std::size_t rank = 0; rank < tasks.size(); ++rank)
       tasks[rank] = {fmt::format("the users of rank {}", rank),
@@ -93,13 +102,23 @@ class NmfCommand final : public Stage {
     });
   }
 
+  /// An earlier run may have had more ranks. prepare() has refused them if they may not be replaced.
+  void remove_earlier_shards() const {
+    std::error_code absent;
+    for (const auto& entry : std::filesystem::directory_iterator(output, absent)) {
+      if (!entry.path().filename().string().starts_with("rank-")) continue;
+      check_results_destination(entry, if_exists());
+      std::filesystem::remove_all(entry);
+    }
+  }
+
   Json factor_ratings(Session& session, const Task& task, Interactions data) const {
     return dtype_ == Dtype::kFloat64 ? factor<double>(session, task, std::move(data))
                                      : factor<float>(session, task, std::move(data));
   }
 
   template <class T, class Input>
-  Json factor(Session& session, const Task& task, Input input) const {
+  Json factor(Session& session, const Task& task, Input&& input) const {
     Progress progress(session, nmf_.iterations);
     NmfSetup<T> setup{.on_iteration = [&](const NmfIteration& step) {
       progress.show({step.iteration, step.seconds, step.objective});
@@ -107,7 +126,7 @@ class NmfCommand final : public Stage {
     if (!start_w_.empty()) setup.w = read_matrix<T>(start_w_);
     if (!start_h_.empty()) setup.h = read_matrix<T>(start_h_);
     try {
-      return save(task, nmf(session.context(), std::move(input), nmf_, setup));
+      return save(task, nmf(session.context(), std::forward<Input>(input), nmf_, setup));
     } catch (const InputError& error) {
       refuse("{}: {}", task.input, error.what());
     }
@@ -125,6 +144,7 @@ class NmfCommand final : public Stage {
                   {"history.jsonl", {history_text(result.history), {}}}},
                  model, task.output, if_exists());
     std::vector<Iteration> times;
+    times.reserve(result.history.size());
     for (const NmfIteration& step : result.history) times.push_back({.seconds = step.seconds});
     return {{"rows", result.w.rows},
             {"columns", result.h.columns},

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "cli/command.hpp"
+#include "cli/hidden_strings.hpp"
 #include "core/fail.hpp"
 
 namespace halfstep::cli {
@@ -66,7 +67,11 @@ class JobFile final : public CLI::ConfigTOML {
 
   std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
     std::vector<CLI::ConfigItem> kept;
-    for (CLI::ConfigItem& item : CLI::ConfigTOML::from_config(input)) {
+    HiddenStrings strings;
+    std::istringstream masked(strings.hide(std::string(std::istreambuf_iterator<char>(input), {})));
+    for (CLI::ConfigItem& item : CLI::ConfigTOML::from_config(masked)) {
+      strings.restore(item.name);
+      for (std::string& word : item.inputs) strings.restore(word);
       if (item.name == "++" || item.name == "--") continue;  // the marks around a table
       const std::string key = item.fullname();
       std::ranges::replace(item.name, '_', '-');

@@ -2,6 +2,7 @@
 #include "cli/row_output.hpp"
 #include "core/collectives.hpp"
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "halfstep/query.hpp"
 
 namespace halfstep::cli {
@@ -22,6 +23,7 @@ class Predict final : public Command {
   }
 
   void run(Session& session) override {
+    const ThreadScope threads(session.context().threads());
     on_first_rank(session.ranks(), [&] {
       const Model model = load_model(model_);
       if (session.reading.value_column.empty()) session.reading.value_column = "none";

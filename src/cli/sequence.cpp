@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/stage.hpp"
+#include "core/fail.hpp"
 
 namespace halfstep::cli {
 namespace {
@@ -43,8 +44,16 @@ class Sequence final : public Stage {
  private:
   void check_options() const override { validate(sequence_); }
 
+  void check_plan(const Trained& planned) const override {
+    for (const std::string& path : planned.data) {
+      if (std::filesystem::is_other(path))
+        refuse("the sequence stage reads the data again, so {} must be a file or a folder", path);
+    }
+  }
+
   Json run_on(Session& session, const Trained& trained) override {
     return deal(session, tasks_for({trained.model}), [&](const Task& /*task*/) -> Json {
+      check_outside(output, trained.data);
       check_model_destination(output, if_exists());
       const Model base = load_model(trained.model);
       session.reading.times = !sequence_.file_order;

@@ -81,6 +81,14 @@ Context& Session::context() {
   return made;
 }
 
+Command& Session::configure(const std::string& command, ReadOptions& its_reading) {
+  const auto own = std::tuple(reading, device_, job_, json, quiet);
+  Command& configured = parse_table(command);
+  its_reading = reading;
+  std::tie(reading, device_, job_, json, quiet) = own;
+  return configured;
+}
+
 bool Session::speaks() { return ranks().rank() == 0; }
 
 void Session::note(const std::string& text) {
@@ -88,8 +96,10 @@ void Session::note(const std::string& text) {
 }
 
 void Session::warn(const std::string& text) {
-  if (speaks()) fmt::print(stderr, "warning: {}\n", text);
+  if (speaks()) warn_from_any_rank(text);
 }
+
+void Session::warn_from_any_rank(const std::string& text) { fmt::print(stderr, "warning: {}\n", text); }
 
 void Session::print(std::string_view text) {
   if (!speaks()) return;

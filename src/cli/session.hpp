@@ -29,15 +29,19 @@ class Session {
   Context& context();
   [[nodiscard]] bool speaks();
 
+  /// Sets another command's options from its table in the job file. The session's own stay as they are, and
+  /// `its_reading` gets them with that table's keys on top.
+  Command& configure(const std::string& command, ReadOptions& its_reading);
+
   void note(const std::string& text);
   void warn(const std::string& text);
+  static void warn_from_any_rank(const std::string& text);
   /// Prints a result on stdout.
   void print(std::string_view text);
 
   ReadOptions reading{.on_note = [this](const std::string& text) { note(text); },
                       .on_warning = [this](const std::string& text) { warn(text); }};
-  /// Sets another command's options from its table in the job file, as parse_table() does.
-  std::function<Command&(const std::string&)> configure;
+  std::function<Command&(const std::string&)> parse_table;
   /// A size as the user wrote it, or empty.
   std::string memory_limit;
   bool json = false;

@@ -15,12 +15,12 @@ struct Trained {
 /// A rank-local command that a job file can also run after training.
 class Stage : public Command {
  public:
-  enum class Earlier : std::uint8_t { kRefuse, kReplace, kKeep };
-
-  /// Before training: settles the output, and throws InputError for what would fail afterwards.
-  void prepare(const std::string& model, Earlier outputs);
-  /// Every rank calls it. `outputs` says what becomes of those of an earlier run.
-  Json follow(Session& session, const Trained& trained, Earlier outputs);
+  /// Before training: sets up the stage of this name, and throws InputError for what would fail afterwards.
+  /// Every rank calls both.
+  static Stage& prepare(Session& session, const std::string& stage_name, const Trained& planned,
+                        IfExists earlier_output);
+  /// Does nothing if the output was made from this very model.
+  Json follow(Session& session, const Trained& trained);
   [[nodiscard]] virtual bool wants_shard() const { return false; }
 
  protected:
@@ -30,6 +30,7 @@ class Stage : public Command {
   Options output_options(const char* help);
 
   virtual void check_options() const {}
+  virtual void check_plan(const Trained& /*planned*/) const {}
   virtual Json run_on(Session& session, const Trained& trained) = 0;
 
   struct Task {
@@ -50,7 +51,7 @@ class Stage : public Command {
 
  private:
   bool overwrite_ = false;
-  bool keeps_earlier_ = false;
+  ReadOptions reading_;
 };
 
 enum class Dtype : std::uint8_t { kAuto, kFloat32, kFloat64 };

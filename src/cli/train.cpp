@@ -1,7 +1,8 @@
+#include <sstream>
+
 #include "cli/commands.hpp"
 #include "cli/stage.hpp"
 #include "cli/training_command.hpp"
-#include "core/fail.hpp"
 #include "data/renumber.hpp"
 #include "data/sharding.hpp"
 #include "model/checkpoints.hpp"
@@ -19,12 +20,13 @@ class Train final : public TrainingCommand {
          {"--warm-start", &warm_start_, "Start from this model's factors, for the ids that it has"},
          {"--align-to", &align_to_, "Rotate the result onto this model, as `align` does"},
          {"--stages", &stage_names_,
-          "nmf, polar or sequence, to run afterwards with the options of its table in the job file"},
+          "Any of nmf,polar,sequence, to run afterwards with the options of their tables in the job file"},
          {"--checkpoint-every", &destination.checkpoint_every,
           "Save a checkpoint after each N iterations; 0 for only when signalled"},
          {"--checkpoint-dir", &checkpoint_dir, "Where checkpoints go; by default OUTPUT.checkpoints"},
          {"--resume", turns_on(destination.resume), "Continue from the newest checkpoint, if there is one"}});
     add_shared_options(session);
+    stops_on_signals = true;
   }
 
   void run(Session& session) override {
@@ -34,7 +36,7 @@ class Train final : public TrainingCommand {
     const std::unique_ptr<Model> warm_start = load(warm_start_);
     const std::unique_ptr<Model> align_to = load(align_to_);
     Guidance guidance{.patience = patience_, .warm_start = warm_start.get(), .align_to = align_to.get()};
-    collectively(session.ranks(), [&] { prepare_stages(session); });
+    prepare_stages(session);
     Interactions interactions = read(session);
     if (!validation_.empty())
       guidance.validation = read_share(session.context(), to_paths(validation_), session.reading);
@@ -45,25 +47,25 @@ class Train final : public TrainingCommand {
                                    : Interactions();
 
     Json result = conclude(session, fit(session, std::move(interactions), std::move(guidance)));
-    const Stage::Earlier outputs =
-        result["phases"].contains("save") ? earlier_outputs() : Stage::Earlier::kKeep;
     for (Stage* stage : stages_)
-      result["stages"][stage->name] = stage->follow(session, {output, data, &shard}, outputs);
+      result["stages"][stage->name] = stage->follow(session, {output, data, &shard});
     if (session.json) print_json(session, result);
   }
 
  private:
-  [[nodiscard]] Stage::Earlier earlier_outputs() const {
-    return overwrite || destination.resume ? Stage::Earlier::kReplace : Stage::Earlier::kRefuse;
-  }
-
+  /// A job that resumes from its saved model may replace what its stages left. One that starts afresh may
+  /// not.
   void prepare_stages(Session& session) {
-    for (const std::string& stage : stage_names_) {
-      if (stage != "nmf" && stage != "polar" && stage != "sequence")
-        refuse("--stages takes nmf, polar and sequence, not {}", shown(stage));
-      if (std::ranges::count(stage_names_, stage) > 1) refuse("--stages has {} twice", stage);
-      stages_.emplace_back(&dynamic_cast<Stage&>(session.configure(stage)))
-          ->prepare(output, earlier_outputs());
+    const bool resumes =
+        any_rank(session.ranks(), destination.resume &&
+                                      std::filesystem::exists(std::filesystem::path(output) / kManifestName));
+    for (const std::string& names : stage_names_) {
+      std::istringstream list(names);
+      for (std::string stage; std::getline(list, stage, ',');) {
+        if (std::ranges::count(stages_, stage, &Stage::name) > 0) continue;
+        stages_.push_back(&Stage::prepare(session, stage, {output, data},
+                                          overwrite || resumes ? IfExists::kReplace : IfExists::kRefuse));
+      }
     }
   }
 

@@ -58,7 +58,10 @@ Interactions TrainingCommand::read(Session& session) {
   destination.folder = output;
   destination.checkpoint_folder = checkpoint_dir;
   destination.if_exists = overwrite ? IfExists::kReplace : IfExists::kRefuse;
-  collectively(session.ranks(), [&] { validate(training); });
+  collectively(session.ranks(), [&] {
+    validate(training);
+    check_outside(output, data);
+  });
   const Checkpoints trial(session.ranks(), destination);
   Context& context = session.context();
   end_phase("start");
@@ -80,18 +83,27 @@ Model TrainingCommand::fit(Session& session, Interactions interactions, Guidance
                                .on_phase =
                                    [&](const std::string& phase, double /*seconds*/) {
                                      end_phase(phase);
-                                     if (phase == "shard") listen_for_interrupts();
+                                     if (phase == "shard" && stops_on_signals) listen_for_interrupts();
                                    },
-                               .should_stop = stop_requested,
+                               .should_stop = [&] { return stops_on_signals && stop_requested(); },
                                .on_row_lengths =
                                    [&](std::span<const Offset> users, std::span<const Offset> items) {
                                      report.user_lengths = count_by_octave(users);
                                      report.item_lengths = count_by_octave(items);
                                    }};
   guidance.k = report.k;
+  // A model that is trained further keeps the job file that `tune` gave it.
+  const std::filesystem::path job = destination.folder / kJobName;
+  std::string job_text;
+  on_first_rank(session.ranks(), [&] {
+    if (destination.resume && std::filesystem::exists(job)) job_text = File::open(job).read_text();
+  });
   Model model = train_into(session.context(), std::move(interactions), training, destination, observer,
                            std::move(guidance));
   stop_listening_for_interrupts();
+  on_first_rank(session.ranks(), [&] {
+    if (!job_text.empty() && !std::filesystem::exists(job)) replace_file(job, job_text);
+  });
   return model;
 }
 

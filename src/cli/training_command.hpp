@@ -25,6 +25,8 @@ class TrainingCommand : public Command {
   std::vector<std::string> data;
   std::string output;
   bool overwrite = false;
+  /// With a checkpoint, which only a command that can resume has a use for.
+  bool stops_on_signals = false;
   std::string checkpoint_dir;
   Destination destination;
   TrainOptions training;

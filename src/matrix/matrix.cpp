@@ -21,12 +21,6 @@ Matrix<T> upload_row(Context& context, const Array<T>& host) {
   return row;
 }
 
-template <class T>
-const HostSparse<T>& checked(const HostSparse<T>& matrix) {
-  matrix.check();
-  return matrix;
-}
-
 }  // namespace
 
 std::shared_ptr<void> detail::allocate(Context& context, Offset rows, Offset columns, std::size_t cell_bytes,
@@ -84,6 +78,7 @@ void HostSparse<T>::check() const {
 
 template <class T>
 HostSparse<T> HostSparse<T>::transposed() const {
+  check();
   Array<Index> row_of(indices.size());
   parallel_for(rows, kRowBlock, [&](Offset row) {
     std::fill(row_of.begin() + offsets[row], row_of.begin() + offsets[row + 1], row);
@@ -107,7 +102,7 @@ SparseMatrix<T>::Compressed::Compressed(Context& context, const HostSparse<T>& h
 
 template <class T>
 SparseMatrix<T>::SparseMatrix(Context& context, const HostSparse<T>& host)
-    : by_rows_(context, checked(host)), by_columns_(context, host.transposed()) {}
+    : by_rows_(context, host), by_columns_(context, host.transposed()) {}
 
 template <class T>
 HostSparse<T> SparseMatrix<T>::download(Context& context) const {

@@ -5,6 +5,7 @@
 
 #include "core/collectives.hpp"
 #include "core/fail.hpp"
+#include "model/paths.hpp"
 
 namespace halfstep {
 namespace fs = std::filesystem;
@@ -29,9 +30,8 @@ void discard(const fs::path& checkpoint) {
 }
 
 fs::path folder_of(const Destination& destination) {
-  if (!destination.checkpoint_folder.empty()) return destination.checkpoint_folder;
-  const fs::path model = destination.folder.lexically_normal();
-  return (model.has_filename() ? model : model.parent_path()).string() + ".checkpoints";
+  return destination.checkpoint_folder.empty() ? fs::path(beside_folder(destination.folder, ".checkpoints"))
+                                               : destination.checkpoint_folder;
 }
 
 }  // namespace
@@ -43,9 +43,8 @@ Checkpoints::Checkpoints(Communicator& ranks, const Destination& destination)
     check_model_destination(destination.folder,
                             destination.resume ? IfExists::kReplace : destination.if_exists);
     if (destination.checkpoint_every < 0) refuse("--checkpoint-every must not be negative");
-    const fs::path inside = fs::weakly_canonical(fs::absolute(folder_))
-                                .lexically_relative(fs::weakly_canonical(fs::absolute(destination.folder)));
-    if (*inside.begin() != "..") refuse("--checkpoint-dir must lie outside the model's folder");
+    if (lies_within(folder_, destination.folder))
+      refuse("--checkpoint-dir must lie outside the model's folder");
     // Any run may be signalled, and its checkpoint would then push these out.
     if (!destination.resume && destination.if_exists == IfExists::kRefuse && !list().empty()) {
       refuse("{} holds checkpoints; --resume continues from them, and --overwrite replaces them",

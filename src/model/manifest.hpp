@@ -17,6 +17,7 @@ inline constexpr const char* kManifestName = "model.json";
 /// Files that may be added to a saved model. They are no part of it, and go when it is replaced.
 inline constexpr const char* kReportName = "report.html";
 inline constexpr const char* kJobName = "job.toml";
+inline constexpr const char* kStampName = ".made-from";
 
 using Checksums = std::map<std::string, Checksum>;
 

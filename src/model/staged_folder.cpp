@@ -30,7 +30,12 @@ std::string staging_prefix(const fs::path& destination) {
 std::string foreign_file(const fs::path& folder, const std::string& manifest) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     std::string name = entry.path().filename();
-    const bool ours = name == kManifestName || name == kReportName || name == kJobName;
+    // A kill may have left one that replace_file() was writing.
+    const auto is_named = [&](std::string_view own) {
+      return name == own || name.starts_with(fmt::format(".{}.partial-", own));
+    };
+    const bool ours =
+        std::ranges::any_of(std::array{kManifestName, kReportName, kJobName, kStampName}, is_named);
     if (!ours && manifest.find('"' + name + '"') == std::string::npos) return name;
   }
   return {};

@@ -32,7 +32,7 @@ NextItemNetwork<T>::NextItemNetwork(Context& context, const SequenceOptions& opt
 }
 
 template <class T>
-typename NextItemNetwork<T>::Weights NextItemNetwork<T>::take_weights() {
+NextItemNetwork<T>::Weights NextItemNetwork<T>::take_weights() {
   const Offset k = inputs_.columns;
   const Offset filter_width = options_.memory == MemoryKind::kVector ? k : 1;
   const View<T> all =

@@ -25,7 +25,7 @@ class NmfRun {
         space_(context),
         buffers_(space_, kernels_, size, options),
         gradient_(context, x, buffers_, options) {
-    if (options.start == NmfStart::kNndsvd && !(setup.w && setup.h)) {
+    if (options.start == NmfStart::kNndsvd && !setup.fixed_h && !(setup.w && setup.h)) {
       start_by_nndsvd(context, x, buffers_, options.seed);
     } else {
       start_at_random(x.mean);

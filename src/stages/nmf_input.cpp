@@ -43,16 +43,18 @@ void check_room(Context& context, const NmfSize& size, const NmfOptions& options
 
 /// name(row, column) names a cell.
 template <class T, class Name>
-Nmf<T> sparse_nmf(Context& context, const HostSparse<T>& x, const NmfOptions& options,
-                  const NmfSetup<T>& setup, const Name& name) {
+Nmf<T> sparse_nmf(Context& context, const HostSparse<T>& x, NmfOptions options, const NmfSetup<T>& setup,
+                  const Name& name) {
   const NmfSize size{x.rows, x.columns, std::ssize(x.values)};
+  // Where no cell is absent, this way needs no divergence of a zero.
+  if (options.beta <= 0 && size.entries == x.rows * x.columns) options.absent = Absent::kMissing;
   check_room<T>(context, size, options, 2 * x.values.size() * (sizeof(T) + sizeof(Index)));
   const SparseMatrix<T> matrix(context, x);
   const Moments moments = check_values(x.values, options.beta, [&](Offset i) {
     return name(std::ranges::upper_bound(x.offsets, i) - x.offsets.begin() - 1, x.indices[i]);
   });
   const bool zeros = options.absent == Absent::kZero;
-  if (zeros && options.beta <= 0 && *size.entries < x.rows * x.columns)
+  if (zeros && options.beta <= 0)
     refuse(
         "at --beta {} the divergence of a zero is undefined, and absent cells are zeros; --absent missing "
         "leaves them out",

@@ -71,8 +71,9 @@ class PolarRun : PolarBuffers<T> {
     constexpr double kGuess = 1e-7;
     start(PolarMethod::kNewtonSchulz);
     double least = kGuess;
-    for (double error = measure_orthogonality(), before = HUGE_VAL; !has_converged(error, before);
-         before = std::exchange(error, measure_orthogonality())) {
+    double error = measure_orthogonality();
+    double before = HUGE_VAL;
+    while (!has_converged(error, before)) {
       if (++report_.iterations > kMostIterations) fail("the polar iteration did not converge");
       options_.on_iteration();
       const bool some_lag = error > 2 * root_size() * (1 - least * least);
@@ -88,6 +89,7 @@ class PolarRun : PolarBuffers<T> {
       algebra_.multiply(x, square, next);
       std::swap(x, next);
       least = s * least * (3 - s * s * least * least) / 2;
+      before = std::exchange(error, measure_orthogonality());
     }
   }
 

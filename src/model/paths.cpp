@@ -1,8 +1,8 @@
-#include "cli/paths.hpp"
+#include "model/paths.hpp"
 
 #include "core/fail.hpp"
 
-namespace halfstep::cli {
+namespace halfstep {
 namespace fs = std::filesystem;
 
 namespace {
@@ -29,6 +29,13 @@ bool same_place(const fs::path& first, const fs::path& second) {
   return !resolved(first).empty() && resolved(first) == resolved(second);
 }
 
+void check_outside(const std::string& output, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    if (fs::is_directory(input) && lies_within(output, input))
+      refuse("the output {} must lie outside the input folder {}", output, input);
+  }
+}
+
 void check_apart(const std::string& output, const std::vector<std::string>& inputs) {
   for (const fs::path input : inputs) {
     const bool within = fs::exists(output) && same_place(input / fs::path(output).filename(), output);
@@ -37,4 +44,4 @@ void check_apart(const std::string& output, const std::vector<std::string>& inpu
   }
 }
 
-}  // namespace halfstep::cli
+}  // namespace halfstep
