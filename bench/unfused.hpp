@@ -8,8 +8,8 @@
 namespace halfstep::bench {
 
 /// ALS as a library user would write it: plain float32 CG on all rows at once, with a cuSPARSE sampled
-/// product and a sparse product for every step. It is the baseline for time, and the yardstick for
-/// convergence.
+/// product and a sparse product for every step.
+/// It is the baseline for time, and the yardstick for convergence.
 class UnfusedAls {
  public:
   UnfusedAls(Context& gpu, const Ratings& ratings, const Objective& objective, int factors);

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds everything and runs every test.
 #   HALFSTEP_REQUIRE_GPU=1   fail the GPU tests where there is no GPU, instead of skipping them
-#   HALFSTEP_DATA_DIR=DIR    also run the checks on the public data sets in DIR (docs/development.md)
+#   HALFSTEP_DATA_DIR=DIR    also run the checks on the public data sets in DIR (CONTRIBUTING.md)
 set -euo pipefail
 cd "$(dirname "$0")/.."
 launch/setup.sh python3-dev

@@ -60,8 +60,8 @@ class HalfStep : public OnDevice {
     SCOPED_TRACE(testing::Message() << name_of(options.feedback.value()) << ", " << options.factors
                                     << " factors, bias " << options.bias << ", "
                                     << name_of(options.confidence) << ", " << name_of(options.ridge));
-    // The start is small, as in training: float32 cannot find a solution that is lost in its start's
-    // rounding.
+    // The start is small, as in training:
+    // float32 cannot find a solution that is lost in its start's rounding.
     const Side users = random_side(data.users, options.factors, 1, axis == Axis::kUsers ? 1e-3F : scale);
     const Side items = random_side(data.items, options.factors, 2, axis == Axis::kItems ? 1e-3F : scale);
     const Outcome outcome = half_step(data, options, axis, users, items);

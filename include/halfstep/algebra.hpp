@@ -51,8 +51,8 @@ class Algebra {
   // Cell by cell. c may be a or b. An operand of one row or one column is repeated to c's shape.
 
   void fill(T value, Dense c);
-  /// c = mean + deviation N(0, 1), and c in [least, most). A cell depends on the seed and its row and column
-  /// alone.
+  /// c = mean + deviation N(0, 1), and c in [least, most).
+  /// A cell depends on the seed and its row and column alone.
   void fill_normal(std::uint64_t seed, T mean, T deviation, Dense c);
   void fill_uniform(std::uint64_t seed, T least, T most, Dense c);
   /// copy(a.transposed(), c) transposes.
@@ -71,8 +71,8 @@ class Algebra {
   /// Along `axis`, a and b may be shorter than c, and then start again from their beginning.
   void divide(const Tensor<T>& a, const Tensor<T>& b, const Tensor<T>& c, int axis, T alpha = 0);
 
-  // Reductions, in double. A result of one column has a number for each row, and one of one row for each
-  // column.
+  // Reductions, in double. A result of one column has a number for each row,
+  // and one of one row for each column.
 
   double reduce(Statistic statistic, Dense a);
   void reduce(Statistic statistic, Dense a, Dense c);

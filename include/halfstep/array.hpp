@@ -35,8 +35,8 @@ struct UnfilledAllocator {
 
 }  // namespace detail
 
-/// A vector of plain data. `Array<T>(n)` and `resize(n)` leave the elements unset; `Array<T>(n, T{})` zeroes
-/// them.
+/// A vector of plain data. `Array<T>(n)` and `resize(n)` leave the elements unset;
+/// `Array<T>(n, T{})` zeroes them.
 template <class T>
 using Array = std::vector<T, detail::UnfilledAllocator<T>>;
 

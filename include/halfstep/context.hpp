@@ -27,8 +27,8 @@ struct ContextOptions {
   bool overlap = true;
 };
 
-/// Where work runs: one device, and this process's place among the ranks of a job. One thread uses it at a
-/// time.
+/// Where work runs: one device, and this process's place among the ranks of a job.
+/// One thread uses it at a time.
 class Context {
  public:
   /// `ranks` comes from join_job(); without it the job has one rank. Every rank makes its Context together.

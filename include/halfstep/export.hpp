@@ -16,8 +16,8 @@ struct PlainFactors {
 
 PlainFactors plain_factors(const Model& model);
 
-/// Writes an .npz that `implicit`'s AlternatingLeastSquares.load opens, with `user_ids` and `item_ids` as
-/// bytes.
+/// Writes an .npz that `implicit`'s AlternatingLeastSquares.load opens,
+/// with `user_ids` and `item_ids` as bytes.
 void export_implicit(const Model& model, const std::filesystem::path& path);
 
 }  // namespace halfstep

@@ -34,8 +34,8 @@ inline constexpr std::array kShapes = {
     Shape{"longtail", 5'000'000, 1'000'000, 100'000'000, {1.0, 5'000}, {2.0, 500'000}},
 };
 
-/// Ratings from 1 to 5: biases, 16 hidden tastes and noise. Pairs are distinct and no user or item is left
-/// out.
+/// Ratings from 1 to 5: biases, 16 hidden tastes and noise.
+/// Pairs are distinct and no user or item is left out.
 Interactions generate(const Shape& shape, std::uint64_t seed = 0);
 
 }  // namespace halfstep

@@ -26,12 +26,12 @@ class Layers : public Algebra<T> {
 
   /// Of each row, in place. Scores of any size are safe.
   void softmax(Dense scores);
-  /// losses(i) = -log softmax(scores)(i, targets(i)), both columns. The scores become the gradient of the
-  /// mean loss.
+  /// losses(i) = -log softmax(scores)(i, targets(i)), both columns.
+  /// The scores become the gradient of the mean loss.
   void cross_entropy(Dense scores, View<Index> targets, Dense losses);
   /// Noise-contrastive estimation, with the same effects. Row i's target is in column i, and the columns from
-  /// `rows` on are noise. `log_noise` is a row of the log of how often each column's item is expected among
-  /// the noise.
+  /// `rows` on are noise. `log_noise` is a row of the log
+  /// of how often each column's item is expected among the noise.
   void noise_contrast(Dense scores, Dense log_noise, Dense losses);
 
   /// z(i) = sum over j of filter(j) inputs(windows(i, j)), where a negative index adds nothing. A filter of

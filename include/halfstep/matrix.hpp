@@ -111,8 +111,8 @@ void copy_async(Context& context, View<T> from, View<T> to) {
 /// Waits for all that the context's device has been given.
 void wait(Context& context);
 
-/// Compressed rows in the host's memory: row i has the entries [offsets[i], offsets[i + 1]), whose columns
-/// ascend.
+/// Compressed rows in the host's memory:
+/// row i has the entries [offsets[i], offsets[i + 1]), whose columns ascend.
 template <class T>
 struct HostSparse {
   Offset rows = 0;
@@ -137,8 +137,8 @@ struct SparseView {
   View<T> values;
 };
 
-/// Owns a sparse matrix and its transpose on a device, so that it can multiply from either side in a fixed
-/// order.
+/// Owns a sparse matrix and its transpose on a device,
+/// so that it can multiply from either side in a fixed order.
 template <class T>
 class SparseMatrix {
  public:

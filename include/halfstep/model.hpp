@@ -127,8 +127,8 @@ enum class IfExists : std::uint8_t { kRefuse, kReplace };
 
 /// Throws InputError if save_model would refuse this place or could not write there. Leaves nothing behind.
 void check_model_destination(const std::filesystem::path& folder, IfExists if_exists);
-/// Writes beside `folder`, syncs and renames, so a kill at any moment leaves the old model or the new one
-/// whole.
+/// Writes beside `folder`, syncs and renames,
+/// so a kill at any moment leaves the old model or the new one whole.
 void save_model(const Model& model, const std::filesystem::path& folder,
                 IfExists if_exists = IfExists::kRefuse);
 /// Throws InputError, naming the file, if one is missing, cut short or altered.

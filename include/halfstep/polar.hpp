@@ -1,7 +1,7 @@
 #pragma once
 
-// The polar decomposition A = Q H in float or double, and aligning models by it. docs/stages.md has the
-// methods.
+// The polar decomposition A = Q H in float or double, and aligning models by it.
+// docs/stages.md has the methods.
 
 #include <functional>
 
@@ -24,8 +24,8 @@ struct PolarReport {
   /// The one that gave the result.
   PolarMethod method = PolarMethod::kAuto;
   int iterations = 0;
-  /// |A - Q H| / |A| and |Q'Q - I| / sqrt(n), in Frobenius norms. For a wide matrix they are of its
-  /// transpose.
+  /// |A - Q H| / |A| and |Q'Q - I| / sqrt(n), in Frobenius norms.
+  /// For a wide matrix they are of its transpose.
   double residual = 0;
   double orthogonality = 0;
 };

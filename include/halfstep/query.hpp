@@ -34,8 +34,8 @@ struct ListOptions {
   std::vector<Index> block;
 };
 
-/// For each of `users` (rows of the model), the best items that they were not trained on. The ranking is
-/// exact.
+/// For each of `users` (rows of the model),
+/// the best items that they were not trained on. The ranking is exact.
 Lists recommend(Context& context, const Model& model, std::span<const Index> users,
                 const ListOptions& options = {});
 
@@ -56,11 +56,11 @@ struct NewUsers {
   [[nodiscard]] std::vector<std::string> warnings() const;
 };
 
-/// Solves each user of `history` exactly against the model's items, or runs a sequence model's network on
-/// their events.
+/// Solves each user of `history` exactly against the model's items,
+/// or runs a sequence model's network on their events.
 NewUsers fold_in(Context& context, const Model& model, const Interactions& history);
-/// For rows of `fresh`. A user without seen items gets the most popular, with their numbers of users as
-/// scores.
+/// For rows of `fresh`. A user without seen items gets the most popular,
+/// with their numbers of users as scores.
 Lists recommend(Context& context, const Model& model, const NewUsers& fresh, std::span<const Index> users,
                 const ListOptions& options = {});
 

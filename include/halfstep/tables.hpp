@@ -43,8 +43,8 @@ Interactions read_share(Context& context, std::span<const std::filesystem::path>
 /// Writes Parquet if the name ends in .parquet and CSV otherwise, compressed if it ends in .gz, .zst or .bz2.
 void write_interactions(const Interactions& data, const std::filesystem::path& path);
 
-/// Writes plain_factors() as Spark lays out its own: the tables `userFactors` and `itemFactors`, of `id` and
-/// `features`.
+/// Writes plain_factors() as Spark lays out its own:
+/// the tables `userFactors` and `itemFactors`, of `id` and `features`.
 void export_parquet(const Model& model, const std::filesystem::path& folder);
 
 }  // namespace halfstep

@@ -18,8 +18,8 @@ struct TrainObserver {
   std::function<void(const Iteration&)> on_iteration = [](const Iteration&) {};
   /// "merge", "shard", "iterate", "collect" and "save", each as it ends, with its seconds.
   std::function<void(const std::string&, double)> on_phase = [](const std::string&, double) {};
-  /// Asked by train_into() after each iteration but the last. If any rank says yes, it saves a checkpoint and
-  /// throws Stopped.
+  /// Asked by train_into() after each iteration but the last.
+  /// If any rank says yes, it saves a checkpoint and throws Stopped.
   std::function<bool()> should_stop = [] { return false; };
   /// The number of entries of every user and of every item.
   std::function<void(std::span<const Offset>, std::span<const Offset>)> on_row_lengths = [](auto, auto) {};
@@ -51,8 +51,8 @@ struct Destination {
   int checkpoint_every = 0;
   /// Empty for `folder` with ".checkpoints" added. Every rank must see it, and `folder`, in order to resume.
   std::filesystem::path checkpoint_folder;
-  /// Continues from the newest checkpoint, or from this job's model in `folder`. A finished job is left as it
-  /// is.
+  /// Continues from the newest checkpoint, or from this job's model in `folder`.
+  /// A finished job is left as it is.
   bool resume = false;
 };
 

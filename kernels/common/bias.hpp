@@ -6,8 +6,8 @@
 namespace halfstep {
 
 /// Takes a row's bias out of its system, so that CG need not resolve the large eigenvalue that it brings.
-/// With s = sum y, T = sum t and q = 1 / (count + ridge), the best bias for any x is q (T - s'x), which
-/// leaves
+/// With s = sum y, T = sum t and q = 1 / (count + ridge),
+/// the best bias for any x is q (T - s'x), which leaves
 ///
 ///     (A - q s s') x = b - q T s
 ///

@@ -35,8 +35,8 @@ struct Quad {
   }
 };
 
-/// 1 / x to one unit in the last place, for a normal x. The GPU's exact division would double a CG step's
-/// latency.
+/// 1 / x to one unit in the last place, for a normal x.
+/// The GPU's exact division would double a CG step's latency.
 HALFSTEP_SHARED float reciprocal(float x) {
 #ifdef __CUDA_ARCH__
   return cuda::ptx::reciprocal(x);
@@ -102,8 +102,8 @@ HALFSTEP_SHARED CgOutcome conjugate_gradient(Team& team, const Multiply& multipl
     curvature = zaz - beta * beta * curvature;
     const float alpha = quotient(rz, curvature);
     if (done(rr, bb) || !(curvature > 0x1p-120F && curvature < 0x1p120F && rz > 0x1p-120F)) {
-      // Rounding may use up the curvature late on. At the first step, or by overflow, the row would stay
-      // untrained.
+      // Rounding may use up the curvature late on.
+      // At the first step, or by overflow, the row would stay untrained.
       broke_down = !done(rr, bb) && (step == 0 || !(curvature < 0x1p120F));
       break;
     }

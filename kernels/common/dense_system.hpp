@@ -5,8 +5,8 @@
 
 namespace halfstep {
 
-/// Solves one of `systems`, given multiply(v, out) for its matrix. The Team's load and store move `size`
-/// floats.
+/// Solves one of `systems`, given multiply(v, out) for its matrix.
+/// The Team's load and store move `size` floats.
 template <class Team, class Multiply>
 HALFSTEP_SHARED void solve_dense_system(Team& team, const Multiply& multiply, const DenseSystems& systems,
                                         Offset system, const CgOptions& options) {

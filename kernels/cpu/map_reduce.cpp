@@ -13,8 +13,8 @@ constexpr Offset kBlockCells = 1 << 14;
 /// A cell of a single column stands for a row, and may be as much work.
 Offset block_of(Extent extent) { return extent.columns == 1 ? kRowBlock : kBlockCells; }
 
-/// Calls visit(i, j) for the cells [begin, end), counted along the rows. It takes a copy, which no store can
-/// change.
+/// Calls visit(i, j) for the cells [begin, end), counted along the rows.
+/// It takes a copy, which no store can change.
 template <class Visit>
 void each_cell(Offset columns, Offset begin, Offset end, Visit visit) {
   for (Offset i = begin / columns; i * columns < end; ++i) {

@@ -16,8 +16,8 @@ struct Strided {
 };
 
 /// c = a b, where a is `rows` x `depth`, and b and c are packed rows of `width`, a multiple of
-/// kStrideMultiple. Eigen's product is fixed to one instruction set when it is compiled; this one follows
-/// vectorized().
+/// kStrideMultiple. Eigen's product is fixed to one instruction set when it is compiled;
+/// this one follows vectorized().
 template <class T>
 void multiply_block(const Strided<T>& a, const T* b, T* c, int rows, int depth, int width) {
   using Vector [[gnu::vector_size(sizeof(Packet))]] = T;

@@ -15,8 +15,6 @@ inline Packet load_packet(const float* from) {
   return packet;
 }
 
-inline void store_packet(const Packet& packet, float* to) { std::memcpy(to, &packet, sizeof(packet)); }
-
 inline float add_lanes(const Packet& packet) {
   using Half [[gnu::vector_size(sizeof(Packet) / 2)]] = float;
   const Half half =

@@ -38,8 +38,8 @@ class StreamingTeam : public ThreadTeam {
   }
 
  private:
-  /// Entries taken together, so that their dot products overlap and share the loads of v and the stores of
-  /// the sum.
+  /// Entries taken together, so that their dot products overlap
+  /// and share the loads of v and the stores of the sum.
   static constexpr int kGroup = 4;
   static constexpr int kPrefetchDistance = 8;
 

@@ -1,5 +1,5 @@
-// A thread scores a block of queries against one panel of items after another, and keeps a heap for each
-// query.
+// A thread scores a block of queries against one panel of items after another,
+// and keeps a heap for each query.
 
 #include "core/parallel.hpp"
 #include "kernels/cpu/backend.hpp"

@@ -27,8 +27,8 @@ template <int kLength>
 struct Column {
   static constexpr int kPieces = kLength / kLanesAGroup / 4;
   float4 pieces[kPieces];
-  /// Carried through the rotations, and taken anew in each sweep. It steers them, and is no part of the
-  /// result.
+  /// Carried through the rotations, and taken anew in each sweep.
+  /// It steers them, and is no part of the result.
   float squared_norm;
 
   __device__ void load(const float* from) {
@@ -60,8 +60,8 @@ __device__ float4 combine(float p, float4 a, float q, float4 b) {
 
 enum class Swap : std::uint8_t { kNo, kYes };
 
-/// Makes two columns orthogonal, or if `idle` leaves `kept` as it is. Says whether they were far from
-/// orthogonal.
+/// Makes two columns orthogonal, or if `idle` leaves `kept` as it is.
+/// Says whether they were far from orthogonal.
 template <Swap kSwap, int kLength>
 __device__ bool rotate(Column<kLength>& passed, Column<kLength>& kept, bool idle) {
   const float aa = passed.squared_norm;
@@ -103,8 +103,8 @@ __device__ bool meet(Couple<kLength>& passed, Couple<kLength>& kept, bool idle) 
 }
 
 /// One-sided Jacobi: rotates the columns of a positive definite matrix until they are orthogonal. Each is
-/// then an eigenvector times its eigenvalue. One block, with a group of eight lanes for each two couples of
-/// columns.
+/// then an eigenvector times its eigenvalue.
+/// One block, with a group of eight lanes for each two couples of columns.
 ///
 /// Couples meet by odd-even transposition, in which all meet once in as many rounds as there are couples.
 /// Group i keeps couple 2 i + 1 in registers, and its partner alternates between 2 i and 2 i + 2.
@@ -161,8 +161,8 @@ __global__ __launch_bounds__(kLength / kColumnsAGroup * kLanesAGroup) void ortho
 }
 
 Eigensystem by_jacobi(CudaBackend& gpu, std::span<const double> matrix, int size) {
-  // The matrix is scaled to trace 1, and shifted so that a singular one still has a column for every
-  // eigenvector.
+  // The matrix is scaled to trace 1, and shifted so
+  // that a singular one still has a column for every eigenvector.
   constexpr double kShift = 1e-5;
   double trace = 1e-300;
   for (Offset i = 0; i < size; ++i) trace += matrix[i * size + i];

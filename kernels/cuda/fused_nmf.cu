@@ -87,8 +87,8 @@ class WarpRows {
       own_[i / 4].r[i % 4] =
           ptx::to_tf32(row < problem.own.rows && factor < problem.own.columns ? problem.own(row, factor) : 0);
     }
-    // Cells outside X repeat its edge. They meet only the zeros that pad `other`, or rows that are never
-    // read.
+    // Cells outside X repeat its edge. They meet only the zeros that pad `other`,
+    // or rows that are never read.
     for (int half = 0; half < 2; ++half)
       x_rows_[half] = &problem.x(min(top + 2 * group_ + half, problem.x.rows - 1), 0);
   }

@@ -4,8 +4,8 @@
 //
 // are added up on tensor cores from 16-bit rows y, and CG runs on the accumulators: A never reaches memory.
 // A block of four warps takes a Segment. Its entries stream through a ring in shared memory regardless of
-// where rows end, so the gathering goes on during each solve; a step that two rows share is added twice,
-// masked.
+// where rows end, so the gathering goes on during each solve;
+// a step that two rows share is added twice, masked.
 
 #include <cmath>
 

@@ -40,8 +40,8 @@ __device__ inline Pair multiply(Pair a, Pair b) {
 
 __device__ inline float2 widen(Pair pair) { return __half22float2(reinterpret_cast<const __half2&>(pair)); }
 
-/// Selects bytes of (b, a) by the selector's nibbles. A nibble's top bit spreads its byte's top bit over the
-/// byte.
+/// Selects bytes of (b, a) by the selector's nibbles.
+/// A nibble's top bit spreads its byte's top bit over the byte.
 __device__ inline std::uint32_t permute(std::uint32_t a, std::uint32_t b, std::uint32_t selector) {
   std::uint32_t result;
   asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(selector));
@@ -86,8 +86,8 @@ __device__ inline void mma(float* d, const FragmentA& a, const FragmentB& b) {
       : "r"(a.r[0]), "r"(a.r[1]), "r"(a.r[2]), "r"(a.r[3]), "r"(b.r[0]), "r"(b.r[1]));
 }
 
-/// Rounds to TF32's 10 bits of fraction. The tensor cores themselves would cut the rest off, which biases a
-/// sum.
+/// Rounds to TF32's 10 bits of fraction.
+/// The tensor cores themselves would cut the rest off, which biases a sum.
 __device__ inline std::uint32_t to_tf32(float x) {
   std::uint32_t bits;
   asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
@@ -120,8 +120,8 @@ __device__ inline void wgmma_wait() { asm volatile("wgmma.wait_group.sync.aligne
 /// Keeps the compiler from moving uses of a register that wgmma writes across this point.
 __device__ inline void pin(float& value) { asm volatile("" : "+f"(value)::"memory"); }
 
-/// A matrix stored in 128-byte rows along N with the 128-byte swizzle; each further 64 columns lie
-/// `panel_bytes` on.
+/// A matrix stored in 128-byte rows along N with the 128-byte swizzle;
+/// each further 64 columns lie `panel_bytes` on.
 __device__ inline std::uint64_t describe_matrix(std::uint32_t address, std::uint32_t panel_bytes) {
   constexpr std::uint64_t kEightRows = 1024;
   constexpr std::uint64_t kSwizzle128 = 1;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The kernels that row_solver.cpp chooses among. Each solves its rows of a RowProblem and writes their
-// results.
+// The kernels that row_solver.cpp chooses among.
+// Each solves its rows of a RowProblem and writes their results.
 
 #include <span>
 
@@ -35,8 +35,8 @@ void solve_streamed_rows(const RowProblem& problem, RowRange rows, BlockSize siz
 
 inline constexpr int kMostFusedFactors = 128;
 
-/// One block's work: entries [begin, end), which are either whole rows, none empty, or a piece of one long
-/// row.
+/// One block's work: entries [begin, end), which are either whole rows,
+/// none empty, or a piece of one long row.
 struct Segment {
   Offset begin;
   Offset end;

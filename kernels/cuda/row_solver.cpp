@@ -115,8 +115,8 @@ class CudaRowSolver final : public RowSolver {
     }
   }
 
-  /// The kinds of row are on streams of their own, so that each kernel's last blocks have the next one's
-  /// beside them.
+  /// The kinds of row are on streams of their own,
+  /// so that each kernel's last blocks have the next one's beside them.
   void solve(const RowProblem& problem) override {
     cudaStream_t for_long_rows = gpu_.queue();
     cudaStream_t for_ordinary_rows = ordinary_stream_.fork(gpu_.queue());

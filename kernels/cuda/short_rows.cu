@@ -1,6 +1,6 @@
 // Rows of n <= 32 entries, a warp each, for any number of factors. Their k x k systems have only n unknowns.
-// With D = diag(spectrum) + ridge, d its least element, H = sqrt(d / D) and Z = Y H, Woodbury's identity
-// gives
+// With D = diag(spectrum) + ridge, d its least element,
+// H = sqrt(d / D) and Z = Y H, Woodbury's identity gives
 //
 //     (Z Z' + d / w) a = t / w,    x = H Z' a
 //
@@ -17,8 +17,8 @@ namespace {
 constexpr int kWarps = 4;
 /// Smaller weights are raised to this, which float32 cannot tell from 0 beside the Gram term's weight of 1.
 constexpr float kLeastWeight = 0x1p-24F;
-/// A pivot below this part of its equation's diagonal has lost too many digits, and the row is left to
-/// float64.
+/// A pivot below this part of its equation's diagonal has lost too many digits,
+/// and the row is left to float64.
 constexpr float kLeastPivot = 0x1p-14F;
 
 struct Term {
@@ -61,8 +61,8 @@ class ShortRow {
     const float a = eliminate(least * per_weight, terms.target * per_weight, sound);
     const float squared_norm = store_factors(column, a);
 
-    // The loss at the solution is constant - x'Ax. An entry's w y'x is t - d a, so explicit rows need no
-    // subtraction.
+    // The loss at the solution is constant - x'Ax.
+    // An entry's w y'x is t - d a, so explicit rows need no subtraction.
     const float weighted_score = terms.target - least * a;
     const float loss =
         kImplicit ? terms.constant - weighted_score * weighted_score * per_weight - least * squared_norm

@@ -10,8 +10,8 @@ constexpr int kWarps = 8;
 constexpr int kThreads = kWarps * kWarpSize;
 
 /// c = a b, 64 columns at a time with two for each lane. The warps take turns at 32 entries of the row: they
-/// load them together and pass them round, so that the loads from b are all independent. Their sums are added
-/// in order.
+/// load them together and pass them round, so that the loads from b are all independent.
+/// Their sums are added in order.
 template <class T>
 __global__ __launch_bounds__(kThreads) void multiply_rows(SparseView<T> a, View<T> b, View<T> c) {
   constexpr int kColumns = 2 * kWarpSize;
@@ -49,8 +49,8 @@ __global__ __launch_bounds__(kThreads) void multiply_rows(SparseView<T> a, View<
   }
 }
 
-/// c(entry) = (its row of a) . (its column's row of b), with eight lanes an entry, which keep 64 columns of a
-/// in registers.
+/// c(entry) = (its row of a) . (its column's row of b), with eight lanes an entry,
+/// which keep 64 columns of a in registers.
 template <class T>
 __global__ __launch_bounds__(kThreads) void sample_rows(SparseView<T> pattern, View<T> a, View<T> b,
                                                         View<T> c) {

@@ -1,6 +1,6 @@
 // Exact top items. cuBLAS scores a tile of queries by items, and a warp a query scans its row of the
-// tile for scores above the last in its list. A tile has a bounded size, so the whole score matrix never
-// exists.
+// tile for scores above the last in its list.
+// A tile has a bounded size, so the whole score matrix never exists.
 //
 // Tensor cores keep 11 bits of each operand, so each factor is split in two, x = x1 + x2, and the product is
 // x1 y1 + x2 y1 + x1 y2 over rows three times as long. That keeps 22 bits, at the speed of tensor cores.
@@ -38,8 +38,8 @@ __global__ void split_rows(Rows rows, int low_part, float* out) {
   }
 }
 
-/// Puts an item into a sorted list after those that score as much, and returns the new last score. Whole
-/// warp.
+/// Puts an item into a sorted list after those that score as much,
+/// and returns the new last score. Whole warp.
 __device__ float insert(ScoredItem* list, int length, ScoredItem item) {
   for (int end = length; end > 0; end -= kWarpSize) {
     const int place = end - kWarpSize + lane_index();
@@ -111,8 +111,8 @@ void CudaBackend::top_items(const RankingProblem& problem) {
     const Index item_count = split(problem.items, item, kTileItems, 1, items);
     for (Offset query = 0; query < problem.queries.count; query += kTileQueries) {
       const Index query_count = split(problem.queries, query, kTileQueries, 2, queries);
-      // Whole multiples of 32 items get cuBLAS's fastest kernels. The scores past the last item are never
-      // read.
+      // Whole multiples of 32 items get cuBLAS's fastest kernels.
+      // The scores past the last item are never read.
       check_blas(HALFSTEP_BLAS(cublasGemmEx_64)(
                      blas(), CUBLAS_OP_T, CUBLAS_OP_N, round_up(item_count, kWarpSize), query_count, depth,
                      &kOne, items, CUDA_R_32F, depth, queries, CUDA_R_32F, depth, &kZero, scores, CUDA_R_32F,

@@ -6,6 +6,7 @@
 
 #include "bindings.hpp"
 #include "model/manifest.hpp"
+#include "model/measures.hpp"
 #include "model/option_lists.hpp"
 
 namespace halfstep::python {

@@ -144,8 +144,8 @@ float Als::find_eigenbasis(const Shard& fixed) {
     for (Offset i = 0; i < size; ++i) basis[j * stride + i] = eigen.vectors[i * size + j];
   }
   basis_.upload(basis);
-  // Along a direction that the factors lack, a 16-bit table holds only its rounding, which a row must not
-  // fit.
+  // Along a direction that the factors lack, a 16-bit table holds only its rounding,
+  // which a row must not fit.
   const float floor =
       storage_ == Storage::kFloat16
           ? 0x1p-12F * std::reduce(eigen.values.begin(), eigen.values.end()) / static_cast<float>(size)

@@ -39,8 +39,8 @@ class Als {
   float find_eigenbasis(const Shard& fixed);
   /// Returns the rows in the eigenbasis, where they stay until the next call.
   Rows rotate(const Rows& rows);
-  /// Turns the solutions of `problem` back into rows [first, ...) of the shard, if they are in the
-  /// eigenbasis.
+  /// Turns the solutions of `problem` back into rows [first,
+  /// ...) of the shard, if they are in the eigenbasis.
   void rotate_back(const RowProblem& problem, const Shard& solved, Index first);
   void solve_failed_rows(Shard& solved, const RowProblem& problem);
 

@@ -46,8 +46,8 @@ double bytes_needed(Context& context, const JobSize& size, const TrainOptions& r
                                     2 * compressed + own + rotated + whole + validating + backend.solving);
   if (context.device() == Device::kCuda) return on_device;
 
-  // The host's share: the merged ratings, entries on their way to other ranks, two copies of the factors for
-  // saving, the ids.
+  // The host's share: the merged ratings, entries on their way to other ranks,
+  // two copies of the factors for saving, the ids.
   return on_device + compressed + (ranks > 1 ? entries * sizeof(Entry) : 0) + own_rows * 8 * stride +
          static_cast<double>(64 * ids);
 }

@@ -20,8 +20,8 @@ Storage storage_for(const TrainOptions& options, Device device);
 /// A bound on what each of `ranks` ranks holds on its device at any one time, if the entries divide evenly.
 double bytes_needed(Context& context, const JobSize& size, const TrainOptions& resolved, Offset ranks);
 
-/// Throws InputError on every rank if the job cannot fit, with the bytes needed, the bytes free and the ranks
-/// that would do.
+/// Throws InputError on every rank if the job cannot fit, with the bytes needed,
+/// the bytes free and the ranks that would do.
 void check_memory(Context& context, const JobSize& size, const TrainOptions& resolved);
 
 }  // namespace halfstep

@@ -8,8 +8,8 @@
 namespace halfstep {
 namespace {
 
-/// What keeps `job` from continuing `saved`, or nothing. How rows are solved, and how often, is free to
-/// change.
+/// What keeps `job` from continuing `saved`, or nothing.
+/// How rows are solved, and how often, is free to change.
 std::string difference(const Model& saved, const Model& job) {
   const TrainOptions& was = saved.options;
   const TrainOptions& now = job.options;

@@ -21,11 +21,11 @@ struct Shard {
 
   /// Draws the starting factors from the seed and the ids.
   void randomize(Backend& backend, const Ids& ids, std::uint64_t seed);
-  /// Takes the factors and biases of those ids that `from` has. Row r here is row source_rows[r] there, or
-  /// -1.
+  /// Takes the factors and biases of those ids that `from` has.
+  /// Row r here is row source_rows[r] there, or -1.
   void assign(const Side& from, std::span<const Index> source_rows);
-  /// Gives rank r the factors and biases of rows [cuts[r], cuts[r + 1]), by default equally many each. Every
-  /// rank calls it.
+  /// Gives rank r the factors and biases of rows [cuts[r], cuts[r + 1]),
+  /// by default equally many each. Every rank calls it.
   [[nodiscard]] Side collect(Communicator& ranks, std::vector<Index> cuts = {}) const;
 
   Layout layout;

@@ -105,8 +105,8 @@ Tuning tune(Context& context, const Interactions& data, const TrainOptions& star
       refuse("--max-factors must be from 1 to {}, not {}", kMostFactors, options.max_factors);
     if (!(options.validation_fraction > 0 && options.validation_fraction < 1))
       refuse("--validation-fraction must be between 0 and 1, not {}", options.validation_fraction);
-    // `split` draws by the same hash, so with its seed the pairs that it left for training would all stay
-    // there.
+    // `split` draws by the same hash, so with its seed the pairs
+    // that it left for training would all stay there.
     parts = split(data, {SplitBy::kRandom, options.validation_fraction, ~start.seed});
   });
   return Search(context, std::move(parts), options, on_trial).from(start);

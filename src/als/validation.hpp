@@ -6,12 +6,12 @@
 
 namespace halfstep {
 
-/// Scores a model in training on held-out rows. Each rank scores its run of users. Every rank makes every
-/// call.
+/// Scores a model in training on held-out rows. Each rank scores its run of users.
+/// Every rank makes every call.
 class Validation {
  public:
-  /// `part` has the seen items of the users from `first_user` to the next rank's. `test` is any part of the
-  /// rows.
+  /// `part` has the seen items of the users from `first_user` to the next rank's.
+  /// `test` is any part of the rows.
   Validation(Context& context, const ModelPart& part, Index first_user, Interactions test, int k);
 
   [[nodiscard]] const Evaluator& evaluator() const { return *evaluator_; }

@@ -4,6 +4,7 @@
 
 #include "cli/session.hpp"
 #include "model/manifest.hpp"
+#include "model/measures.hpp"
 
 namespace halfstep::cli {
 

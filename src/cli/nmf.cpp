@@ -25,8 +25,8 @@ std::string history_text(const std::vector<NmfIteration>& history) {
   return text;
 }
 
-/// Gives a Matrix Market file's empty rows and columns their ids too, so that W and H have the shape that it
-/// states.
+/// Gives a Matrix Market file's empty rows and columns their ids too,
+/// so that W and H have the shape that it states.
 void fill_in_ids(Interactions& data, const MatrixFile& file) {
   if (std::max(file.rows, file.columns) > (Offset{1} << 28))
     refuse("a Matrix Market file may have at most 2^28 rows and columns for NMF");

@@ -37,8 +37,8 @@ class Stage : public Command {
     std::string input;
     std::filesystem::path output;
   };
-  /// One input goes to the output folder, and each of several to a folder in it that is named after the
-  /// input.
+  /// One input goes to the output folder,
+  /// and each of several to a folder in it that is named after the input.
   [[nodiscard]] std::vector<Task> tasks_for(const std::vector<std::string>& inputs) const;
   /// Rank r takes tasks r, r + ranks, and so on. Every rank gets all that `work` returns, which may be null.
   Json deal(Session& session, const std::vector<Task>& tasks,

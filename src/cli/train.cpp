@@ -53,8 +53,8 @@ class Train final : public TrainingCommand {
   }
 
  private:
-  /// A job that resumes from its saved model may replace what its stages left. One that starts afresh may
-  /// not.
+  /// A job that resumes from its saved model may replace what its stages left.
+  /// One that starts afresh may not.
   void prepare_stages(Session& session) {
     const bool resumes =
         any_rank(session.ranks(), destination.resume &&

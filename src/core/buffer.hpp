@@ -96,8 +96,8 @@ class Buffer {
     return host;
   }
 
-  /// For scratch space: makes room for `size` elements, and keeps the contents only if there was room
-  /// already.
+  /// For scratch space: makes room for `size` elements,
+  /// and keeps the contents only if there was room already.
   T* reserve(Memory& memory, std::size_t size) {
     if (size > size_) {
       *this = {};

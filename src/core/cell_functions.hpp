@@ -33,8 +33,8 @@ HALFSTEP_SHARED Tally folded(const Tally& a, const Tally& b) {
   return a.second <= b.second ? a : b;
 }
 
-/// Where the tallies of rows or of columns go: the first numbers to `values` and the second to `places`, if
-/// given.
+/// Where the tallies of rows or of columns go:
+/// the first numbers to `values` and the second to `places`, if given.
 template <class T>
 struct TallyOutput {
   View<T> values;

@@ -78,8 +78,8 @@ Array<T> concatenate_on_all(Communicator& ranks, Array<T> mine) {
   return all;
 }
 
-/// Marks an error that every rank throws at the same point, so that the job can end in order with one
-/// message.
+/// Marks an error that every rank throws at the same point,
+/// so that the job can end in order with one message.
 struct OnEveryRank {};
 
 template <class Base>
@@ -87,8 +87,8 @@ struct Agreed final : Base, OnEveryRank {
   using Base::Base;
 };
 
-/// Runs `step`, which must not communicate. If it throws on any rank, every rank throws the first one's
-/// error.
+/// Runs `step`, which must not communicate.
+/// If it throws on any rank, every rank throws the first one's error.
 void collectively(Communicator& ranks, const std::function<void()>& step);
 
 /// The same for a step that rank 0 takes alone.

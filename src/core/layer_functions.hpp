@@ -17,8 +17,8 @@ struct ActivationGradient {
   }
 };
 
-/// Replaces each score by exp(score - its row's maximum), and sums those. A target's loss starts as maximum -
-/// score.
+/// Replaces each score by exp(score - its row's maximum), and sums those.
+/// A target's loss starts as maximum - score.
 template <class T>
 struct Exponentiate {
   static constexpr Fold kFold = Fold::kSum;

@@ -72,8 +72,8 @@ class MatrixKernels {
   /// Sorts `keys` into `sorted`, which is another array.
   virtual void sort(const std::uint64_t* keys, Offset count, std::uint64_t* sorted) = 0;
 
-  /// The numbers that fused_gradient() needs for either side of such a matrix, or 0 if there is no such
-  /// kernel.
+  /// The numbers that fused_gradient() needs for either side of such a matrix,
+  /// or 0 if there is no such kernel.
   [[nodiscard]] virtual Offset fused_workspace(Extent /*x*/, Offset /*factors*/) const { return 0; }
   /// In mixed precision. Returns parts of the loss, to be summed.
   virtual View<T> fused_gradient(const FusedGradient<T>& /*problem*/) {

@@ -1,8 +1,8 @@
 #pragma once
 
 // NMF's mathematics, for both back ends, in the manner of cell_functions.hpp.
-// The gradient of the divergence in a factor is `lower` - `upper`: weights of the cells, times the other
-// factor.
+// The gradient of the divergence in a factor is `lower` - `upper`:
+// weights of the cells, times the other factor.
 
 #include <limits>
 

@@ -28,8 +28,8 @@ constexpr std::size_t element_bytes(Storage storage) {
   return storage == Storage::kFloat16 ? 2 : sizeof(float);
 }
 
-/// A 16-bit table's rows are scaled to norms below 2^this. Implicit feedback leaves room to multiply by a
-/// weight.
+/// A 16-bit table's rows are scaled to norms below 2^this.
+/// Implicit feedback leaves room to multiply by a weight.
 inline constexpr int kExplicitTableExponent = 14;
 inline constexpr int kImplicitTableExponent = 7;
 /// Above this confidence, weights near 1 would vanish beside it in 16 bits.

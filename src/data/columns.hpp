@@ -30,8 +30,8 @@ struct Columns {
 /// How many of the cells are names that find_columns would know.
 int count_known_names(std::span<const std::string> cells, const ReadOptions& options);
 
-/// `names` has an empty name for each column of a table without a header. Throws InputError if there is
-/// doubt.
+/// `names` has an empty name for each column of a table without a header.
+/// Throws InputError if there is doubt.
 Columns find_columns(std::span<const std::string> names, const std::function<Contents(int)>& contents,
                      const ReadOptions& options);
 

@@ -37,8 +37,8 @@ Array<Entry> send_to_owners(Communicator& ranks, Array<Entry> entries, const Own
   return exchange(ranks, std::move(grouped), owners.offsets());
 }
 
-/// Leaves rank r with the entries of users [cuts[r], cuts[r + 1]), about equally many on each. Returns the
-/// cuts.
+/// Leaves rank r with the entries of users [cuts[r], cuts[r + 1]),
+/// about equally many on each. Returns the cuts.
 std::vector<Index> send_to_runs_of_users(Communicator& ranks, Interactions& data);
 
 /// Places [first, first + size) of every rank's block, which are solved and all-gathered together.
@@ -51,8 +51,8 @@ struct Chunk {
 
 /// Where a side's rows live while training. Rows are dealt to the ranks longest first, back and forth, which
 /// gives each the same number of rows, as an all-gather needs, and nearly the same mix of lengths.
-/// Rank r has `block` slots from r * block on. The replicated table holds them chunk by chunk, and rank by
-/// rank within a chunk.
+/// Rank r has `block` slots from r * block on.
+/// The replicated table holds them chunk by chunk, and rank by rank within a chunk.
 struct Layout {
   Layout(std::span<const Offset> counts, int rank, int ranks);
 

@@ -1,5 +1,5 @@
-// Each operation checks its shapes, and hands a function of core/cell_functions.hpp or a product to the back
-// end.
+// Each operation checks its shapes, and hands a function
+// of core/cell_functions.hpp or a product to the back end.
 
 #include "halfstep/algebra.hpp"
 

@@ -6,8 +6,8 @@
 
 namespace halfstep {
 
-/// Owns an algorithm's matrices. Without a context it only counts, so the code that allocates also answers
-/// how much it would.
+/// Owns an algorithm's matrices. Without a context it only counts,
+/// so the code that allocates also answers how much it would.
 template <class T>
 class Workspace {
  public:

@@ -11,12 +11,12 @@
 
 namespace halfstep {
 
-/// A job's checkpoints: a model folder for each of its last two saved iterations. Every rank makes every
-/// call.
+/// A job's checkpoints: a model folder for each of its last two saved iterations.
+/// Every rank makes every call.
 class Checkpoints {
  public:
-  /// Throws InputError if they or the model could not be written, or would replace another run's without
-  /// leave.
+  /// Throws InputError if they or the model could not be written,
+  /// or would replace another run's without leave.
   Checkpoints(Communicator& ranks, const Destination& destination);
 
   /// The newest whole one, without its seen items. Damaged ones are passed over with a warning.

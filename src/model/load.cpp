@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "model/manifest.hpp"
+#include "model/measures.hpp"
 #include "model/model_part.hpp"
 #include "model/npy.hpp"
 

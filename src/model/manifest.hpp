@@ -1,12 +1,12 @@
 #pragma once
 
-// model.json and history.jsonl. docs/model-format.md describes them.
+// model.json. docs/model-format.md describes it.
 
 #include <map>
 #include <string>
 #include <string_view>
 
-#include "halfstep/query.hpp"
+#include "halfstep/model.hpp"
 #include "model/file.hpp"
 
 namespace halfstep {
@@ -27,12 +27,7 @@ Checksums parse_manifest(std::string_view text, Model& model);
 /// Whether the text is a manifest of any version, whatever state its model is in.
 bool is_manifest(std::string_view text);
 
-/// As JSON objects.
+/// As a JSON object.
 std::string format_options(const TrainOptions& options);
-std::string format_metrics(const Metrics& metrics);
-std::string format_evaluation(const Evaluation& result, int k);
-
-std::string format_history(const std::vector<Iteration>& history);
-std::vector<Iteration> parse_history(const std::string& text);
 
 }  // namespace halfstep

@@ -35,8 +35,8 @@ Model load_model_with(const std::filesystem::path& folder, SeenItems seen);
 Model assemble(Communicator& ranks, ModelPart part);
 Model without_arrays(ModelPart part);
 
-/// save_model for a model that is spread like a ModelPart. Rank 0 writes, and takes the others' arrays a
-/// piece at a time.
+/// save_model for a model that is spread like a ModelPart.
+/// Rank 0 writes, and takes the others' arrays a piece at a time.
 void save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder,
                 IfExists if_exists);
 

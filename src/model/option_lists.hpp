@@ -1,7 +1,7 @@
 #pragma once
 
-// Each calls visit(key, member) for every field of a struct of options, for model.json and for Python's
-// keywords.
+// Each calls visit(key, member) for every field of a struct of options,
+// for model.json and for Python's keywords.
 
 namespace halfstep {
 

@@ -3,6 +3,7 @@
 
 #include "core/collectives.hpp"
 #include "model/manifest.hpp"
+#include "model/measures.hpp"
 #include "model/model_part.hpp"
 #include "model/results.hpp"
 #include "model/staged_folder.hpp"

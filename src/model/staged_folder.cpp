@@ -100,8 +100,8 @@ void StagedFolder::commit() {
   if (!check_place()) {
     fs::rename(staging_, destination_);
   } else if (renameat2(AT_FDCWD, staging_.c_str(), AT_FDCWD, destination_.c_str(), RENAME_EXCHANGE) != 0) {
-    // NFS and Lustre cannot swap. There, a kill between these two leaves both models whole, under other
-    // names.
+    // NFS and Lustre cannot swap. There, a kill between these two
+    // leaves both models whole, under other names.
     const fs::path old = staging_.string() + "-old";
     fs::rename(destination_, old);
     fs::rename(staging_, destination_);

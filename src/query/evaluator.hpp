@@ -31,8 +31,8 @@ class Evaluator {
   /// The model's row of each test id, or -1.
   std::vector<Index> user_rows_;
   std::vector<Index> item_rows_;
-  /// The users to rank for, and the distinct test items of each. An unknown item has a negative number of its
-  /// own.
+  /// The users to rank for, and the distinct test items of each.
+  /// An unknown item has a negative number of its own.
   std::vector<Index> users_;
   std::vector<std::vector<Index>> wanted_;
   Evaluation counts_;

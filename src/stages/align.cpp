@@ -11,8 +11,8 @@
 namespace halfstep {
 namespace {
 
-/// Rows go to the device so many at a time, and in double, so that scores change by no more than their
-/// storing rounds.
+/// Rows go to the device so many at a time, and in double,
+/// so that scores change by no more than their storing rounds.
 constexpr Offset kBatchRows = 1 << 15;
 
 /// Rows of the same items: among this rank's factors, and in the older model.

@@ -29,8 +29,8 @@ struct Events {
   Array<Index> items;
 };
 
-/// The users of `known`, whose items are the model's, with the factors that its network gives after their
-/// last events.
+/// The users of `known`, whose items are the model's,
+/// with the factors that its network gives after their last events.
 NewUsers run_network(Context& context, const Model& model, const Interactions& known, bool file_order);
 
 }  // namespace halfstep

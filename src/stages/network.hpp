@@ -55,8 +55,8 @@ class NextItemNetwork {
   Offset steps_ = 0;
   View<T> first_moment_, second_moment_;
   View<T> z_, hidden_, h_, scores_, h_gradient_, hidden_gradient_;
-  /// For NCE: every item's log expected count among the noise, that of the candidates, and the candidates'
-  /// outputs.
+  /// For NCE: every item's log expected count among the noise,
+  /// that of the candidates, and the candidates' outputs.
   View<T> log_noise_, candidate_noise_, candidates_;
 };
 

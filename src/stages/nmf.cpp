@@ -34,8 +34,8 @@ class NmfRun {
     if (setup.h) assign(setup.h->view(), buffers_.h.transposed(), "the starting H");
   }
 
-  /// The gradient in W is taken at the end of each iteration: it serves the next, and its pass yields the
-  /// objective.
+  /// The gradient in W is taken at the end of each iteration:
+  /// it serves the next, and its pass yields the objective.
   Nmf<T> run() {
     const Stopwatch whole;
     Nmf<T> result;

@@ -71,8 +71,8 @@ double NmfGradient<T>::take(Factor own) {
     lower = {buffers_.sums.data, factor.rows, factor.columns, 0};
   }
   if (x_.sparse == nullptr) return over_all_cells(own, x_.dense);
-  // A sparse X is a matrix of zeros, corrected at its entries. At beta 1 the zeros' divergence is the sum of
-  // V.
+  // A sparse X is a matrix of zeros, corrected at its entries.
+  // At beta 1 the zeros' divergence is the sum of V.
   const double of_zeros =
       divergence_.path != Beta::kOne
           ? over_all_cells(own, {buffers_.zero.data, buffers_.w.rows, buffers_.h.rows, 0, 0})

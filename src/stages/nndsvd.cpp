@@ -80,8 +80,8 @@ void start_by_nndsvd(Context& context, const NmfMatrix<T>& x, const NmfBuffers<T
     find_directions(1);
     algebra.multiply(product, buffers.gram, buffers.factor(own));
   }
-  // W is now orthonormal, and X ~ W P' with P = X' W. Turning both by P's directions makes the terms singular
-  // pairs.
+  // W is now orthonormal, and X ~ W P' with P = X' W.
+  // Turning both by P's directions makes the terms singular pairs.
   const View<T> product = product_for(Factor::kH);
   find_directions(0);
   algebra.multiply(product, buffers.gram, buffers.h);

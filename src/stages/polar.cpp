@@ -60,14 +60,14 @@ class PolarRun : PolarBuffers<T> {
     return true;
   }
 
-  /// X <- s X (3 I - s^2 X'X) / 2, with the s that is best for singular values in [least, 1] (Chen and Chow
-  /// 2014).
+  /// X <- s X (3 I - s^2 X'X) / 2, with the s that is best for singular values
+  /// in [least, 1] (Chen and Chow 2014).
   void by_newton_schulz() {
     // s is kept so low that the largest singular values stay above a tenth, which makes the iteration
     // backward stable (Nakatsukasa and Higham 2012).
     constexpr double kMostStretch = 1.6977;
-    // The least singular value is not known, so it is guessed, and guessed again if some turn out to lag
-    // behind.
+    // The least singular value is not known, so it is guessed,
+    // and guessed again if some turn out to lag behind.
     constexpr double kGuess = 1e-7;
     start(PolarMethod::kNewtonSchulz);
     double least = kGuess;
@@ -117,8 +117,8 @@ class PolarRun : PolarBuffers<T> {
     algebra_.scale(static_cast<T>(ratio(1.0, norm_)), x, x);
   }
 
-  /// Convergence is quadratic, so it is over after an error below sqrt(epsilon), or when a small one no
-  /// longer halves.
+  /// Convergence is quadratic, so it is over after an error below sqrt(epsilon),
+  /// or when a small one no longer halves.
   static bool has_converged(double error, double before) {
     return before < std::sqrt(kEpsilon) || (before < 1e-1 && error > before / 2);
   }
@@ -131,8 +131,8 @@ class PolarRun : PolarBuffers<T> {
     return error;
   }
 
-  /// A singular value of exactly 0 would never grow. Noise of the size of rounding gives it a start and a
-  /// direction.
+  /// A singular value of exactly 0 would never grow.
+  /// Noise of the size of rounding gives it a start and a direction.
   void stir() {
     algebra_.fill_normal(report_.iterations, 0,
                          static_cast<T>(2 * kEpsilon / std::sqrt(static_cast<double>(x.rows))), next);

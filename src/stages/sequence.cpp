@@ -90,8 +90,8 @@ class Trainer {
  private:
   enum class Learn : std::uint8_t { kNo, kYes };
 
-  /// Returns the mean loss. The device is given a chunk of batches at a time, and is not waited for within
-  /// it.
+  /// Returns the mean loss. The device is given a chunk of batches at a time,
+  /// and is not waited for within it.
   double pass(std::span<const Events::Moment> examples, std::uint64_t key, Learn learn) {
     double total = 0;
     for (Offset first = 0; first < std::ssize(examples); first += chunk_) {

@@ -64,8 +64,8 @@ class Reading {
     if (options.header != false) find_named_header(options);
   }
 
-  /// A named header decides. Else the separator that gives most records one width, where a few odd lines do
-  /// not count.
+  /// A named header decides. Else the separator that gives most records one width,
+  /// where a few odd lines do not count.
   [[nodiscard]] auto merit() const {
     const bool fits_nearly_all = fitting * 10 >= std::ssize(records) * 9;
     return std::tuple(header.has_value(), fits_nearly_all ? std::numeric_limits<int>::max() : fitting,

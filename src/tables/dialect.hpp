@@ -37,8 +37,8 @@ struct Dialect {
   std::string description;
 };
 
-/// Works it out from the first bytes of a file, which are all of it if `whole`. Throws InputError if there is
-/// doubt.
+/// Works it out from the first bytes of a file, which are all of it if `whole`.
+/// Throws InputError if there is doubt.
 Dialect find_dialect(std::string_view head, bool whole, const ReadOptions& options);
 
 /// For a head that starts with "%%MatrixMarket".

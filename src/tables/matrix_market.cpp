@@ -1,5 +1,5 @@
-// The header of a Matrix Market file in coordinate form. Its entries are then space-separated text like any
-// other.
+// The header of a Matrix Market file in coordinate form.
+// Its entries are then space-separated text like any other.
 
 #include <algorithm>
 #include <cmath>

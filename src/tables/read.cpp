@@ -172,8 +172,8 @@ Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, con
   const ValueKind values = report(ranks, files, paths, options);
   Interactions data;
   collectively(ranks, [&] { data = std::move(builder).finish(values); });
-  // The reading threads' small blocks would otherwise stay with the process, and training uses none of them
-  // again.
+  // The reading threads' small blocks would otherwise stay with the process,
+  // and training uses none of them again.
   arrow::default_memory_pool()->ReleaseUnused();
   malloc_trim(0);
   return data;

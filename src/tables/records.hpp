@@ -57,8 +57,8 @@ class RecordScanner {
   std::vector<Field> fields_;
 };
 
-/// The same records with kUnitSeparator between fields and quotes doubled. Throws InputError for an unclosed
-/// quote.
+/// The same records with kUnitSeparator between fields and quotes doubled.
+/// Throws InputError for an unclosed quote.
 std::string rewrite(std::string_view text, std::string_view separator);
 
 }  // namespace halfstep

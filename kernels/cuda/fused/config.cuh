@@ -13,15 +13,15 @@ inline constexpr int kThreads = kWarps * kWarpSize;
 inline constexpr int kStepEntries = 16;
 /// Entries that are gathered together: a step's worth by each warp.
 inline constexpr int kTileEntries = kWarps * kStepEntries;
-/// A tile holds its factors in panels of 64, which makes an entry's part of a panel one swizzled 128-byte
-/// line.
+/// A tile holds its factors in panels of 64,
+/// which makes an entry's part of a panel one swizzled 128-byte line.
 inline constexpr int kPanelFactors = 64;
 inline constexpr int kLineBytes = 128;
 inline constexpr int kPanelBytes = kTileEntries * kLineBytes;
 
 /// A piece of a long row leaves out the lower left block of its matrix, a quarter of the work, and the row
-/// takes it from the upper right when its pieces are added. For a whole row that would cost more than it
-/// saves.
+/// takes it from the upper right when its pieces are added.
+/// For a whole row that would cost more than it saves.
 enum class Extent : std::uint8_t { kWholeRow, kPiece };
 
 template <int kFactorsAtMost, Feedback kFeedback, Extent kExtent = Extent::kWholeRow>
@@ -34,8 +34,8 @@ struct Config {
   static constexpr int kPanels = ceil_div(kWidth, kPanelFactors);
   /// Tiles in the ring: one being added up while the others arrive.
   static constexpr int kStages = 4;
-  /// What Hopper's registers and shared memory allow without spills. One block's CG hides behind the others'
-  /// sums.
+  /// What Hopper's registers and shared memory allow without spills.
+  /// One block's CG hides behind the others' sums.
   static constexpr int kBlocksPerMultiprocessor = kPanels == 1 ? 5 : kWidth == 128 && !kPiece ? 2 : 3;
 
   /// The first column of the matrix that a panel's rows hold.
@@ -48,8 +48,8 @@ __device__ inline std::uint32_t held(std::uint32_t value, int lane = lane_index(
   return from_lane(value, lane);
 }
 
-/// Orders 16 things so that the four which a lane holds of a fragment are adjacent: 2 m, 2 m + 1, 2 m + 8, 2
-/// m + 9.
+/// Orders 16 things so that the four which a lane holds of a fragment are adjacent:
+/// 2 m, 2 m + 1, 2 m + 8, 2 m + 9.
 __device__ inline int fragment_order(int index) {
   return (index & ~15) | (index & 6) << 1 | (index & 8) >> 2 | (index & 1);
 }

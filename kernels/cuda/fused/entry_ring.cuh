@@ -19,8 +19,8 @@ struct RingStorage {
   TileTerms terms[Config::kStages];
 };
 
-/// Where a lane points ldmatrix to, in a step's lines, for the transpose of factors [16 block, 16 block +
-/// 16).
+/// Where a lane points ldmatrix to, in a step's lines,
+/// for the transpose of factors [16 block, 16 block + 16).
 __device__ inline std::uint32_t block_offset(int block) {
   return block / 4 * kPanelBytes +
          swizzled(lane_index() % 8 + lane_index() / 16 * 8, block * 2 + lane_index() / 8 % 2);
@@ -29,8 +29,8 @@ __device__ inline std::uint32_t block_offset(int block) {
 struct Tile {
   std::uint32_t factors;
   const TileTerms* terms;
-  /// block_offset() of this warp's block, and the byte at which this lane's fragment of the coefficients
-  /// starts.
+  /// block_offset() of this warp's block,
+  /// and the byte at which this lane's fragment of the coefficients starts.
   std::uint32_t own_block;
   std::uint32_t own_coefficients;
 };
@@ -39,8 +39,8 @@ struct Tile {
 ///
 /// Each eight lanes fetch one entry of every step, and lane i of the eight looks after that of step i % 4.
 /// A tile passes three stations, one at each top_up(), so that no load is waited for: its columns are read;
-/// its factors, values and biases are requested; its terms are written. Past the segment's end, its last
-/// entry repeats.
+/// its factors, values and biases are requested; its terms are written.
+/// Past the segment's end, its last entry repeats.
 template <class Config>
 class EntryRing {
  public:

@@ -93,8 +93,8 @@ struct RowSums {
     for (int i = 0; i < kPanels * 4; ++i) weighted[i / 4].r[i % 4] &= mask.r[i % 4 / 2];
   }
 
-  /// Adds the row's steps from the tile's entry `first` on, at most kSteps, with one wait for the tensor
-  /// cores.
+  /// Adds the row's steps from the tile's entry `first` on, at most kSteps,
+  /// with one wait for the tensor cores.
   template <TensorCores kTensorCores, int kSteps, class Meanwhile>
   __device__ void add_steps(const Tile& tile, int first, int begin, int end, const Meanwhile& meanwhile) {
     if constexpr (kSteps > 1) {

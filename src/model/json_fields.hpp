@@ -1,0 +1,75 @@
+#pragma once
+
+// Visitors that copy the fields of a struct into a JSON object, and back.
+
+#include <nlohmann/json.hpp>
+
+#include "core/fail.hpp"
+#include "halfstep/model.hpp"
+
+namespace halfstep::json {
+
+using Json = nlohmann::ordered_json;
+
+/// The errors are left out unless `rated`.
+template <class AnyMetrics, class Visit>
+void each_metric(AnyMetrics& metrics, bool rated, const Visit& visit) {
+  visit("recall", metrics.recall);
+  visit("ndcg", metrics.ndcg);
+  visit("precision", metrics.precision);
+  visit("map", metrics.map);
+  visit("hit_rate", metrics.hit_rate);
+  visit("coverage", metrics.coverage);
+  if (!rated) return;
+  visit("rmse", metrics.rmse);
+  visit("mae", metrics.mae);
+}
+
+struct Writer {
+  Json& object;
+
+  template <class T>
+  void operator()(const char* key, const T& value) const {
+    if constexpr (std::is_enum_v<T>) {
+      object[key] = name_of(value);
+    } else {
+      object[key] = value;
+    }
+  }
+  template <class T>
+  void operator()(const char* key, const std::optional<T>& value) const {
+    object[key] = nullptr;
+    if (value) (*this)(key, *value);
+  }
+};
+
+struct Reader {
+  const Json& object;
+
+  template <class T>
+  void operator()(const char* key, T& value) const {
+    if constexpr (std::is_enum_v<T>) {
+      const std::optional<T> known = named<T>(object.at(key).get<std::string>());
+      if (!known) refuse("its {} is unknown", key);
+      value = *known;
+    } else {
+      object.at(key).get_to(value);
+    }
+  }
+  template <class T>
+  void operator()(const char* key, std::optional<T>& value) const {
+    if (!object.at(key).is_null()) (*this)(key, value.emplace());
+  }
+};
+
+inline void write_metrics(const Metrics& metrics, Json& object) {
+  each_metric(metrics, metrics.rmse.has_value(), Writer{object});
+}
+
+inline Metrics read_metrics(const Json& object) {
+  Metrics metrics;
+  each_metric(metrics, object.contains("rmse"), Reader{object});
+  return metrics;
+}
+
+}  // namespace halfstep::json
