@@ -122,19 +122,17 @@ std::string measure_shards(const Ratings& ratings, const TrainOptions& options, 
     keep_entries_of(rank, users, items, ratings, part);
     AbsentRanks job(rank, ranks, gpu.backend().stream());
     Als als(gpu, job, part, options);
-    for (int warm_up = 0; warm_up < 3; ++warm_up) als.iterate();
-    job.fills_tables = false;
+    // An iteration in which the scale of a table changed has sent that twice, and the other ranks' rows must
+    // then be filled in at the new scale. Neither is timed.
+    const std::size_t marks = (users.chunks.size() + items.chunks.size()) * (options.bias ? 2 : 1) + 2;
     std::vector<std::pair<double, std::string>> runs;
-    // The other ranks' rows are stale, so the scale of a table changes more often than in a real job.
-    // Iterations that sent one again for that are not counted.
-    job.take_timeline();
-    const std::size_t chunks = users.chunks.size() + items.chunks.size();
-    for (int tries = 0; runs.size() <= kIterations; ++tries) {
-      if (tries == 30 * kIterations) fail("the scale of the tables does not settle");
+    for (int number = 0; runs.size() <= kIterations; ++number) {
+      if (number == 30 * kIterations) fail("the scale of the tables does not settle");
       const double seconds = als.iterate().seconds;
-      const bool sent_once = job.marks() == chunks * (options.bias ? 2 : 1) + 2;
-      if (std::string timeline = job.take_timeline(); sent_once)
-        runs.emplace_back(seconds, std::move(timeline));
+      const bool sent_once = job.marks() == marks;
+      std::string timeline = job.take_timeline();
+      if (sent_once && !job.fills_tables) runs.emplace_back(seconds, std::move(timeline));
+      job.fills_tables = number < 5 || !sent_once;
     }
     std::ranges::sort(runs);
     const auto& [seconds, timeline] = runs[kIterations / 2];

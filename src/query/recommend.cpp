@@ -39,17 +39,33 @@ Array<float> item_offsets(const Ranking& ranking, Index items, const ListOptions
   return offsets;
 }
 
-/// Pads rows row_of(0), row_of(1), ... of a table to the stride of `rows`, by way of `host`.
-template <class RowOf>
-void upload_rows(Backend& backend, std::span<const float> table, const RowOf& row_of, Array<float>& host,
-                 const Rows& rows) {
-  host.resize(rows.elements());
-  parallel_for(rows.count, kRowBlock, [&](Index i) {
-    float* to = &host[Offset{i} * rows.stride];
-    std::fill(std::copy_n(&table[Offset{row_of(i)} * rows.factors], rows.factors, to), to + rows.stride,
-              0.0F);
+/// The spans part(0), ..., part(count - 1), each padded with zeros up to end_of(i). Lists for everyone are of
+/// rows that lie like that already. Others are copied together in `room`.
+template <class T, class Part, class End>
+std::span<const T> joined(Index count, const Part& part, const End& end_of, Array<T>& room) {
+  const T* start = part(0).data();
+  bool in_place = true;
+  for (Index i = 0; i < count && in_place; ++i) {
+    const Offset begin = i == 0 ? 0 : end_of(i - 1);
+    in_place = part(i).data() - start == begin && begin + std::ssize(part(i)) == end_of(i);
+  }
+  if (in_place) return {start, static_cast<std::size_t>(end_of(count - 1))};
+  room.resize(end_of(count - 1));
+  parallel_for(count, kRowBlock, [&](Index i) {
+    std::fill(std::ranges::copy(part(i), room.data() + (i == 0 ? 0 : end_of(i - 1))).out,
+              room.data() + end_of(i), T{});
   });
-  backend.upload(rows.data, host.data(), host.size() * sizeof(float));
+  return room;
+}
+
+/// Pads rows row_of(0), row_of(1), ... of a table to the stride of `rows`.
+template <class RowOf>
+void upload_rows(Backend& backend, std::span<const float> table, const RowOf& row_of, Array<float>& room,
+                 const Rows& rows) {
+  const std::span<const float> host = joined(
+      rows.count, [&](Index i) { return table.subspan(Offset{row_of(i)} * rows.factors, rows.factors); },
+      [&](Index i) { return Offset{i + 1} * rows.stride; }, room);
+  backend.upload(rows.data, host.data(), host.size_bytes());
 }
 
 /// excluded_for(i) gives the ascending items to keep out of list i.
@@ -87,15 +103,15 @@ Lists rank(Context& context, const Ranking& ranking, const ListOptions& options,
     const auto count = static_cast<Index>(std::min(batch, queries - first));
     std::vector<Offset> ends{0};
     for (Index i = 0; i < count; ++i) ends.push_back(ends.back() + std::ssize(excluded_for(first + i)));
-    host_items.resize(ends.back());
-    parallel_for(count, kRowBlock,
-                 [&](Index i) { std::ranges::copy(excluded_for(first + i), host_items.data() + ends[i]); });
+    const std::span<const Index> excluded = joined(
+        count, [&](Index i) { return excluded_for(first + i); }, [&](Index i) { return ends[i + 1]; },
+        host_items);
     problem.queries.count = count;
     upload_rows(
         backend, ranking.query_factors, [&](Index i) { return ranking.queries[first + i]; }, host_rows,
         problem.queries);
-    if (excluded_items.size() < host_items.size()) excluded_items.reserve(backend, host_items.size() * 5 / 4);
-    excluded_items.upload(host_items);
+    if (excluded_items.size() < excluded.size()) excluded_items.reserve(backend, excluded.size() * 5 / 4);
+    excluded_items.upload(excluded);
     excluded_offsets.upload(ends);
     problem.excluded = {excluded_offsets.data(), excluded_items.data(), nullptr, count};
     problem.lists = slots.data() + first * lists.width;
