@@ -25,7 +25,8 @@ configure_package_config_file(cmake/halfstepConfig.cmake.in halfstepConfig.cmake
                               PATH_VARS private_libraries)
 write_basic_package_version_file(halfstepConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/halfstepConfig.cmake" "${PROJECT_BINARY_DIR}/halfstepConfigVersion.cmake"
-              cmake/ProgramDependencies.cmake DESTINATION "${package_folder}" COMPONENT development)
+              cmake/CudaToolkit.cmake cmake/ProgramDependencies.cmake
+        DESTINATION "${package_folder}" COMPONENT development)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_STRIP_FILES ON)

@@ -21,4 +21,5 @@ for text in '@user,item,rating,time\na,"b ""c""",3.5,2024-01-31\n' 'C# title\r\n
   number=$((number + 1))
 done
 # Arrow is not instrumented, so its containers carry no annotations.
-OMP_NUM_THREADS=1 ASAN_OPTIONS=detect_container_overflow=0 bin/halfstep_fuzz corpus -max_total_time="${1:-300}" -max_len=600 -timeout=10
+OMP_NUM_THREADS=1 ASAN_OPTIONS=detect_container_overflow=0 bin/halfstep_fuzz corpus -max_total_time="${1:-300}" \
+  -max_len=600 -len_control=0 -timeout=10
