@@ -58,8 +58,8 @@ def test_the_package_works_wherever_it_is_unpacked(ratings):
     succeed("tar", "xf", *Path("packed").glob("*.tar.gz"))
     prefix = next(Path.cwd().glob("halfstep-*"))
     program = prefix / "bin/halfstep"
-    assert str(ROOT) not in succeed("ldd", program)
-    assert not any(str(ROOT) in path.read_text() for path in prefix.rglob("*.cmake"))
+    assert f"=> {ROOT}/" not in succeed("ldd", program)
+    assert not any(re.search(f'[";]{ROOT}/', path.read_text()) for path in prefix.rglob("*.cmake"))
     succeed(program, "train", "ratings.csv", "--output", "trained")
 
     shutil.copytree(ROOT / "examples/cmake", "project")
