@@ -1,6 +1,6 @@
 #include "als/als.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/stopwatch.hpp"
 #include "halfstep/halfstep.hpp"

@@ -1,6 +1,6 @@
 // Sizes past 2^31, where 32-bit address arithmetic would go wrong, against the tests' float64 reference.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -10,7 +10,7 @@
 //
 // A shape's name may end in /10, for a tenth of its entries.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 

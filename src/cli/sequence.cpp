@@ -1,6 +1,6 @@
 #include "halfstep/sequence.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
