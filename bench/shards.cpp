@@ -1,6 +1,7 @@
 // Runs the product's own training loop as one rank of many, with the other ranks left out.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "als/als.hpp"
 #include "core/fail.hpp"

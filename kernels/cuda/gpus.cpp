@@ -1,6 +1,7 @@
 #include "kernels/cuda/gpus.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "kernels/cuda/backend.hpp"
 

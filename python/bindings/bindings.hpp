@@ -3,6 +3,7 @@
 // What the files of the private module halfstep._core share. python/halfstep/_core.pyi declares its contents.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>

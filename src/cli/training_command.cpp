@@ -1,6 +1,7 @@
 #include "cli/training_command.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/progress.hpp"
 #include "cli/stop_signals.hpp"

@@ -1,6 +1,7 @@
 #include "model/npy.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/portable.hpp"
 

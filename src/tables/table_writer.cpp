@@ -7,6 +7,7 @@
 #include <arrow/io/file.h>
 #include <arrow/table.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <parquet/arrow/writer.h>
 #include <unistd.h>
 
