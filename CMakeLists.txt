@@ -27,14 +27,15 @@ function(halfstep_library target exported_name)
 endfunction()
 
 # The core: arrays in, models out. It links neither Arrow nor MPI nor NCCL.
-halfstep_library(halfstep halfstep src/*.cpp src/core/*.cpp src/data/*.cpp src/als/*.cpp src/model/*.cpp src/query/*.cpp
-                 src/matrix/*.cpp src/stages/*.cpp kernels/cpu/*.cpp mpi/gpu_choice.cpp)
+halfstep_library(halfstep halfstep src/base/*.cpp src/comm/*.cpp src/context/*.cpp src/io/*.cpp src/data/*.cpp
+                 src/linalg/*.cpp src/model/*.cpp src/als/*.cpp src/nmf/*.cpp src/sequence/*.cpp src/query/*.cpp
+                 src/job/*.cpp kernels/cpu/*.cpp)
 target_include_directories(halfstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(halfstep PUBLIC cxx_std_20)
 target_link_libraries(halfstep PRIVATE OpenMP::OpenMP_CXX fmt::fmt ZLIB::ZLIB $<BUILD_INTERFACE:Eigen3::Eigen>
                                        $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 if(halfstep_has_cuda)
-  sources_in(sources kernels/cuda/*.cpp kernels/cuda/*.cu)
+  sources_in(sources src/device/cuda/*.cpp kernels/cuda/*.cpp kernels/cuda/*.cu)
   target_sources(halfstep PRIVATE ${sources})
   target_link_libraries(halfstep PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
   # cuBLAS and cuSOLVER are loaded on demand.

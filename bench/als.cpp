@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/stopwatch.hpp"
+#include "base/stopwatch.hpp"
 #include "halfstep/halfstep.hpp"
 #include "measurements.hpp"
 #include "memory_watch.hpp"

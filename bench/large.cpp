@@ -5,7 +5,7 @@
 #include <set>
 
 #include "als/als.hpp"
-#include "core/random.hpp"
+#include "base/random.hpp"
 #include "measurements.hpp"
 #include "tests/reference.hpp"
 

@@ -15,7 +15,7 @@
 #include <sstream>
 
 #include "als/objective.hpp"
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "halfstep/generate.hpp"
 #include "measurements.hpp"
 

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "als/als.hpp"
-#include "core/fail.hpp"
-#include "kernels/cuda/runtime.hpp"
+#include "base/fail.hpp"
+#include "device/cuda/runtime.hpp"
 #include "measurements.hpp"
 
 namespace halfstep::bench {

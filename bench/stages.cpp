@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "core/parallel.hpp"
-#include "core/random.hpp"
-#include "core/stopwatch.hpp"
+#include "base/parallel.hpp"
+#include "base/random.hpp"
+#include "base/stopwatch.hpp"
 #include "halfstep/halfstep.hpp"
 #include "measurements.hpp"
 #include "memory_watch.hpp"

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/stopwatch.hpp"
+#include "base/stopwatch.hpp"
 #include "halfstep/error.hpp"
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/libraries.hpp"

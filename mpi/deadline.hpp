@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "core/fail.hpp"
-#include "core/stopwatch.hpp"
+#include "base/fail.hpp"
+#include "base/stopwatch.hpp"
 
 namespace halfstep {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "core/communicator.hpp"
+#include "comm/communicator.hpp"
 
 namespace halfstep {
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "core/collectives.hpp"
+#include "comm/collectives.hpp"
 #include "halfstep/job.hpp"
 #include "mpi/deadline.hpp"
 #include "mpi/gpu_exchange.hpp"

@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "core/collectives.hpp"
+#include "comm/collectives.hpp"
+#include "device/cuda/runtime.hpp"
 #include "halfstep/job.hpp"
-#include "kernels/cuda/runtime.hpp"
 #include "mpi/deadline.hpp"
 #include "mpi/gpu_exchange.hpp"
 

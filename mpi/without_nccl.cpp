@@ -1,6 +1,6 @@
 // Takes the place of nccl_exchange.cpp in a build without NCCL.
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "halfstep/job.hpp"
 #include "mpi/gpu_exchange.hpp"
 

@@ -1,4 +1,4 @@
-#include "core/backend.hpp"
+#include "device/backend.hpp"
 
 #include "support.hpp"
 

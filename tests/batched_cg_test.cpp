@@ -1,7 +1,7 @@
 #include <Eigen/Core>
 #include <numeric>
 
-#include "core/backend.hpp"
+#include "device/backend.hpp"
 #include "support.hpp"
 
 namespace halfstep::test {

@@ -1,4 +1,4 @@
-#include "mpi/gpu_choice.hpp"
+#include "context/gpu_choice.hpp"
 
 #include "support.hpp"
 

@@ -1,5 +1,5 @@
 #include "als/objective.hpp"
-#include "core/random.hpp"
+#include "base/random.hpp"
 #include "support.hpp"
 
 namespace halfstep::test {

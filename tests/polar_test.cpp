@@ -1,4 +1,4 @@
-#include "core/backend.hpp"
+#include "device/backend.hpp"
 #include "matrix_rig.hpp"
 
 namespace halfstep::test {

@@ -1,8 +1,8 @@
 #include <numbers>
 
 #include "matrix_rig.hpp"
-#include "stages/events.hpp"
-#include "stages/network.hpp"
+#include "sequence/events.hpp"
+#include "sequence/network.hpp"
 
 namespace halfstep::test {
 namespace {

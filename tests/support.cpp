@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 
 namespace halfstep::test {
 

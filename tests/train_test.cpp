@@ -2,7 +2,7 @@
 #include <random>
 
 #include "als/memory_plan.hpp"
-#include "core/backend.hpp"
+#include "device/backend.hpp"
 #include "reference.hpp"
 #include "support.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/portable.hpp"
+#include "base/portable.hpp"
 #include "kernels/common/conjugate_gradient.hpp"
 
 namespace halfstep {

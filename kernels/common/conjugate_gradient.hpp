@@ -12,8 +12,8 @@
 
 #include <cmath>
 
-#include "core/portable.hpp"
-#include "core/row_problem.hpp"
+#include "base/portable.hpp"
+#include "device/row_problem.hpp"
 
 #ifdef __CUDACC__
 #include "kernels/cuda/ptx.cuh"

@@ -10,7 +10,7 @@
 //   sweep(sweep, v, out)           out = sum over entries of (w y'v - sweep.shift) y
 //   sweep(sweep, v, out, b)        also b = sum of (t - sweep.target_shift) y, in the same pass
 
-#include "core/row_problem.hpp"
+#include "device/row_problem.hpp"
 #include "kernels/common/bias.hpp"
 #include "kernels/common/conjugate_gradient.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 
 namespace halfstep::cpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/backend.hpp"
+#include "device/backend.hpp"
 
 namespace halfstep::cpu {
 

@@ -1,6 +1,6 @@
 #include <Eigen/Core>
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "kernels/common/dense_system.hpp"
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/team.hpp"

@@ -1,6 +1,6 @@
 // Products of a side's rows: with themselves, and with a square matrix.
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/product.hpp"
 

@@ -1,6 +1,6 @@
 #include <Eigen/Cholesky>
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "kernels/cpu/backend.hpp"
 
 namespace halfstep::cpu {

@@ -1,7 +1,7 @@
 // Passes over a side's rows: drawing, publishing and summarising them.
 
-#include "core/parallel.hpp"
-#include "core/random.hpp"
+#include "base/parallel.hpp"
+#include "base/random.hpp"
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/simd.hpp"
 

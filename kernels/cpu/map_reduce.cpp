@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/matrix_kernels.hpp"
 

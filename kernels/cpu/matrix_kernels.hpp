@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/matrix_kernels.hpp"
+#include "device/matrix_kernels.hpp"
 
 namespace halfstep::cpu {
 

@@ -1,4 +1,4 @@
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "kernels/cpu/matrix_kernels.hpp"
 #include "kernels/cpu/product.hpp"
 

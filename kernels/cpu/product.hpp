@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/matrix.hpp"
+#include "device/matrix.hpp"
 #include "kernels/cpu/simd.hpp"
 
 namespace halfstep::cpu {

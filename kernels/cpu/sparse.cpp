@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/bucket.hpp"
+#include "base/bucket.hpp"
 #include "kernels/cpu/backend.hpp"
 
 namespace halfstep::cpu {

@@ -1,6 +1,6 @@
 // The CPU's row solver: a thread a row, running kernels/common/streamed_row.hpp.
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "kernels/common/streamed_row.hpp"
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/team.hpp"

@@ -1,7 +1,7 @@
 // A thread scores a block of queries against one panel of items after another,
 // and keeps a heap for each query.
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/product.hpp"
 

@@ -1,7 +1,7 @@
 #include "kernels/cuda/backend.hpp"
 
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
 
 namespace halfstep::cuda {
 namespace {

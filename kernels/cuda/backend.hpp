@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "core/backend.hpp"
-#include "kernels/cuda/runtime.hpp"
+#include "device/backend.hpp"
+#include "device/cuda/runtime.hpp"
 
 struct cublasContext;
 struct cusolverDnContext;

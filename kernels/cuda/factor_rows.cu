@@ -2,7 +2,7 @@
 
 #include <cuda_fp16.h>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/warp.cuh"
 

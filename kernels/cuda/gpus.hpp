@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "core/backend.hpp"
+#include "device/backend.hpp"
 #include "halfstep/context.hpp"
 
 namespace halfstep::cuda {

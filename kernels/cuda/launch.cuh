@@ -2,9 +2,9 @@
 
 #include <cuda_runtime.h>
 
-#include "core/portable.hpp"
+#include "base/portable.hpp"
+#include "device/cuda/runtime.hpp"
 #include "halfstep/array.hpp"
-#include "kernels/cuda/runtime.hpp"
 
 namespace halfstep::cuda {
 

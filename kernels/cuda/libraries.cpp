@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "kernels/cuda/backend.hpp"
 
 namespace halfstep::cuda {

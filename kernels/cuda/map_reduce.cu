@@ -1,4 +1,4 @@
-// The generic map and reduce, compiled once for each function of core/matrix_kernels.hpp, and the sort.
+// The generic map and reduce, compiled once for each function of device/matrix_kernels.hpp, and the sort.
 
 #include <bit>
 #include <cub/device/device_radix_sort.cuh>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/matrix_kernels.hpp"
+#include "device/matrix_kernels.hpp"
 #include "kernels/cuda/backend.hpp"
 
 namespace halfstep::cuda {

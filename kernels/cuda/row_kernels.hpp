@@ -5,8 +5,8 @@
 
 #include <span>
 
-#include "core/row_problem.hpp"
-#include "kernels/cuda/runtime.hpp"
+#include "device/cuda/runtime.hpp"
+#include "device/row_problem.hpp"
 
 namespace halfstep::cuda {
 

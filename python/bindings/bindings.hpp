@@ -13,7 +13,7 @@
 
 #include <mutex>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "halfstep/halfstep.hpp"
 
 namespace halfstep::python {

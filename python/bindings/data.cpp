@@ -2,8 +2,8 @@
 
 #include <nanobind/stl/tuple.h>
 
+#include "base/parallel.hpp"
 #include "bindings.hpp"
-#include "core/parallel.hpp"
 #include "data/columns.hpp"
 
 namespace halfstep::python {

@@ -1,8 +1,8 @@
 #include "als/als.hpp"
 
 #include "als/memory_plan.hpp"
-#include "core/fail.hpp"
-#include "core/stopwatch.hpp"
+#include "base/fail.hpp"
+#include "base/stopwatch.hpp"
 
 namespace halfstep {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <limits>
 
-#include "core/backend.hpp"
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "device/backend.hpp"
 
 namespace halfstep {
 

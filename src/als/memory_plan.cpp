@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/backend.hpp"
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
+#include "base/fail.hpp"
+#include "comm/collectives.hpp"
+#include "device/backend.hpp"
 
 namespace halfstep {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <numbers>
 
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "comm/collectives.hpp"
 
 namespace halfstep {
 

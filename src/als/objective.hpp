@@ -1,10 +1,10 @@
 #pragma once
 
-// The objectives of docs/objectives.md, reduced to the terms of core/row_problem.hpp.
+// The objectives of docs/objectives.md, reduced to the terms of device/row_problem.hpp.
 
-#include "core/communicator.hpp"
-#include "core/row_problem.hpp"
+#include "comm/communicator.hpp"
 #include "data/ratings.hpp"
+#include "device/row_problem.hpp"
 #include "halfstep/options.hpp"
 
 namespace halfstep {

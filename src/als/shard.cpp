@@ -1,6 +1,6 @@
 #include "als/shard.hpp"
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 
 namespace halfstep {
 namespace {

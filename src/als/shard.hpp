@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "als/objective.hpp"
-#include "core/backend.hpp"
 #include "data/sharding.hpp"
+#include "device/backend.hpp"
 #include "halfstep/model.hpp"
 
 namespace halfstep {

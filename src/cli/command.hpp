@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "halfstep/options.hpp"
-#include "model/paths.hpp"
+#include "io/paths.hpp"
 
 namespace halfstep::cli {
 

@@ -1,7 +1,7 @@
+#include "base/fail.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
+#include "comm/collectives.hpp"
 #include "halfstep/query.hpp"
 
 namespace halfstep::cli {

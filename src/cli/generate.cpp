@@ -4,7 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "core/collectives.hpp"
+#include "comm/collectives.hpp"
 
 namespace halfstep::cli {
 namespace {

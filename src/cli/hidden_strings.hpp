@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "tables/records.hpp"
 
 namespace halfstep::cli {

@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "core/collectives.hpp"
+#include "comm/collectives.hpp"
 #include "model/manifest.hpp"
 
 namespace halfstep::cli {

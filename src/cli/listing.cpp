@@ -2,8 +2,8 @@
 
 #include <fstream>
 
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
+#include "base/fail.hpp"
+#include "comm/collectives.hpp"
 #include "tables/records.hpp"
 
 namespace halfstep::cli {

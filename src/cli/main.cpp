@@ -6,7 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/stop_signals.hpp"
-#include "core/collectives.hpp"
+#include "comm/collectives.hpp"
 
 namespace halfstep::cli {
 namespace {

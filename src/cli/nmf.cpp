@@ -1,10 +1,10 @@
 #include "halfstep/nmf.hpp"
 
+#include "base/fail.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/stage.hpp"
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
+#include "comm/collectives.hpp"
 #include "data/cells.hpp"
 #include "data/renumber.hpp"
 #include "halfstep/matrix_files.hpp"

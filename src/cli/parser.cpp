@@ -2,9 +2,9 @@
 #include <charconv>
 #include <span>
 
+#include "base/fail.hpp"
 #include "cli/command.hpp"
 #include "cli/hidden_strings.hpp"
-#include "core/fail.hpp"
 
 namespace halfstep::cli {
 namespace {

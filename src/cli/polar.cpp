@@ -1,9 +1,9 @@
 #include "halfstep/polar.hpp"
 
+#include "base/fail.hpp"
+#include "base/stopwatch.hpp"
 #include "cli/commands.hpp"
 #include "cli/stage.hpp"
-#include "core/fail.hpp"
-#include "core/stopwatch.hpp"
 #include "halfstep/matrix_files.hpp"
 #include "model/results.hpp"
 

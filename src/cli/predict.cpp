@@ -1,8 +1,8 @@
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
 #include "cli/commands.hpp"
 #include "cli/row_output.hpp"
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
+#include "comm/collectives.hpp"
 #include "halfstep/query.hpp"
 
 namespace halfstep::cli {

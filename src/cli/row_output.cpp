@@ -1,6 +1,6 @@
 #include "cli/row_output.hpp"
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 
 namespace halfstep::cli {
 

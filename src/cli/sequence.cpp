@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "base/fail.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/stage.hpp"
-#include "core/fail.hpp"
 
 namespace halfstep::cli {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdio>
 
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
+#include "base/fail.hpp"
+#include "comm/collectives.hpp"
 #include "tables/records.hpp"
 
 namespace halfstep::cli {

@@ -1,9 +1,9 @@
 #include "halfstep/split.hpp"
 
+#include "base/fail.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
+#include "comm/collectives.hpp"
 
 namespace halfstep::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "base/fail.hpp"
 #include "cli/stop_signals.hpp"
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
+#include "comm/collectives.hpp"
 #include "model/results.hpp"
 
 namespace halfstep::cli {

@@ -5,8 +5,8 @@
 
 #include "cli/progress.hpp"
 #include "cli/stop_signals.hpp"
-#include "core/backend.hpp"
-#include "core/collectives.hpp"
+#include "comm/collectives.hpp"
+#include "device/backend.hpp"
 #include "model/checkpoints.hpp"
 #include "model/manifest.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/stopwatch.hpp"
 #include "cli/json.hpp"
 #include "cli/report.hpp"
-#include "core/stopwatch.hpp"
 #include "halfstep/train.hpp"
 
 namespace halfstep::cli {

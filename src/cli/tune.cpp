@@ -1,10 +1,10 @@
 #include "halfstep/tune.hpp"
 
+#include "base/fail.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/training_command.hpp"
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
+#include "comm/collectives.hpp"
 #include "model/manifest.hpp"
 
 namespace halfstep::cli {

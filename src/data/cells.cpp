@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "halfstep/interactions.hpp"
 
 namespace halfstep {

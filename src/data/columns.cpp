@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "data/cells.hpp"
 
 namespace halfstep {

@@ -4,9 +4,9 @@
 
 #include <numeric>
 
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
-#include "core/random.hpp"
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "base/random.hpp"
 
 namespace halfstep {
 namespace {

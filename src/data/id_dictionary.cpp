@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
 #include "halfstep/interactions.hpp"
 
 namespace halfstep {

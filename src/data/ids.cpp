@@ -4,7 +4,7 @@
 #include <limits>
 #include <ranges>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 
 namespace halfstep {
 

@@ -2,10 +2,10 @@
 
 #include <bit>
 
-#include "core/backend.hpp"
-#include "core/fail.hpp"
-#include "core/random.hpp"
+#include "base/fail.hpp"
+#include "base/random.hpp"
 #include "data/sharding.hpp"
+#include "device/backend.hpp"
 
 namespace halfstep {
 namespace {

@@ -1,6 +1,6 @@
 #include "data/renumber.hpp"
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 
 namespace halfstep {
 

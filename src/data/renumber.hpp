@@ -2,7 +2,7 @@
 
 // The same interactions under other sets of ids.
 
-#include "core/matrix.hpp"
+#include "device/matrix.hpp"
 #include "halfstep/interactions.hpp"
 
 namespace halfstep {

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "data/renumber.hpp"
 
 namespace halfstep {

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "core/bucket.hpp"
-#include "core/collectives.hpp"
+#include "base/bucket.hpp"
+#include "comm/collectives.hpp"
 #include "halfstep/interactions.hpp"
 
 namespace halfstep {

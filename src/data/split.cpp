@@ -1,8 +1,8 @@
 #include "halfstep/split.hpp"
 
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
-#include "core/random.hpp"
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "base/random.hpp"
 
 namespace halfstep {
 namespace {

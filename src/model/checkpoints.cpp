@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <sstream>
 
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
-#include "model/paths.hpp"
+#include "base/fail.hpp"
+#include "comm/collectives.hpp"
+#include "io/paths.hpp"
 
 namespace halfstep {
 namespace fs = std::filesystem;

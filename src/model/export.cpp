@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/npz.hpp"
+#include "io/npz.hpp"
 
 namespace halfstep {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "halfstep/model.hpp"
 
 namespace halfstep::json {

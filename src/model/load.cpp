@@ -1,10 +1,10 @@
 #include <numeric>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
+#include "io/npy.hpp"
 #include "model/manifest.hpp"
 #include "model/measures.hpp"
 #include "model/model_part.hpp"
-#include "model/npy.hpp"
 
 namespace halfstep {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "halfstep/model.hpp"
-#include "model/file.hpp"
+#include "io/file.hpp"
 
 namespace halfstep {
 

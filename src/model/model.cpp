@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "comm/collectives.hpp"
 #include "model/model_part.hpp"
 
 namespace halfstep {

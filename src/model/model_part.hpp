@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/communicator.hpp"
+#include "comm/communicator.hpp"
 #include "halfstep/model.hpp"
 
 namespace halfstep {

@@ -6,7 +6,7 @@
 
 #include "halfstep/matrix.hpp"
 #include "halfstep/model.hpp"
-#include "model/npy.hpp"
+#include "io/npy.hpp"
 
 namespace halfstep {
 

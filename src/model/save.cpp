@@ -1,7 +1,7 @@
 #include <deque>
 #include <optional>
 
-#include "core/collectives.hpp"
+#include "comm/collectives.hpp"
 #include "model/manifest.hpp"
 #include "model/measures.hpp"
 #include "model/model_part.hpp"

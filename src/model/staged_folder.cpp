@@ -5,7 +5,7 @@
 
 #include <cstdio>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "model/manifest.hpp"
 #include "model/results.hpp"
 

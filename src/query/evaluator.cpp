@@ -1,6 +1,6 @@
 #include "query/evaluator.hpp"
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "data/sharding.hpp"
 #include "query/popularity.hpp"
 

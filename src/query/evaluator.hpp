@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/communicator.hpp"
+#include "comm/communicator.hpp"
 #include "query/metrics.hpp"
 
 namespace halfstep {

@@ -1,7 +1,7 @@
 #include "als/als.hpp"
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "data/renumber.hpp"
-#include "stages/events.hpp"
+#include "sequence/events.hpp"
 
 namespace halfstep {
 namespace {

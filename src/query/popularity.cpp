@@ -1,7 +1,7 @@
 #include "query/popularity.hpp"
 
-#include "core/ranking_problem.hpp"
 #include "data/sharding.hpp"
+#include "device/ranking_problem.hpp"
 
 namespace halfstep {
 

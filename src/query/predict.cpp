@@ -1,4 +1,4 @@
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "halfstep/query.hpp"
 
 namespace halfstep {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/backend.hpp"
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "comm/collectives.hpp"
+#include "device/backend.hpp"
 #include "halfstep/query.hpp"
 #include "query/popularity.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "tables/records.hpp"
 
 namespace halfstep {

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "halfstep/export.hpp"
 #include "halfstep/tables.hpp"
 #include "tables/table_writer.hpp"

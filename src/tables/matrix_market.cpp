@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "tables/dialect.hpp"
 #include "tables/records.hpp"
 

@@ -9,7 +9,7 @@
 
 #include <cmath>
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "data/cells.hpp"
 #include "data/columns.hpp"
 #include "tables/arrow.hpp"

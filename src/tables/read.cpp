@@ -7,9 +7,9 @@
 #include <deque>
 #include <fstream>
 
-#include "core/collectives.hpp"
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "comm/collectives.hpp"
 #include "tables/readers.hpp"
 
 namespace halfstep {

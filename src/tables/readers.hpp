@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/communicator.hpp"
+#include "comm/communicator.hpp"
 #include "tables/sink.hpp"
 
 namespace halfstep {

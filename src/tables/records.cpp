@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 
 namespace halfstep {
 namespace {

@@ -13,7 +13,7 @@
 
 #include <charconv>
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "halfstep/tables.hpp"
 #include "tables/arrow.hpp"
 

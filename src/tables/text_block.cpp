@@ -9,7 +9,7 @@
 
 #include <cmath>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "tables/records.hpp"
 #include "tables/times.hpp"
 

@@ -1,7 +1,7 @@
 #include <optional>
 
-#include "core/collectives.hpp"
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
+#include "comm/collectives.hpp"
 #include "tables/arrow.hpp"
 #include "tables/block_stream.hpp"
 #include "tables/readers.hpp"

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "data/cells.hpp"
 
 namespace halfstep {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/row_problem.hpp"
+#include "device/row_problem.hpp"
 #include "kernels/cuda/ptx.cuh"
 #include "kernels/cuda/row_kernels.hpp"
 #include "kernels/cuda/warp.cuh"

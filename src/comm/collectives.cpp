@@ -1,0 +1,65 @@
+#include "comm/collectives.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+
+namespace halfstep {
+namespace {
+
+class SingleRank final : public Communicator {
+ public:
+  SingleRank() : Communicator(0, 1) {}
+
+  void all_gather(void* /*blocks*/, std::size_t /*block_bytes*/) override {}
+  void start_all_gather(void* /*blocks*/, std::size_t /*block_bytes*/) override {}
+  void finish_all_gathers() override {}
+  void all_reduce(std::span<double> /*values*/) override {}
+  void all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) override {
+    std::copy_n(sent.data, sent.offsets[1], received.data);
+  }
+  void broadcast(std::span<std::byte> /*bytes*/, int /*root*/) override {}
+  [[noreturn]] void abort(int status) override { std::_Exit(status); }
+  void attach_gpu(void* /*stream*/, bool /*shared_by_ranks*/) override {}
+  void detach_gpu() noexcept override {}
+};
+
+enum class Outcome : std::uint8_t { kDone, kRefused, kFailed };
+
+}  // namespace
+
+std::shared_ptr<Communicator> single_rank() { return std::make_shared<SingleRank>(); }
+
+std::string broadcast_text(Communicator& ranks, std::string_view mine, int root) {
+  std::string text(ranks.rank() == root ? mine : "");
+  std::size_t size = text.size();
+  ranks.broadcast(std::as_writable_bytes(std::span(&size, 1)), root);
+  text.resize(size);
+  ranks.broadcast(std::as_writable_bytes(std::span(text)), root);
+  return text;
+}
+
+void collectively(Communicator& ranks, const std::function<void()>& step) {
+  Outcome outcome = Outcome::kFailed;
+  std::string message;
+  try {
+    step();
+    outcome = Outcome::kDone;
+  } catch (const InputError& error) {
+    outcome = Outcome::kRefused;
+    message = error.what();
+  } catch (const std::bad_alloc&) {
+    message = "out of host memory";
+  } catch (const std::exception& error) {
+    message = error.what();
+  }
+  const std::vector<Outcome> outcomes = gather_values(ranks, outcome);
+  const auto first = std::ranges::find_if(outcomes, [](Outcome other) { return other != Outcome::kDone; });
+  if (first == outcomes.end()) return;
+  message = broadcast_text(ranks, message, static_cast<int>(first - outcomes.begin()));
+  if (*first == Outcome::kRefused) throw Agreed<InputError>(message);
+  throw Agreed<Error>(message);
+}
+
+}  // namespace halfstep

@@ -1,0 +1,123 @@
+// Picks the concrete back end. The core library's only feature test is here.
+
+#include "halfstep/context.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <sstream>
+
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "comm/collectives.hpp"
+#include "context/gpu_choice.hpp"
+#include "kernels/cpu/backend.hpp"
+#include "kernels/cpu/simd.hpp"
+#include "kernels/cuda/gpus.hpp"
+
+namespace halfstep {
+
+#if !HALFSTEP_CUDA
+void cuda::find_gpus(Platform& platform) { platform.no_gpu_reason = "this halfstep was built without CUDA"; }
+std::unique_ptr<Backend> cuda::make_backend(int /*gpu*/, bool /*portable_kernels*/) {
+  fail("this halfstep was built without CUDA");
+}
+#endif
+
+namespace {
+
+constexpr int kLeastCapability = 80;
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::vector<RankView> views_of_all(Communicator& ranks, const Platform& platform) {
+  std::string mine = host_name() + '\n';
+  mine +=
+      (platform.gpus.empty() ? platform.no_gpu_reason : "the GPUs are older than compute capability 8.0") +
+      '\n';
+  for (const Gpu& gpu : platform.gpus) mine += (gpu.capability >= kLeastCapability ? gpu.uuid : "") + '\n';
+  std::vector<RankView> views(ranks.size());
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    std::istringstream lines(broadcast_text(ranks, mine, rank));
+    std::getline(lines, views[rank].host);
+    std::getline(lines, views[rank].no_gpu_reason);
+    for (std::string uuid; std::getline(lines, uuid);) views[rank].gpus.push_back(uuid);
+  }
+  return views;
+}
+
+/// This rank's cores, divided among the ranks of its host that may run on them too.
+int share_of_cores(Communicator& ranks, std::span<const RankView> views) {
+  cpu_set_t mine{};
+  sched_getaffinity(0, sizeof(mine), &mine);
+  const std::vector<cpu_set_t> cores = gather_values(ranks, mine);
+  int rivals = 0;
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    cpu_set_t both{};
+    CPU_AND(&both, &mine, &cores[rank]);
+    if (views[rank].host == views[ranks.rank()].host && CPU_COUNT(&both) > 0) ++rivals;
+  }
+  return std::clamp(omp_get_num_procs() / std::max(rivals, 1), 1, omp_get_max_threads());
+}
+
+}  // namespace
+
+Platform find_platform() {
+  Platform platform;
+  platform.version = HALFSTEP_VERSION;
+  platform.cpu_instructions = cpu::has_avx2() ? "AVX2" : "baseline";
+  cuda::find_gpus(platform);
+  return platform;
+}
+
+Context::Context(const ContextOptions& options, std::shared_ptr<Communicator> ranks)
+    : communicator_(ranks ? std::move(ranks) : single_rank()), options_(options) {
+  Communicator& job = *communicator_;
+  Platform platform;
+  collectively(job, [&] {
+    if (options.threads < 0 || options.threads > 4096)
+      refuse("--threads must be from 0 to 4096, not {}", options.threads);
+    if (options.device != Device::kCpu) platform = find_platform();
+  });
+  const std::vector<RankView> views = views_of_all(job, platform);
+  const int cores = share_of_cores(job, views);
+  threads_ = options.threads > 0 ? options.threads : cores;
+
+  GpuChoice choice;
+  collectively(job, [&] { choice = choose_gpus(views, options); });
+  if (choice.gpus.empty()) {
+    backend_ = std::make_unique<cpu::CpuBackend>();
+    description_ = fmt::format("cpu with {} thread{}, {}", threads_, threads_ == 1 ? "" : "s", choice.reason);
+  } else {
+    const int gpu = choice.gpus[job.rank()];
+    device_ = Device::kCuda;
+    shares_gpu_ = choice.shared;
+    opening_ = std::async(std::launch::async, cuda::make_backend, gpu, options.portable_kernels);
+    description_ = fmt::format("cuda on GPU {} ({}), {}", gpu, platform.gpus[gpu].name,
+                               options.device == Device::kCuda ? "as asked" : "since one was found");
+  }
+}
+
+Context::~Context() { communicator_->detach_gpu(); }
+
+int Context::rank() const { return communicator_->rank(); }
+int Context::ranks() const { return communicator_->size(); }
+
+Backend& Context::backend() {
+  if (opening_.valid()) {
+    collectively(*communicator_, [&] { backend_ = opening_.get(); });
+    backend_->adopt();
+    communicator_->attach_gpu(backend_->stream(), shares_gpu_);
+  }
+  if (!backend_) fail("the GPU could not be opened");
+  backend_->adopt();
+  return *backend_;
+}
+
+}  // namespace halfstep

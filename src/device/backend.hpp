@@ -1,0 +1,122 @@
+#pragma once
+
+// The back-end seam. Every algorithm is written once above it; kernels/cpu and kernels/cuda lie below.
+// Pointers and views are to the device's memory, spans and vectors to the host's. Operations run in the order
+// of their calls, and those that return nothing may still be running on return. None uses float atomics,
+// so the same call gives the same bytes.
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "device/buffer.hpp"
+#include "device/matrix.hpp"
+#include "device/ranking_problem.hpp"
+#include "device/row_problem.hpp"
+
+namespace halfstep {
+
+/// Solves a run of rows by CG, with whatever plan the back end made for their lengths.
+class RowSolver {
+ public:
+  RowSolver() = default;
+  RowSolver(const RowSolver&) = delete;
+  RowSolver& operator=(const RowSolver&) = delete;
+  virtual ~RowSolver() = default;
+
+  virtual void solve(const RowProblem& problem) = 0;
+};
+
+enum class Select : std::uint8_t { kAllRows, kFailedRows };
+
+/// G = sum over j of values[j] v_j v_j', where v_j is row j of `vectors`.
+struct Eigensystem {
+  std::vector<float> values;
+  std::vector<float> vectors;
+};
+
+/// What a rank has to solve.
+struct Workload {
+  double entries;
+  int factors;
+  Storage storage;
+  Feedback feedback;
+  Solver solver;
+};
+
+/// Bounds on the bytes that a back end's operations take for themselves.
+struct Footprint {
+  /// compress(), with its input and its result.
+  double compressing;
+  /// Any operation of a half-step.
+  double solving;
+};
+
+inline constexpr const char* kNoEigenvalues = "the eigenvalues of the Gram matrix did not converge";
+
+template <class T>
+class MatrixKernels;
+using BackendMatrices =
+    std::tuple<std::shared_ptr<MatrixKernels<float>>, std::shared_ptr<MatrixKernels<double>>>;
+
+class Backend : public Memory {
+ public:
+  [[nodiscard]] virtual Footprint footprint(const Workload& work) const = 0;
+
+  /// Sorts entries into rows. Repeated pairs stay, next to each other.
+  virtual Csr compress(std::span<const Entry> entries, const CsrShape& shape) = 0;
+  /// Each row's sum of |value|.
+  virtual Array<double> row_magnitudes(const CsrView& matrix) = 0;
+
+  /// Row r becomes deviation * N(0, 1) draws of the stream keys[r].
+  virtual void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation) = 0;
+  /// Writes `rows` into `table`, from its row `first` on.
+  virtual void publish(const Rows& rows, const Table& table, Index first) = 0;
+
+  /// rows' rows, factors x factors. Sums over more than 2048 rows are taken in float64.
+  virtual std::vector<double> gram(const Rows& rows, Precision precision) = 0;
+  /// Of a symmetric positive semidefinite matrix.
+  virtual Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) = 0;
+  /// product = rows matrix, where the matrix is stride x stride.
+  virtual void multiply(const Rows& rows, const float* matrix, const Rows& product, Precision precision) = 0;
+  /// The same for tables of one storage and unit, whose sizes are those of `shape`.
+  virtual void rotate_table(const Table& table, const Rows& shape, const float* matrix,
+                            const Table& product) = 0;
+
+  /// Plans for rows of these offsets, which are in order of falling length, and a table of this storage.
+  virtual std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors,
+                                               Storage storage) = 0;
+  /// Solves by Cholesky factorisation in float64.
+  virtual void solve_exactly(const RowProblem& problem, Select rows) = 0;
+  /// Of the problem's solved rows, biases, ridges and results. Rows that are not finite are marked as failed.
+  virtual RowSummary summarize(const RowProblem& problem) = 0;
+
+  virtual void top_items(const RankingProblem& problem) = 0;
+
+  virtual void batched_cg(const DenseSystems& systems, const CgOptions& options, void* stream) = 0;
+
+  /// The matrix layer's operations, in matrix_kernels.hpp.
+  template <class T>
+  MatrixKernels<T>& matrices() {
+    if (!std::get<0>(matrices_)) matrices_ = make_matrix_kernels();
+    return *std::get<std::shared_ptr<MatrixKernels<T>>>(matrices_);
+  }
+
+  /// Lets the calling thread use a back end that another thread made.
+  virtual void adopt() = 0;
+  /// The cudaStream_t that orders a GPU's operations. Null on the CPU.
+  [[nodiscard]] virtual void* stream() const = 0;
+
+ protected:
+  /// A back end's destructor calls it, while its memory can still be released.
+  void drop_matrix_kernels() { matrices_ = {}; }
+
+ private:
+  virtual BackendMatrices make_matrix_kernels() = 0;
+
+  BackendMatrices matrices_;
+};
+
+}  // namespace halfstep

@@ -1,0 +1,84 @@
+#pragma once
+
+// The matrix layer's part of the back-end seam, under the rules of backend.hpp. Shapes have been checked, and
+// none is empty. To add an operation on cells, write its function and list it in Mapper or Reducer.
+
+#include <variant>
+
+#include "kernels/common/linalg/cell_functions.hpp"
+#include "kernels/common/linalg/layer_functions.hpp"
+#include "kernels/common/nmf/nmf_functions.hpp"
+
+namespace halfstep {
+
+template <class T>
+using Mapper =
+    std::variant<cell::Fill<T>, cell::Affine<T>, cell::Add<T>, cell::Apply<T>, cell::CopyTriangle<T>,
+                 cell::Symmetrize<T>, cell::Divide<T>, cell::Densify<T>, cell::LowerBound<T>, cell::Gather<T>,
+                 cell::Lookup<T>, cell::ScatterKeys, cell::ScatterAdd<T>, cell::ActivationGradient<T>,
+                 cell::Normalize<T>, cell::Remember<T>, cell::WindowGradient<T>, cell::Adam<T>>;
+
+template <class T>
+using Reducer = std::variant<cell::Sum<T>, cell::Compare<T>, cell::OffIdentity<T>, cell::Largest<T>,
+                             cell::Weigh<T>, cell::MultiplicativeUpdate<T>, cell::HalsUpdate<T>,
+                             cell::Exponentiate<T>, cell::NoiseContrast<T>, cell::FilterGradient<T>>;
+
+struct Extent {
+  Offset rows;
+  Offset columns;
+};
+
+template <class T>
+Extent extent_of(const View<T>& view) {
+  return {view.rows, view.columns};
+}
+
+/// What a reduction has a result for.
+enum class Each : std::uint8_t { kWhole, kRow, kColumn };
+
+/// The lines of a reduction and the cells of each.
+struct Lines {
+  Extent extent;
+  Each each;
+
+  [[nodiscard]] HALFSTEP_SHARED Offset count() const {
+    return each == Each::kWhole ? 1 : each == Each::kRow ? extent.rows : extent.columns;
+  }
+  [[nodiscard]] HALFSTEP_SHARED Offset length() const { return extent.rows * extent.columns / count(); }
+};
+
+template <class T>
+class MatrixKernels {
+ public:
+  MatrixKernels() = default;
+  MatrixKernels(const MatrixKernels&) = delete;
+  MatrixKernels& operator=(const MatrixKernels&) = delete;
+  virtual ~MatrixKernels() = default;
+
+  virtual void map(Extent extent, const Mapper<T>& mapper) = 0;
+  /// Over all cells. It waits for the result.
+  virtual Tally total(Extent extent, const Reducer<T>& reducer) = 0;
+  /// By rows or by columns.
+  virtual void reduce(Lines lines, const Reducer<T>& reducer, const TallyOutput<T>& output) = 0;
+
+  /// c = alpha a b + beta c
+  virtual void multiply(View<T> a, View<T> b, View<T> c, T alpha, T beta) = 0;
+  /// At least the lower triangle of c = a' a.
+  virtual void gram(View<T> a, View<T> c) = 0;
+  /// Both are packed, and `a` is overwritten. If it is singular, the inverse is not finite.
+  virtual void invert(View<T> a, View<T> inverse) = 0;
+  virtual void multiply_sparse(const SparseView<T>& a, View<T> b, View<T> c) = 0;
+  virtual void multiply_sampled(const SparseView<T>& pattern, View<T> a, View<T> b, View<T> c) = 0;
+  /// Sorts `keys` into `sorted`, which is another array.
+  virtual void sort(const std::uint64_t* keys, Offset count, std::uint64_t* sorted) = 0;
+
+  /// The numbers that fused_gradient() needs for either side of such a matrix,
+  /// or 0 if there is no such kernel.
+  [[nodiscard]] virtual Offset fused_workspace(Extent /*x*/, Offset /*factors*/) const { return 0; }
+  /// In mixed precision. Returns parts of the loss, to be summed.
+  virtual View<T> fused_gradient(const FusedGradient<T>& /*problem*/) {
+    throw Error("this back end has no fused NMF kernel");
+  }
+};
+
+}  // namespace halfstep

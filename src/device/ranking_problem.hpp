@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cmath>
+
+#include "device/matrix.hpp"
+#include "halfstep/query.hpp"
+
+namespace halfstep {
+
+/// For each query, the `top` items with the largest query . item + item_offsets[item], in float32.
+struct RankingProblem {
+  Rows queries;
+  Rows items;
+  /// -infinity keeps an item out of every list.
+  const float* item_offsets = nullptr;
+  /// A row for each query, of the items to keep out of its list. It has no values.
+  CsrView excluded;
+  int top = 0;
+  /// `top` slots for each query, filled as in Lists.
+  ScoredItem* lists = nullptr;
+};
+
+/// What an empty slot holds. Any item that may be listed scores higher.
+HALFSTEP_SHARED ScoredItem no_item() { return {-1, -INFINITY}; }
+
+}  // namespace halfstep

@@ -1,0 +1,138 @@
+#pragma once
+
+// The least-squares problems of one half-step, as the back ends see them. Each row solves
+//
+//     (diag(spectrum) + sum w y y' + ridge I) x = sum t y
+//
+// over its entries, where y is the fixed side's row. Implicit feedback arrives in the basis of the
+// eigenvectors of Y'Y, so that its Gram term is the diagonal `spectrum`; explicit feedback has none.
+// With biases, y has a trailing 1 and x a trailing bias.
+
+#include <cmath>
+#include <cstdint>
+
+#include "device/matrix.hpp"
+#include "halfstep/batched_cg.hpp"
+#include "halfstep/options.hpp"
+
+namespace halfstep {
+
+/// The fixed side's factors, replicated on every rank. A stored number times `unit` is the factor.
+struct Table {
+  void* data = nullptr;
+  Storage storage = Storage::kFloat32;
+  float unit = 1;
+};
+
+constexpr std::size_t element_bytes(Storage storage) {
+  return storage == Storage::kFloat16 ? 2 : sizeof(float);
+}
+
+/// A 16-bit table's rows are scaled to norms below 2^this.
+/// Implicit feedback leaves room to multiply by a weight.
+inline constexpr int kExplicitTableExponent = 14;
+inline constexpr int kImplicitTableExponent = 7;
+/// Above this confidence, weights near 1 would vanish beside it in 16 bits.
+inline constexpr double kLargestMixedConfidence = 0x1p21;
+
+struct RowTerms {
+  float ridge;
+  /// 1 + (sum of w) / columns. The preconditioner is spread * spectrum + ridge: the matrix that the row would
+  /// have if its weights were spread evenly over all columns.
+  float spread;
+};
+
+enum class RowStatus : std::uint8_t { kSolved, kCapped, kFailed };
+
+struct RowResult {
+  /// The row's share of the objective: its squared errors and its own ridge term.
+  float loss;
+  RowStatus status;
+};
+
+/// One entry's part in its row's system, and in the loss when x = 0.
+struct EntryTerms {
+  float weight;
+  float target;
+  float constant;
+};
+
+struct RowProblem {
+  /// Explicit values are rating - mean. Implicit ones are the confidence, negated for a dislike.
+  CsrView entries;
+  const RowTerms* terms = nullptr;
+  Table fixed;
+  /// Null without biases.
+  const float* fixed_bias = nullptr;
+  /// `stride` numbers, none below `least_eigenvalue`. Null for explicit feedback.
+  const float* spectrum = nullptr;
+  float least_eigenvalue = 0;
+  /// No target (explicit) or weight (implicit) is larger in size.
+  float coefficient_bound = 1;
+  CgOptions cg;
+
+  /// The starting points on entry, the solutions on return.
+  Rows solved;
+  float* solved_bias = nullptr;
+  RowResult* results = nullptr;
+
+  [[nodiscard]] HALFSTEP_SHARED bool implicit() const { return spectrum != nullptr; }
+  [[nodiscard]] HALFSTEP_SHARED bool biased() const { return fixed_bias != nullptr; }
+
+  /// The problems of `rows` rows from `first` on.
+  [[nodiscard]] RowProblem slice(Index first, Index rows) const {
+    RowProblem part = *this;
+    part.entries = {entries.offsets + first, entries.columns, entries.values, rows};
+    part.terms += first;
+    part.solved = solved.slice(first, rows);
+    if (biased()) part.solved_bias += first;
+    part.results += first;
+    return part;
+  }
+
+  [[nodiscard]] HALFSTEP_SHARED float weight_of(float value) const {
+    return implicit() ? fabsf(value) - 1 : 1;
+  }
+
+  [[nodiscard]] HALFSTEP_SHARED EntryTerms terms_of(Offset entry) const {
+    const float value = entries.values[entry];
+    if (implicit()) return {weight_of(value), fmaxf(value, 0), fmaxf(value, 0)};
+    const float target = biased() ? value - fixed_bias[entries.columns[entry]] : value;
+    return {1, target, target * target};
+  }
+};
+
+/// What the training loop needs to know of a side after solving it. Summaries of parts add up.
+struct RowSummary {
+  double loss = 0;
+  /// sum of ridge (|x|^2 + bias^2)
+  double penalty = 0;
+  float largest_squared_norm = 0;
+  float largest_bias = 0;
+  Offset capped = 0;
+  Offset failed = 0;
+
+  /// Marks the row as failed if its numbers are not finite, whatever its solver said.
+  static HALFSTEP_SHARED RowSummary of_row(float squared_norm, float bias, float ridge, RowResult& result) {
+    const float size = squared_norm + bias * bias;
+    if (!std::isfinite(size + result.loss)) result.status = RowStatus::kFailed;
+    if (result.status == RowStatus::kFailed) return {.failed = 1};
+    return {.loss = fmaxf(result.loss, 0),
+            .penalty = static_cast<double>(ridge) * size,
+            .largest_squared_norm = squared_norm,
+            .largest_bias = fabsf(bias),
+            .capped = result.status == RowStatus::kCapped ? 1 : 0};
+  }
+
+  HALFSTEP_SHARED RowSummary& operator+=(const RowSummary& other) {
+    loss += other.loss;
+    penalty += other.penalty;
+    largest_squared_norm = fmaxf(largest_squared_norm, other.largest_squared_norm);
+    largest_bias = fmaxf(largest_bias, other.largest_bias);
+    capped += other.capped;
+    failed += other.failed;
+    return *this;
+  }
+};
+
+}  // namespace halfstep

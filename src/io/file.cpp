@@ -1,0 +1,118 @@
+#include "io/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <system_error>
+
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+
+namespace halfstep {
+namespace {
+
+constexpr Offset kPiece = Offset{8} << 20;
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+}  // namespace
+
+void Checksum::add(std::span<const std::byte> more) {
+  const auto of_piece = [&](Offset piece) {
+    return more.subspan(piece * kPiece, std::min(kPiece, std::ssize(more) - piece * kPiece));
+  };
+  std::vector<uLong> sums(ceil_div<Offset>(std::ssize(more), kPiece));
+  parallel_for(std::ssize(sums), 1, [&](Offset piece) {
+    sums[piece] = crc32_z(0, reinterpret_cast<const Bytef*>(of_piece(piece).data()), of_piece(piece).size());
+  });
+  for (Offset piece = 0; piece < std::ssize(sums); ++piece) {
+    crc32 = static_cast<std::uint32_t>(crc32_combine(crc32, sums[piece], std::ssize(of_piece(piece))));
+  }
+  bytes += more.size();
+}
+
+File File::open(const std::filesystem::path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) refuse("cannot read {}: {}", path.string(), last_error());
+  return {path, descriptor};
+}
+
+File File::create(const std::filesystem::path& path) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (descriptor < 0) fail("cannot write {}: {}", path.string(), last_error());
+  return {path, descriptor};
+}
+
+File::File(File&& other) noexcept
+    : path_(std::move(other.path_)),
+      descriptor_(std::exchange(other.descriptor_, -1)),
+      checksum_(other.checksum_) {}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::uint64_t File::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) refuse("cannot read {}: {}", path_.string(), last_error());
+  return status.st_size;
+}
+
+void File::read(std::span<std::byte> bytes) {
+  const auto start = static_cast<Offset>(checksum_.bytes);
+  parallel_blocks(std::ssize(bytes), kPiece, [&](Offset at, Offset end) {
+    while (at < end) {
+      const ssize_t count = pread(descriptor_, &bytes[at], end - at, start + at);
+      if (count == 0) refuse("{} is cut short", path_.string());
+      if (count < 0 && errno != EINTR) refuse("cannot read {}: {}", path_.string(), last_error());
+      at += std::max<ssize_t>(count, 0);
+    }
+  });
+  checksum_.add(bytes);
+}
+
+std::string File::read_text() {
+  std::string text(size(), '\0');
+  read(std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+void File::write(std::span<const std::byte> bytes) {
+  for (Offset at = 0; at < std::ssize(bytes);) {
+    const ssize_t count = ::write(descriptor_, &bytes[at], std::min(kPiece, std::ssize(bytes) - at));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail("cannot write {}: {}", path_.string(), last_error());
+    sync_file_range(descriptor_, static_cast<Offset>(checksum_.bytes) + at, count, SYNC_FILE_RANGE_WRITE);
+    at += count;
+  }
+  checksum_.add(bytes);
+}
+
+void File::sync() const {
+  if (fsync(descriptor_) != 0) fail("cannot write {}: {}", path_.string(), last_error());
+}
+
+void replace_file(const std::filesystem::path& path, const std::function<void(File&)>& fill) {
+  namespace fs = std::filesystem;
+  const fs::path folder = fs::absolute(path).parent_path();
+  if (access(folder.c_str(), W_OK) != 0) refuse("cannot write {}: {}", path.string(), last_error());
+  if (fs::exists(path) && !fs::is_regular_file(path))
+    refuse("cannot write {}: it is not a file", path.string());
+  File file = File::create(folder / fmt::format(".{}.partial-{}", path.filename().string(), getpid()));
+  try {
+    fill(file);
+    file.sync();
+    fs::rename(file.path(), path);
+  } catch (...) {
+    unlink(file.path().c_str());
+    throw;
+  }
+}
+
+void replace_file(const std::filesystem::path& path, std::string_view text) {
+  replace_file(path, [&](File& file) { file.write(text); });
+}
+
+}  // namespace halfstep

@@ -1,0 +1,115 @@
+// A compass search on logarithmic scales: from the best trial so far, step along each axis for as long as
+// that helps, and halve the step once no axis does.
+
+#include "halfstep/tune.hpp"
+
+#include "base/fail.hpp"
+#include "halfstep/split.hpp"
+#include "job/training.hpp"
+
+namespace halfstep {
+namespace {
+
+enum class Knob : std::uint8_t { kRegularization, kAlpha, kFactors };
+
+class Search {
+ public:
+  Search(Context& context, Split parts, const TuneOptions& options,
+         const std::function<void(const Trial&)>& on_trial)
+      : context_(context), parts_(std::move(parts)), options_(options), on_trial_(on_trial) {}
+
+  Tuning from(TrainOptions start) && {
+    start.factors = std::min(start.factors, options_.max_factors);
+    attempt(start);
+    for (double octaves = 1; octaves > 0.01;) {
+      const std::size_t before = tuning_.best;
+      for (const Knob knob : {Knob::kRegularization, Knob::kAlpha, Knob::kFactors}) {
+        if (!climb(knob, octaves)) climb(knob, -octaves);
+      }
+      if (tuning_.best == before) octaves /= 2;
+    }
+    return std::move(tuning_);
+  }
+
+ private:
+  /// Whether any step was an improvement.
+  bool climb(Knob knob, double octaves) {
+    const std::size_t before = tuning_.best;
+    while (std::ssize(tuning_.trials) < options_.trials) {
+      const TrainOptions next = turned(tuning_.trials[tuning_.best].options, knob, octaves);
+      try {
+        if (was_tried(next) || !attempt(next)) break;
+      } catch (const Agreed<InputError>&) {
+        break;  // only a knob has changed since a trial that worked, so it is past a limit, such as the
+                // memory's
+      }
+    }
+    return tuning_.best != before;
+  }
+
+  /// Factors move by whole octaves alone: they change the cost more than the quality.
+  [[nodiscard]] TrainOptions turned(TrainOptions options, Knob knob, double octaves) const {
+    const auto scale = [&](std::optional<double>& value) {
+      if (value) value = std::clamp(*value * std::exp2(octaves), 1e-12, 1e9);
+    };
+    if (knob == Knob::kRegularization) scale(options.regularization);
+    if (knob == Knob::kAlpha) scale(options.alpha);
+    if (knob == Knob::kFactors) {
+      const int factors = octaves > 0 ? options.factors * 2 : options.factors / 2;
+      if (factors >= 1 && factors <= options_.max_factors) options.factors = factors;
+    }
+    return options;
+  }
+
+  [[nodiscard]] bool was_tried(const TrainOptions& options) const {
+    const auto near = [](std::optional<double> a, std::optional<double> b) {
+      return std::abs(a.value_or(1) / b.value_or(1) - 1) < 1e-6;
+    };
+    return std::ranges::any_of(tuning_.trials, [&](const Trial& trial) {
+      return trial.options.factors == options.factors && near(trial.options.alpha, options.alpha) &&
+             near(trial.options.regularization, options.regularization);
+    });
+  }
+
+  /// Whether it is the best so far.
+  bool attempt(const TrainOptions& options) {
+    const Stopwatch watch;
+    const TrainObserver silent;
+    Training training(context_, parts_.train, options, silent, {.validation = parts_.test, .k = options_.k});
+    const Metrics metrics = training.score_at_end();
+    tuning_.baseline = training.part.baseline.value();
+    Trial& trial = tuning_.trials.emplace_back(Trial{training.part.options, metrics, watch.seconds()});
+    trial.options.precision = options.precision;  // another alpha may fit in 16 bits where this one did not
+    on_trial_(trial);
+    const bool best = metrics.merit() > tuning_.trials[tuning_.best].metrics.merit();
+    if (best) tuning_.best = tuning_.trials.size() - 1;
+    return best;
+  }
+
+  Context& context_;
+  Split parts_;
+  TuneOptions options_;
+  const std::function<void(const Trial&)>& on_trial_;
+  Tuning tuning_;
+};
+
+}  // namespace
+
+Tuning tune(Context& context, const Interactions& data, const TrainOptions& start, const TuneOptions& options,
+            const std::function<void(const Trial&)>& on_trial) {
+  const ThreadScope threads(context.threads());
+  Split parts;
+  collectively(context.communicator(), [&] {
+    if (options.trials < 1) refuse("--trials must be at least 1, not {}", options.trials);
+    if (options.max_factors < 1 || options.max_factors > kMostFactors)
+      refuse("--max-factors must be from 1 to {}, not {}", kMostFactors, options.max_factors);
+    if (!(options.validation_fraction > 0 && options.validation_fraction < 1))
+      refuse("--validation-fraction must be between 0 and 1, not {}", options.validation_fraction);
+    // `split` draws by the same hash, so with its seed the pairs
+    // that it left for training would all stay there.
+    parts = split(data, {SplitBy::kRandom, options.validation_fraction, ~start.seed});
+  });
+  return Search(context, std::move(parts), options, on_trial).from(start);
+}
+
+}  // namespace halfstep
