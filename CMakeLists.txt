@@ -14,7 +14,7 @@ include(cmake/Dependencies.cmake)
 
 function(sources_in variable)
   list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/")
-  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
   set(${variable} ${files} PARENT_SCOPE)
 endfunction()
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cuda/fused/config.cuh"
+#include "kernels/cuda/als/fused/config.cuh"
 #include "kernels/cuda/warp.cuh"
 
 namespace halfstep::cuda::fused {

@@ -2,7 +2,7 @@
 #define EIGEN_DONT_PARALLELIZE
 #include <Eigen/LU>
 
-#include "kernels/cpu/matrix_kernels.hpp"
+#include "kernels/cpu/linalg/matrix_kernels.hpp"
 
 namespace halfstep::cpu {
 

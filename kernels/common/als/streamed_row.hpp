@@ -11,8 +11,8 @@
 //   sweep(sweep, v, out, b)        also b = sum of (t - sweep.target_shift) y, in the same pass
 
 #include "device/row_problem.hpp"
-#include "kernels/common/bias.hpp"
-#include "kernels/common/conjugate_gradient.hpp"
+#include "kernels/common/als/bias.hpp"
+#include "kernels/common/als/conjugate_gradient.hpp"
 
 namespace halfstep {
 

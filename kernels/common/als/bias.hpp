@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/portable.hpp"
-#include "kernels/common/conjugate_gradient.hpp"
+#include "kernels/common/als/conjugate_gradient.hpp"
 
 namespace halfstep {
 

@@ -1,9 +1,9 @@
-// The CPU's row solver: a thread a row, running kernels/common/streamed_row.hpp.
+// The CPU's row solver: a thread a row, running kernels/common/als/streamed_row.hpp.
 
 #include "base/parallel.hpp"
-#include "kernels/common/streamed_row.hpp"
+#include "kernels/common/als/streamed_row.hpp"
+#include "kernels/cpu/als/team.hpp"
 #include "kernels/cpu/backend.hpp"
-#include "kernels/cpu/team.hpp"
 
 namespace halfstep::cpu {
 namespace {

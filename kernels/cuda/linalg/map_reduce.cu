@@ -4,7 +4,7 @@
 #include <cub/device/device_radix_sort.cuh>
 
 #include "kernels/cuda/launch.cuh"
-#include "kernels/cuda/matrix_kernels.hpp"
+#include "kernels/cuda/linalg/matrix_kernels.hpp"
 
 namespace halfstep::cuda {
 namespace {

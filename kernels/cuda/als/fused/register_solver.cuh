@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/common/bias.hpp"
-#include "kernels/cuda/fused/row_sums.cuh"
-#include "kernels/cuda/team.cuh"
+#include "kernels/common/als/bias.hpp"
+#include "kernels/cuda/als/fused/row_sums.cuh"
+#include "kernels/cuda/als/team.cuh"
 
 namespace halfstep::cuda::fused {
 

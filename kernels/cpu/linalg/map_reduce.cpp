@@ -4,7 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "kernels/cpu/backend.hpp"
-#include "kernels/cpu/matrix_kernels.hpp"
+#include "kernels/cpu/linalg/matrix_kernels.hpp"
 
 namespace halfstep::cpu {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "kernels/cuda/als/row_kernels.hpp"
 #include "kernels/cuda/backend.hpp"
-#include "kernels/cuda/row_kernels.hpp"
 
 namespace halfstep::cuda {
 namespace {

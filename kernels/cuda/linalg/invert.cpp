@@ -1,7 +1,7 @@
 // By cuSOLVER's LU factorisation. It sees the transposes, and the inverse of one is the other.
 
 #include "kernels/cuda/libraries.hpp"
-#include "kernels/cuda/matrix_kernels.hpp"
+#include "kernels/cuda/linalg/matrix_kernels.hpp"
 
 namespace halfstep::cuda {
 

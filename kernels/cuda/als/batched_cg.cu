@@ -3,9 +3,9 @@
 
 #include <cuda_fp16.h>
 
-#include "kernels/common/dense_system.hpp"
+#include "kernels/common/als/dense_system.hpp"
+#include "kernels/cuda/als/team.cuh"
 #include "kernels/cuda/backend.hpp"
-#include "kernels/cuda/team.cuh"
 
 namespace halfstep::cuda {
 namespace {

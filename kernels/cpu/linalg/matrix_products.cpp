@@ -1,5 +1,5 @@
 #include "base/parallel.hpp"
-#include "kernels/cpu/matrix_kernels.hpp"
+#include "kernels/cpu/linalg/matrix_kernels.hpp"
 #include "kernels/cpu/product.hpp"
 
 namespace halfstep::cpu {

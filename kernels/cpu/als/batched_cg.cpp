@@ -1,9 +1,9 @@
 #include <Eigen/Core>
 
 #include "base/parallel.hpp"
-#include "kernels/common/dense_system.hpp"
+#include "kernels/common/als/dense_system.hpp"
+#include "kernels/cpu/als/team.hpp"
 #include "kernels/cpu/backend.hpp"
-#include "kernels/cpu/team.hpp"
 
 namespace halfstep::cpu {
 namespace {

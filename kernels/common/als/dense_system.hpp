@@ -1,7 +1,7 @@
 #pragma once
 
 #include "halfstep/batched_cg.hpp"
-#include "kernels/common/conjugate_gradient.hpp"
+#include "kernels/common/als/conjugate_gradient.hpp"
 
 namespace halfstep {
 

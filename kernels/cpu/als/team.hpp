@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/common/conjugate_gradient.hpp"
+#include "kernels/common/als/conjugate_gradient.hpp"
 #include "kernels/cpu/simd.hpp"
 
 namespace halfstep::cpu {

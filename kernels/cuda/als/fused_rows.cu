@@ -9,7 +9,7 @@
 
 #include <cmath>
 
-#include "kernels/cuda/fused/register_solver.cuh"
+#include "kernels/cuda/als/fused/register_solver.cuh"
 
 namespace halfstep::cuda {
 namespace fused {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "device/row_problem.hpp"
+#include "kernels/cuda/als/row_kernels.hpp"
 #include "kernels/cuda/ptx.cuh"
-#include "kernels/cuda/row_kernels.hpp"
 #include "kernels/cuda/warp.cuh"
 
 namespace halfstep::cuda::fused {

@@ -1,11 +1,11 @@
-// The general path: a block a row, running kernels/common/streamed_row.hpp on a table of either storage.
+// The general path: a block a row, running kernels/common/als/streamed_row.hpp on a table of either storage.
 // In a sweep each warp takes a share of the entries, with a table row spread over its lanes in 16-byte
 // pieces, and the warps' sums are added in their order.
 
-#include "kernels/common/streamed_row.hpp"
+#include "kernels/common/als/streamed_row.hpp"
+#include "kernels/cuda/als/row_kernels.hpp"
+#include "kernels/cuda/als/team.cuh"
 #include "kernels/cuda/ptx.cuh"
-#include "kernels/cuda/row_kernels.hpp"
-#include "kernels/cuda/team.cuh"
 
 namespace halfstep::cuda {
 namespace {

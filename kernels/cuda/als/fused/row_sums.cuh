@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cuda/fused/entry_ring.cuh"
+#include "kernels/cuda/als/fused/entry_ring.cuh"
 
 namespace halfstep::cuda::fused {
 

@@ -1,7 +1,7 @@
 // Dense products by cuBLAS, which is column-major: a view with packed rows is to it a transpose.
 
 #include "kernels/cuda/libraries.hpp"
-#include "kernels/cuda/matrix_kernels.hpp"
+#include "kernels/cuda/linalg/matrix_kernels.hpp"
 
 namespace halfstep::cuda {
 namespace {

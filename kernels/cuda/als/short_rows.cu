@@ -7,8 +7,8 @@
 // Z Z' comes from tensor cores, and lane i then holds equation i for an exact elimination. A bias is one more
 // factor, equal to 1. Explicit feedback has H = I and w = 1.
 
+#include "kernels/cuda/als/row_kernels.hpp"
 #include "kernels/cuda/ptx.cuh"
-#include "kernels/cuda/row_kernels.hpp"
 #include "kernels/cuda/warp.cuh"
 
 namespace halfstep::cuda {

@@ -7,7 +7,7 @@
 // block's warps share tiles of `other` in shared memory. A long row of tiles is split among blocks, whose
 // sums are added in order.
 
-#include "kernels/cuda/matrix_kernels.hpp"
+#include "kernels/cuda/linalg/matrix_kernels.hpp"
 #include "kernels/cuda/ptx.cuh"
 #include "kernels/cuda/warp.cuh"
 

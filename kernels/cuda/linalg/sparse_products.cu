@@ -1,6 +1,6 @@
 // Products with compressed rows, a block a row. cuSPARSE takes no 64-bit offsets beside 32-bit columns.
 
-#include "kernels/cuda/matrix_kernels.hpp"
+#include "kernels/cuda/linalg/matrix_kernels.hpp"
 #include "kernels/cuda/warp.cuh"
 
 namespace halfstep::cuda {
