@@ -7,7 +7,7 @@
 #include "als/als.hpp"
 #include "base/random.hpp"
 #include "measurements.hpp"
-#include "tests/reference.hpp"
+#include "tests/support/reference.hpp"
 
 namespace halfstep::bench {
 namespace {

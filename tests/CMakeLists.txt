@@ -1,10 +1,10 @@
 find_package(GTest REQUIRED)
 
 # The benchmark checks against it too.
-add_library(halfstep_reference STATIC reference.cpp)
+add_library(halfstep_reference STATIC support/reference.cpp)
 target_link_libraries(halfstep_reference PUBLIC halfstep PRIVATE halfstep_internal Eigen3::Eigen)
 
-sources_in(sources tests/*_test.cpp tests/support.cpp)
+sources_in(sources tests/*_test.cpp tests/support/support.cpp)
 add_executable(halfstep_tests ${sources})
 # The tests spend their time in the library, and compile in half the time this way.
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
@@ -12,5 +12,5 @@ target_link_libraries(halfstep_tests PRIVATE halfstep_reference halfstep_interna
 add_test(NAME halfstep_tests COMMAND halfstep_tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 
 # fuzz.sh builds this one, with clang.
-add_executable(halfstep_fuzz EXCLUDE_FROM_ALL fuzz_readers.cpp)
+add_executable(halfstep_fuzz EXCLUDE_FROM_ALL system/fuzz_readers.cpp)
 target_link_libraries(halfstep_fuzz PRIVATE halfstep_tables halfstep_internal -fsanitize=fuzzer)

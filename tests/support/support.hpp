@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "halfstep/halfstep.hpp"
-#include "reference.hpp"
+#include "tests/support/reference.hpp"
 
 namespace halfstep::test {
 

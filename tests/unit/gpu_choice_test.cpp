@@ -1,6 +1,6 @@
 #include "context/gpu_choice.hpp"
 
-#include "support.hpp"
+#include "tests/support/support.hpp"
 
 namespace halfstep::test {
 namespace {

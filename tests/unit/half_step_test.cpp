@@ -1,8 +1,8 @@
 #include <numeric>
 
 #include "als/als.hpp"
-#include "reference.hpp"
-#include "support.hpp"
+#include "tests/support/reference.hpp"
+#include "tests/support/support.hpp"
 
 namespace halfstep::test {
 namespace {

@@ -2,10 +2,10 @@
 # In a bare Debian without CUDA, on a clone of the last commit: the README's two commands, pip from git, and the
 # installed program once the build is gone. It needs root, and is not part of launch/test.sh.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-tests/debian_root.sh "$work"
+tests/system/debian_root.sh "$work"
 chmod 755 "$work"
 git clone -q . "$work/halfstep"
 # A copy of this machine's compiler cache saves most of the time.

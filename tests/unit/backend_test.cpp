@@ -1,6 +1,6 @@
 #include "device/backend.hpp"
 
-#include "support.hpp"
+#include "tests/support/support.hpp"
 
 namespace halfstep::test {
 namespace {

@@ -1,5 +1,5 @@
 #include "device/backend.hpp"
-#include "matrix_rig.hpp"
+#include "tests/support/matrix_rig.hpp"
 
 namespace halfstep::test {
 namespace {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes a bare Debian 12 in the folder given, with this machine's name servers and certificates. It needs root.
 set -euo pipefail
-"$(dirname "$0")/../launch/setup.sh" debootstrap
+"$(dirname "$0")/../../launch/setup.sh" debootstrap
 debootstrap --variant=minbase --include=ca-certificates bookworm "$1" >/dev/null
 cp /etc/resolv.conf /etc/hosts "$1/etc/"
 mkdir -p "$1/usr/local/share/ca-certificates"

@@ -3,7 +3,7 @@
 # the bytes of an uninterrupted one. It needs root and a built halfstep, and is not part of launch/test.sh.
 # The cluster lives in a network namespace of its own, because Slurm's daemons listen on every address.
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd "$(dirname "$0")/../.." && pwd)
 if [ -z "${HALFSTEP_OWN_NETWORK:-}" ]; then
   "$root/launch/setup.sh" slurmctld slurmd slurm-client munge libpmix-dev iproute2
   HALFSTEP_OWN_NETWORK=1 exec unshare --net "$0"

@@ -1,4 +1,4 @@
-#include "support.hpp"
+#include "tests/support/support.hpp"
 
 #include <algorithm>
 #include <cstdlib>

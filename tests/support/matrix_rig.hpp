@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/random.hpp"
-#include "support.hpp"
+#include "tests/support/support.hpp"
 
 namespace halfstep::test {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "support.hpp"
+#include "tests/support/support.hpp"
 
 namespace halfstep::test {
 namespace {

@@ -1,6 +1,6 @@
 #include "als/objective.hpp"
 #include "base/random.hpp"
-#include "support.hpp"
+#include "tests/support/support.hpp"
 
 namespace halfstep::test {
 namespace {

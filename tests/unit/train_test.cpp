@@ -3,8 +3,8 @@
 
 #include "als/memory_plan.hpp"
 #include "device/backend.hpp"
-#include "reference.hpp"
-#include "support.hpp"
+#include "tests/support/reference.hpp"
+#include "tests/support/support.hpp"
 
 namespace halfstep::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "device/backend.hpp"
-#include "support.hpp"
+#include "tests/support/support.hpp"
 
 namespace halfstep::test {
 namespace {

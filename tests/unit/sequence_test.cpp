@@ -1,8 +1,8 @@
 #include <numbers>
 
-#include "matrix_rig.hpp"
 #include "sequence/events.hpp"
 #include "sequence/network.hpp"
+#include "tests/support/matrix_rig.hpp"
 
 namespace halfstep::test {
 namespace {

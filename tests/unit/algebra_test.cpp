@@ -1,4 +1,4 @@
-#include "matrix_rig.hpp"
+#include "tests/support/matrix_rig.hpp"
 
 namespace halfstep::test {
 namespace {

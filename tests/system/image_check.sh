@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Builds docker/Dockerfile with buildah on local bases, and trains the sample on two ranks in the image: once for
 # the CPU, and once with this machine's CUDA toolkit in the bases. It needs root, and is not part of launch/test.sh.
-#   tests/image_check.sh [cpu] [cuda]
+#   tests/system/image_check.sh [cpu] [cuda]
 set -euo pipefail
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../.."
 launch/setup.sh buildah
 [ $# -gt 0 ] || set -- cpu cuda
 work=$(mktemp -d)
@@ -13,7 +13,7 @@ buildah() { BUILDAH_ISOLATION=chroot command buildah --root "$work/images" --run
 # This machine's compiler cache saves most of the time.
 cache=$(ccache --get-config cache_dir)
 mkdir -p "$cache"
-tests/debian_root.sh "$work/debian"
+tests/system/debian_root.sh "$work/debian"
 base=$(buildah from scratch)
 buildah add --quiet "$base" "$work/debian" /
 buildah config --env PATH=/usr/local/cuda/bin:/usr/sbin:/usr/bin:/sbin:/bin "$base"
