@@ -5,8 +5,14 @@
 #include <cstring>
 
 #include "base/parallel.hpp"
+#include "device/backends.hpp"
+#include "kernels/cpu/simd.hpp"
 
 namespace halfstep::cpu {
+
+void find_instructions(Platform& platform) { platform.cpu_instructions = has_avx2() ? "AVX2" : "baseline"; }
+
+std::unique_ptr<Backend> make_backend() { return std::make_unique<CpuBackend>(); }
 
 void CpuBackend::upload(void* device, const void* host, std::size_t bytes) {
   parallel_copy(device, host, bytes);

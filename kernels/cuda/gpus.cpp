@@ -1,8 +1,7 @@
-#include "kernels/cuda/gpus.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "device/backends.hpp"
 #include "kernels/cuda/backend.hpp"
 
 namespace halfstep::cuda {

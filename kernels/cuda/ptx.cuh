@@ -1,6 +1,6 @@
 #pragma once
 
-// All the project's PTX. The layouts named here are those of the PTX ISA, "Warp-level Matrix
+// The PTX of the GPU's own kernels. The layouts named here are those of the PTX ISA, "Warp-level Matrix
 // Multiply-Accumulate". In a fragment, a lane is (group, member) = (lane / 4, lane % 4).
 
 #include <cuda_fp16.h>
@@ -24,12 +24,6 @@ struct FragmentB {
 
 __device__ inline std::uint32_t shared_address(const void* pointer) {
   return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
-}
-
-__device__ inline float reciprocal(float x) {
-  float result;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
-  return result;
 }
 
 __device__ inline Pair multiply(Pair a, Pair b) {

@@ -2,7 +2,7 @@
 
 // Sums within a warp. All 32 lanes take part in each.
 
-#include "kernels/common/als/conjugate_gradient.hpp"
+#include "kernels/common/arithmetic.hpp"
 #include "kernels/cuda/launch.cuh"
 
 namespace halfstep::cuda {

@@ -13,9 +13,7 @@
 #include "base/parallel.hpp"
 #include "comm/collectives.hpp"
 #include "context/gpu_choice.hpp"
-#include "kernels/cpu/backend.hpp"
-#include "kernels/cpu/simd.hpp"
-#include "kernels/cuda/gpus.hpp"
+#include "device/backends.hpp"
 
 namespace halfstep {
 
@@ -71,7 +69,7 @@ int share_of_cores(Communicator& ranks, std::span<const RankView> views) {
 Platform find_platform() {
   Platform platform;
   platform.version = HALFSTEP_VERSION;
-  platform.cpu_instructions = cpu::has_avx2() ? "AVX2" : "baseline";
+  cpu::find_instructions(platform);
   cuda::find_gpus(platform);
   return platform;
 }
@@ -92,7 +90,7 @@ Context::Context(const ContextOptions& options, std::shared_ptr<Communicator> ra
   GpuChoice choice;
   collectively(job, [&] { choice = choose_gpus(views, options); });
   if (choice.gpus.empty()) {
-    backend_ = std::make_unique<cpu::CpuBackend>();
+    backend_ = cpu::make_backend();
     description_ = fmt::format("cpu with {} thread{}, {}", threads_, threads_ == 1 ? "" : "s", choice.reason);
   } else {
     const int gpu = choice.gpus[job.rank()];

@@ -1,27 +1,25 @@
 #pragma once
 
 // The matrix layer's part of the back-end seam, under the rules of backend.hpp. Shapes have been checked, and
-// none is empty. To add an operation on cells, write its function and list it in Mapper or Reducer.
+// none is empty.
 
-#include <variant>
+#include <cstdint>
 
-#include "kernels/common/linalg/cell_functions.hpp"
-#include "kernels/common/linalg/layer_functions.hpp"
-#include "kernels/common/nmf/nmf_functions.hpp"
+#include "base/portable.hpp"
+#include "halfstep/matrix.hpp"
 
 namespace halfstep {
 
+// kernels/common/cell_operations.hpp has these, with the mathematics.
 template <class T>
-using Mapper =
-    std::variant<cell::Fill<T>, cell::Affine<T>, cell::Add<T>, cell::Apply<T>, cell::CopyTriangle<T>,
-                 cell::Symmetrize<T>, cell::Divide<T>, cell::Densify<T>, cell::LowerBound<T>, cell::Gather<T>,
-                 cell::Lookup<T>, cell::ScatterKeys, cell::ScatterAdd<T>, cell::ActivationGradient<T>,
-                 cell::Normalize<T>, cell::Remember<T>, cell::WindowGradient<T>, cell::Adam<T>>;
-
+struct Mapper;
 template <class T>
-using Reducer = std::variant<cell::Sum<T>, cell::Compare<T>, cell::OffIdentity<T>, cell::Largest<T>,
-                             cell::Weigh<T>, cell::MultiplicativeUpdate<T>, cell::HalsUpdate<T>,
-                             cell::Exponentiate<T>, cell::NoiseContrast<T>, cell::FilterGradient<T>>;
+struct Reducer;
+struct Tally;
+template <class T>
+struct TallyOutput;
+template <class T>
+struct FusedGradient;
 
 struct Extent {
   Offset rows;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/fail.hpp"
-#include "device/matrix_kernels.hpp"
+#include "kernels/common/cell_operations.hpp"
 
 namespace halfstep {
 

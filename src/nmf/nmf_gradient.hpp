@@ -1,7 +1,7 @@
 #pragma once
 
-#include "device/matrix_kernels.hpp"
 #include "halfstep/nmf.hpp"
+#include "kernels/common/cell_operations.hpp"
 #include "linalg/workspace.hpp"
 
 namespace halfstep {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/common/als/conjugate_gradient.hpp"
 #include "kernels/cuda/warp.cuh"
 
 namespace halfstep::cuda {

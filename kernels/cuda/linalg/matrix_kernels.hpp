@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/matrix_kernels.hpp"
+#include "kernels/common/cell_operations.hpp"
 #include "kernels/cuda/backend.hpp"
 
 namespace halfstep::cuda {

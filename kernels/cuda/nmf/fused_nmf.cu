@@ -49,7 +49,7 @@ struct Plan {
 struct FastMath {
   __device__ static float log(float x) { return __logf(x); }
   __device__ static float pow(float x, float y) { return __powf(x, y); }
-  __device__ static float inverse(float x) { return ptx::reciprocal(x); }
+  __device__ static float inverse(float x) { return reciprocal(x); }
 };
 
 constexpr bool has_lower(Beta path) { return path == Beta::kZero || path == Beta::kOther; }

@@ -1,11 +1,19 @@
 #pragma once
 
-// What the rest of the library sees of the CUDA back end. It needs no CUDA header.
+// How each back end is made. kernels/cpu and kernels/cuda define these.
 
 #include <memory>
 
 #include "device/backend.hpp"
 #include "halfstep/context.hpp"
+
+namespace halfstep::cpu {
+
+/// Fills in `cpu_instructions`.
+void find_instructions(Platform& platform);
+std::unique_ptr<Backend> make_backend();
+
+}  // namespace halfstep::cpu
 
 namespace halfstep::cuda {
 
