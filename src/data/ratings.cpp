@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/exact_sum.hpp"
 #include "base/fail.hpp"
 #include "base/random.hpp"
 #include "data/sharding.hpp"
@@ -113,6 +114,16 @@ void drop_unused_ids(Ratings& ratings) {
                [&](std::size_t i) { ratings.columns[i] = new_row[ratings.columns[i]]; });
 }
 
+/// A user's entries are on one rank and in one order, so only the users' sums need to be added exactly.
+double total_value(Communicator& ranks, const Ratings& ratings) {
+  const auto of_user = [&](Index row) {
+    const float* values = ratings.values.data();
+    return std::accumulate(values + ratings.offsets[row], values + ratings.offsets[row + 1], 0.0);
+  };
+  return sum_values(ranks, parallel_sum<ExactSum<double>>(ratings.own_users(), 16 * kRowBlock, of_user))
+      .value();
+}
+
 std::uint64_t fingerprint(Communicator& ranks, const Ratings& ratings) {
   Array<std::uint64_t> item_keys(ratings.items.size());
   parallel_for(ratings.items.size(), kRowBlock,
@@ -171,12 +182,10 @@ Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, 
     if (entries == 0)
       refuse("there is nothing to train on: {}", dropped.zeros > 0 ? "every value is 0" : "no entries");
   });
-  const auto own_sum = parallel_sum<double>(ratings.values.size(), kEntryBlock,
-                                            [&](std::size_t i) { return ratings.values[i]; });
   ratings.summary = {.entries = entries,
                      .duplicates = dropped.duplicates,
                      .zeros = dropped.zeros,
-                     .mean_value = sum_values(ranks, own_sum) / static_cast<double>(entries),
+                     .mean_value = total_value(ranks, ratings) / static_cast<double>(entries),
                      .fingerprint = fingerprint(ranks, ratings)};
   return ratings;
 }

@@ -47,16 +47,15 @@ void Evaluator::find_wanted_items() {
 
 template <class Predict>
 Metrics Evaluator::measure(const Lists& lists, const Predict& predict) const {
-  const auto ranking = parallel_sum<RankingSums>(lists.size(), kRowBlock, [&](Offset i) {
-    return RankingSums::of_list(lists[i], wanted_[i], std::ssize(wanted_[i]), k_);
-  });
+  const auto ranking = parallel_sum<RankingSums>(
+      lists.size(), 16 * kRowBlock, [&](Offset i) { return score_list(lists[i], wanted_[i], k_); });
   const bool rated = model_.options.feedback == Feedback::kExplicit && test_.values != ValueKind::kNone;
   const auto errors =
       parallel_sum<ErrorSums>(rated ? test_.entries.size() : 0, kEntryBlock, [&](std::size_t i) {
         const Index user = user_rows_[test_.entries[i].user];
         const Index item = item_rows_[test_.entries[i].item];
-        return user < 0 || item < 0 ? ErrorSums{}
-                                    : ErrorSums::of_error(predict(user, item) - test_.entries[i].value);
+        return user < 0 || item < 0 ? Errors<double>{}
+                                    : score_error(predict(user, item) - test_.entries[i].value);
       });
   const RankingSums all_ranking = sum_values(ranks_, ranking);
   Metrics metrics = to_metrics(all_ranking, counts_.users, sum_values(ranks_, errors));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "base/fail.hpp"
@@ -81,8 +82,9 @@ Lists rank(Context& context, const Ranking& ranking, const ListOptions& options,
   lists.slots.resize(queries * lists.width);
 
   // The host prepares each batch while the device ranks the one before.
-  const Offset batch =
-      std::clamp<Offset>((Offset{1} << 22) / std::max(stride, lists.width), 1, std::max<Offset>(queries, 1));
+  // A power of two is whole tiles of the GPU's.
+  const auto most = static_cast<Offset>(std::bit_floor((1U << 22U) / std::max(stride, lists.width)));
+  const Offset batch = std::clamp<Offset>(most, 1, std::max<Offset>(queries, 1));
   const Buffer<float> item_rows(backend, Offset{items} * stride);
   const Buffer<float> offsets(backend, item_offsets(ranking, items, options));
   const Buffer<float> query_rows(backend, batch * stride);

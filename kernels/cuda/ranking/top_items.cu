@@ -96,9 +96,8 @@ void CudaBackend::top_items(const RankingProblem& problem) {
   constexpr const char* kDoing = "ranking items";
   const Offset stride = round_up(std::min(problem.items.count, kTileItems), kWarpSize);
   const int depth = 3 * problem.items.stride;
-  const Offset tile_queries = std::min(problem.queries.count, kTileQueries);
-  auto* scores = scratch<float>(stride * tile_queries + (stride + tile_queries) * depth);
-  float* items = scores + stride * tile_queries;
+  auto* scores = scratch<float>(stride * kTileQueries + (stride + kTileQueries) * depth);
+  float* items = scores + stride * kTileQueries;
   float* queries = items + stride * depth;
   const auto split = [&](const Rows& all, Offset first, Index most, int low_part, float* out) {
     const Rows rows{all[first], static_cast<Index>(std::min<Offset>(most, all.count - first)), all.factors,
@@ -111,10 +110,11 @@ void CudaBackend::top_items(const RankingProblem& problem) {
     const Index item_count = split(problem.items, item, kTileItems, 1, items);
     for (Offset query = 0; query < problem.queries.count; query += kTileQueries) {
       const Index query_count = split(problem.queries, query, kTileQueries, 2, queries);
-      // Whole multiples of 32 items get cuBLAS's fastest kernels.
-      // The scores past the last item are never read.
+      // Whole multiples of 32 items get cuBLAS's fastest kernels. It chooses one by the shape, so the queries
+      // are always a whole tile: a score then does not depend on how many others are asked for with it.
+      // The scores past the last item and the last query are never read.
       check_blas(HALFSTEP_BLAS(cublasGemmEx_64)(
-                     blas(), CUBLAS_OP_T, CUBLAS_OP_N, round_up(item_count, kWarpSize), query_count, depth,
+                     blas(), CUBLAS_OP_T, CUBLAS_OP_N, round_up(item_count, kWarpSize), kTileQueries, depth,
                      &kOne, items, CUDA_R_32F, depth, queries, CUDA_R_32F, depth, &kZero, scores, CUDA_R_32F,
                      static_cast<int>(stride), CUBLAS_COMPUTE_32F_FAST_TF32, CUBLAS_GEMM_DEFAULT),
                  kDoing);
