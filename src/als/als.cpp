@@ -113,7 +113,7 @@ RowProblem Als::problem_of(const Shard& solved) const {
   problem.terms = solved.terms.data();
   problem.fixed_bias = tables_->biases(fixed.axis);
   problem.coefficient_bound = objective_.implicit() ? std::max(largest_coefficient_, 1.0F)
-                                                    : largest_coefficient_ + fixed.summary.largest_bias;
+                                                    : largest_coefficient_ + fixed.summary.largest.bias;
   problem.cg = options_.cg;
   problem.solved = solved.rows;
   problem.solved_bias = solved.bias.data();
@@ -223,7 +223,7 @@ Iteration Als::iterate() {
   const RowSummary& items = items_->summary;
   // The items' losses hold every squared error, and their own ridge terms.
   return {.seconds = watch.seconds(),
-          .loss = items.loss + users.penalty,
+          .loss = items.loss.value() + users.penalty.value(),
           .capped_rows = users.capped + items.capped,
           .rescued_rows = users.failed + items.failed};
 }

@@ -24,7 +24,7 @@ Table FactorTables::table_of(const Shard& shard) const {
   Table table{tables_.at(ranks_.size() > 1 && !implicit ? index_of(shard.axis) : 0).data(), storage_, 1};
   if (storage_ == Storage::kFloat16) {
     // A rotation keeps norms, so the largest norm bounds every factor in any basis.
-    const int exponent = std::ilogb(std::max(std::sqrt(shard.summary.largest_squared_norm), 0x1p-60F)) + 1;
+    const int exponent = std::ilogb(std::max(std::sqrt(shard.summary.largest.squared_norm), 0x1p-60F)) + 1;
     table.unit = std::ldexp(1.0F, exponent - (implicit ? kImplicitTableExponent : kExplicitTableExponent));
   }
   return table;

@@ -90,7 +90,8 @@ class Backend : public Memory {
                                                Storage storage) = 0;
   /// Solves by Cholesky factorisation in float64.
   virtual void solve_exactly(const RowProblem& problem, Select rows) = 0;
-  /// Of the problem's solved rows, biases, ridges and results. Rows that are not finite are marked as failed.
+  /// Of the problem's solved rows and biases, and of its ridges and results unless those are null.
+  /// Rows that are not finite are marked as failed.
   virtual RowSummary summarize(const RowProblem& problem) = 0;
 
   virtual void top_items(const RankingProblem& problem) = 0;

@@ -8,9 +8,11 @@
 // eigenvectors of Y'Y, so that its Gram term is the diagonal `spectrum`; explicit feedback has none.
 // With biases, y has a trailing 1 and x a trailing bias.
 
+#include <cfloat>
 #include <cmath>
 #include <cstdint>
 
+#include "base/exact_sum.hpp"
 #include "device/matrix.hpp"
 #include "halfstep/batched_cg.hpp"
 #include "halfstep/options.hpp"
@@ -102,35 +104,57 @@ struct RowProblem {
   }
 };
 
-/// What the training loop needs to know of a side after solving it. Summaries of parts add up.
-struct RowSummary {
-  double loss = 0;
-  /// sum of ridge (|x|^2 + bias^2)
-  double penalty = 0;
-  float largest_squared_norm = 0;
-  float largest_bias = 0;
-  Offset capped = 0;
-  Offset failed = 0;
+/// How large some factors are.
+struct Extremes {
+  float squared_norm = 0;
+  float factor = 0;
+  float bias = 0;
 
-  /// Marks the row as failed if its numbers are not finite, whatever its solver said.
-  static HALFSTEP_SHARED RowSummary of_row(float squared_norm, float bias, float ridge, RowResult& result) {
+  HALFSTEP_SHARED Extremes& operator+=(const Extremes& other) {
+    return *this = {fmaxf(squared_norm, other.squared_norm), fmaxf(factor, other.factor),
+                    fmaxf(bias, other.bias)};
+  }
+};
+
+/// What the training loop needs to know of a side's rows. Summaries of parts add up, in any order.
+struct RowSummary {
+  ExactSum<float> loss;
+  /// sum of ridge (|x|^2 + bias^2)
+  ExactSum<float> penalty;
+  Extremes largest;
+  Offset capped = 0;
+  /// Rows whose numbers are of no use. They count in nothing else.
+  Offset failed = 0;
+  /// Rows that had failed, and were solved again in float64.
+  Offset rescued = 0;
+
+  /// Adds one of the problem's solved rows, and its result if the problem has any.
+  /// Marks it as failed if its numbers are not finite, whatever its solver said.
+  HALFSTEP_SHARED void add_row(const RowProblem& problem, Offset row, float squared_norm,
+                               float largest_factor) {
+    const float bias = problem.solved_bias != nullptr ? problem.solved_bias[row] : 0;
     const float size = squared_norm + bias * bias;
-    if (!std::isfinite(size + result.loss)) result.status = RowStatus::kFailed;
-    if (result.status == RowStatus::kFailed) return {.failed = 1};
-    return {.loss = fmaxf(result.loss, 0),
-            .penalty = static_cast<double>(ridge) * size,
-            .largest_squared_norm = squared_norm,
-            .largest_bias = fabsf(bias),
-            .capped = result.status == RowStatus::kCapped ? 1 : 0};
+    if (problem.results != nullptr) {
+      RowResult& result = problem.results[row];
+      if (!std::isfinite(size + result.loss)) result.status = RowStatus::kFailed;
+      if (result.status == RowStatus::kFailed) {
+        ++failed;
+        return;
+      }
+      loss += fmaxf(result.loss, 0);
+      penalty += fminf(problem.terms[row].ridge * size, FLT_MAX);
+      capped += result.status == RowStatus::kCapped ? 1 : 0;
+    }
+    largest += {fminf(squared_norm, FLT_MAX), largest_factor, fabsf(bias)};
   }
 
   HALFSTEP_SHARED RowSummary& operator+=(const RowSummary& other) {
     loss += other.loss;
     penalty += other.penalty;
-    largest_squared_norm = fmaxf(largest_squared_norm, other.largest_squared_norm);
-    largest_bias = fmaxf(largest_bias, other.largest_bias);
+    largest += other.largest;
     capped += other.capped;
     failed += other.failed;
+    rescued += other.rescued;
     return *this;
   }
 };

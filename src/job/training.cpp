@@ -200,8 +200,8 @@ void Training::warn_of_outcome() const {
     observer_.on_note(
         fmt::format("{} row solves were beyond float32, and were done again in float64", rescued));
 
-  const double largest_score = std::sqrt(double{als_->shard(Axis::kUsers).summary.largest_squared_norm} *
-                                         als_->shard(Axis::kItems).summary.largest_squared_norm);
+  const double largest_score = std::sqrt(double{als_->shard(Axis::kUsers).summary.largest.squared_norm} *
+                                         als_->shard(Axis::kItems).summary.largest.squared_norm);
   if (largest_score < 1e-4 * (als_->objective().implicit() ? 1 : als_->largest_coefficient())) {
     observer_.on_warning(fmt::format(
         "the factors have vanished: they move no score by more than {:.1e}. Lower --regularization",

@@ -83,7 +83,7 @@ class HalfStep : public OnDevice {
       }
     }
     EXPECT_LT(relative_error(all_actual, all_exact), tolerance());
-    EXPECT_NEAR(outcome.summary.loss / exact.loss, 1, tolerance() / 5);
+    EXPECT_NEAR(outcome.summary.loss.value() / exact.loss, 1, tolerance() / 5);
     EXPECT_EQ(outcome.summary.failed, 0) << "float64 had to rescue the kernel under test";
   }
 

@@ -21,14 +21,25 @@ void CpuBackend::publish(const Rows& rows, const Table& table, Index first) {
 }
 
 RowSummary CpuBackend::summarize(const RowProblem& problem) {
-  return parallel_sum<RowSummary>(problem.solved.count, kRowBlock, [&](Index row) {
-    Packet squares{};
-    for (int i = 0; i < problem.solved.stride; i += kLanes) {
-      const Packet x = load_packet(problem.solved[row] + i);
-      squares += x * x;
-    }
-    return RowSummary::of_row(add_lanes(squares), problem.biased() ? problem.solved_bias[row] : 0,
-                              problem.terms[row].ridge, problem.results[row]);
+  const Rows& rows = problem.solved;
+  constexpr Offset kRows = 4 * kRowBlock;
+  return parallel_sum<RowSummary>(ceil_div<Offset>(rows.count, kRows), 1, [&](Offset block) {
+    RowSummary summary;
+    vectorized([&] {
+      for (Offset row = block * kRows; row < std::min<Offset>((block + 1) * kRows, rows.count); ++row) {
+        Packet squares{};
+        Packet sizes{};
+        for (int i = 0; i < rows.stride; i += kLanes) {
+          const Packet x = load_packet(rows[row] + i);
+          squares += x * x;
+          sizes = x > sizes ? x : -x > sizes ? -x : sizes;
+        }
+        float largest = 0;
+        for (int lane = 0; lane < kLanes; ++lane) largest = sizes[lane] > largest ? sizes[lane] : largest;
+        summary.add_row(problem, row, add_lanes(squares), largest);
+      }
+    });
+    return summary;
   });
 }
 

@@ -31,34 +31,49 @@ constexpr int kSummaryThreads = 256;
 constexpr int kLanesARow = 4;
 constexpr int kRowsABlock = kSummaryThreads / kLanesARow;
 
-/// Four lanes a row. The grid is fixed, so every sum has a fixed order.
+/// Adds up the block's kRowsABlock summaries, which are in shared memory.
+__device__ void write_total(RowSummary* parts, RowSummary& total) {
+  for (int half = kRowsABlock / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (thread_index() < half) parts[thread_index()] += parts[thread_index() + half];
+  }
+  if (thread_index() == 0) total = parts[0];
+}
+
+/// Four lanes a row. Their summary is in shared memory, since its exact sums are indexed by a term's size.
 __global__ __launch_bounds__(kSummaryThreads) void summarize_rows(const __grid_constant__ RowProblem problem,
                                                                   RowSummary* of_blocks) {
-  RowSummary own;
+  auto* parts = dynamic_shared<RowSummary>();
+  RowSummary& own = parts[thread_index() / kLanesARow];
+  const bool leads = thread_index() % kLanesARow == 0;
+  if (leads) own = {};
   for (Offset first = Offset{blockIdx.x} * kRowsABlock; first < problem.solved.count;
        first += Offset{gridDim.x} * kRowsABlock) {
     const Offset row = first + thread_index() / kLanesARow;
     const bool real = row < problem.solved.count;
     float squares = 0;
+    float largest = 0;
 #pragma unroll 4
     for (int i = thread_index() % kLanesARow * 4; real && i < problem.solved.stride; i += kLanesARow * 4) {
       const float4 x = *reinterpret_cast<const float4*>(problem.solved[row] + i);
       squares += x.x * x.x + x.y * x.y + x.z * x.z + x.w * x.w;
+      largest = fmaxf(largest, fmaxf(fmaxf(fabsf(x.x), fabsf(x.y)), fmaxf(fabsf(x.z), fabsf(x.w))));
     }
     squares = lane_sum<1, kLanesARow>(squares);
-    if (real && thread_index() % kLanesARow == 0) {
-      own += RowSummary::of_row(squares, problem.biased() ? problem.solved_bias[row] : 0,
-                                problem.terms[row].ridge, problem.results[row]);
-    }
+    for (int distance = 1; distance < kLanesARow; distance *= 2)
+      largest = fmaxf(largest, from_partner(largest, distance));
+    if (real && leads) own.add_row(problem, row, squares, largest);
   }
+  write_total(parts, of_blocks[blockIdx.x]);
+}
 
+/// One block of kRowsABlock threads. It leaves the total in the first summary.
+__global__ void add_summaries(RowSummary* summaries, int count) {
+  RowSummary own;
+  for (int i = thread_index(); i < count; i += kRowsABlock) own += summaries[i];
   auto* parts = dynamic_shared<RowSummary>();
-  if (thread_index() % kLanesARow == 0) parts[thread_index() / kLanesARow] = own;
-  for (int half = kRowsABlock / 2; half > 0; half /= 2) {
-    __syncthreads();
-    if (thread_index() < half) parts[thread_index()] += parts[thread_index() + half];
-  }
-  if (thread_index() == 0) of_blocks[blockIdx.x] = parts[0];
+  parts[thread_index()] = own;
+  write_total(parts, summaries[0]);
 }
 
 }  // namespace
@@ -83,14 +98,14 @@ void CudaBackend::publish(const Rows& rows, const Table& table, Index first) {
 }
 
 RowSummary CudaBackend::summarize(const RowProblem& problem) {
-  std::vector<RowSummary> parts(
-      std::clamp(ceil_div(problem.solved.count, kRowsABlock), 1, multiprocessors() * 6));
-  auto* on_gpu = scratch<RowSummary>(parts.size());
-  launch("summarising rows", summarize_rows,
-         {std::ssize(parts), kSummaryThreads, sizeof(RowSummary) * kRowsABlock}, queue(), problem, on_gpu);
-  download(parts.data(), on_gpu, parts.size() * sizeof(RowSummary));
+  constexpr const char* kDoing = "summarising rows";
+  constexpr std::size_t kSharedBytes = sizeof(RowSummary) * kRowsABlock;
+  const int blocks = std::clamp(ceil_div(problem.solved.count, 4 * kRowsABlock), 1, multiprocessors() * 6);
+  auto* summaries = scratch<RowSummary>(blocks);
+  launch(kDoing, summarize_rows, {blocks, kSummaryThreads, kSharedBytes}, queue(), problem, summaries);
+  launch(kDoing, add_summaries, {1, kRowsABlock, kSharedBytes}, queue(), summaries, blocks);
   RowSummary total;
-  for (const RowSummary& part : parts) total += part;
+  download(&total, summaries, sizeof(total));
   return total;
 }
 
