@@ -32,8 +32,8 @@ class AbsentRanks final : public Communicator {
     marks_.emplace_back(now(), bytes * (size() - 1));
   }
   void finish_all_gathers() override { marks_.emplace_back(now(), 0); }
-  void all_reduce(std::span<double> values) override {
-    for (double& value : values) value *= size();
+  void all_reduce(std::span<std::int64_t> values) override {
+    for (std::int64_t& value : values) value *= size();
   }
   void all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) override {
     std::fill_n(received.data, received.offsets[rank()], std::byte{});

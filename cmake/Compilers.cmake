@@ -57,5 +57,7 @@ add_library(halfstep_internal INTERFACE)
 target_include_directories(halfstep_internal INTERFACE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(halfstep_internal INTERFACE HALFSTEP_CUDA=${halfstep_has_cuda}
                                                        HALFSTEP_VERSION="${PROJECT_VERSION}")
+# Eigen's own threads would cut the work, and so order its sums, by their number.
+target_compile_definitions(halfstep_internal INTERFACE EIGEN_DONT_PARALLELIZE)
 target_compile_options(halfstep_internal INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>"
                                                    "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")

@@ -43,9 +43,9 @@ class MpiCommunicator final : public Communicator {
 
   void finish_all_gathers() override { gpus_ ? gpus_->finish() : finish("the MPI all-gather of factors"); }
 
-  void all_reduce(std::span<double> values) override {
+  void all_reduce(std::span<std::int64_t> values) override {
     in_pieces(values.size(), kPiece / sizeof(double), [&](std::size_t at, int count) {
-      MPI_Iallreduce(MPI_IN_PLACE, &values[at], count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, request());
+      MPI_Iallreduce(MPI_IN_PLACE, &values[at], count, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD, request());
     });
     finish("an MPI all-reduce");
   }

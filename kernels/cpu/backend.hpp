@@ -22,11 +22,10 @@ class CpuBackend final : public Backend {
   Array<double> row_magnitudes(const CsrView& matrix) override;
   void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation) override;
   void publish(const Rows& rows, const Table& table, Index first) override;
-  std::vector<double> gram(const Rows& rows, Precision precision) override;
+  Array<WideSum> gram(const Rows& rows, float scale, Precision precision) override;
   Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) override;
-  void multiply(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;
-  void rotate_table(const Table& table, const Rows& shape, const float* matrix,
-                    const Table& product) override;
+  void rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;
+  void rotate_table(const Table& table, const Rows& shape, const float* matrix) override;
   std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors,
                                        Storage storage) override;
   void solve_exactly(const RowProblem& problem, Select rows) override;

@@ -10,6 +10,9 @@ struct cusolverDnContext;
 
 namespace halfstep::cuda {
 
+/// The most elements of a table that rotate_table() copies into the scratch space.
+inline constexpr Offset kRotatedAtOnce = 1 << 24;
+
 /// Each operation is defined in the file named for it, and runs on one stream of the current GPU.
 class CudaBackend final : public Backend {
  public:
@@ -29,11 +32,10 @@ class CudaBackend final : public Backend {
   Array<double> row_magnitudes(const CsrView& matrix) override;
   void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation) override;
   void publish(const Rows& rows, const Table& table, Index first) override;
-  std::vector<double> gram(const Rows& rows, Precision precision) override;
+  Array<WideSum> gram(const Rows& rows, float scale, Precision precision) override;
   Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) override;
-  void multiply(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;
-  void rotate_table(const Table& table, const Rows& shape, const float* matrix,
-                    const Table& product) override;
+  void rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;
+  void rotate_table(const Table& table, const Rows& shape, const float* matrix) override;
   std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors,
                                        Storage storage) override;
   void solve_exactly(const RowProblem& problem, Select rows) override;
@@ -53,7 +55,8 @@ class CudaBackend final : public Backend {
     return reinterpret_cast<T*>(scratch_.reserve(*this, count * sizeof(T)));
   }
 
-  // Made on first use: they take a while to load, and explicit feedback needs neither.
+  // Made on first use: they take a while to load, and training up to 128 factors in mixed precision needs
+  // neither.
   cublasContext* blas();
   cusolverDnContext* solver();
 

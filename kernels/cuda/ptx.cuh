@@ -34,6 +34,11 @@ __device__ inline Pair multiply(Pair a, Pair b) {
 
 __device__ inline float2 widen(Pair pair) { return __half22float2(reinterpret_cast<const __half2&>(pair)); }
 
+__device__ inline Pair narrow(float2 numbers) {
+  const __half2 halves = __float22half2_rn(numbers);
+  return reinterpret_cast<const Pair&>(halves);
+}
+
 /// Selects bytes of (b, a) by the selector's nibbles.
 /// A nibble's top bit spreads its byte's top bit over the byte.
 __device__ inline std::uint32_t permute(std::uint32_t a, std::uint32_t b, std::uint32_t selector) {
@@ -95,6 +100,22 @@ __device__ inline void mma_tf32(float* d, const FragmentA& a, const FragmentB& b
       "{%0, %1, %2, %3};"
       : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
       : "r"(a.r[0]), "r"(a.r[1]), "r"(a.r[2]), "r"(a.r[3]), "r"(b.r[0]), "r"(b.r[1]));
+}
+
+/// mma() on four bytes a register, summed exactly: a is 16 x 32 and b is 32 x 8.
+template <bool kSignedA, bool kSignedB>
+__device__ void mma_bytes(int* d, const FragmentA& a, const FragmentB& b) {
+#define HALFSTEP_MMA_BYTES(types)                           \
+  asm("mma.sync.aligned.m16n8k32.row.col.s32." types        \
+      ".s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, " \
+      "{%0, %1, %2, %3};"                                   \
+      : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])      \
+      : "r"(a.r[0]), "r"(a.r[1]), "r"(a.r[2]), "r"(a.r[3]), "r"(b.r[0]), "r"(b.r[1]))
+  if constexpr (kSignedA && kSignedB) HALFSTEP_MMA_BYTES("s8.s8");
+  if constexpr (kSignedA && !kSignedB) HALFSTEP_MMA_BYTES("s8.u8");
+  if constexpr (!kSignedA && kSignedB) HALFSTEP_MMA_BYTES("u8.s8");
+  if constexpr (!kSignedA && !kSignedB) HALFSTEP_MMA_BYTES("u8.u8");
+#undef HALFSTEP_MMA_BYTES
 }
 
 // Hopper's warpgroup products. They exist in code built for sm_90a alone.

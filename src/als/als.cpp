@@ -3,6 +3,7 @@
 #include "als/memory_plan.hpp"
 #include "base/fail.hpp"
 #include "base/stopwatch.hpp"
+#include "linalg/gram.hpp"
 
 namespace halfstep {
 namespace {
@@ -130,8 +131,9 @@ void Als::summarize(Shard& shard) {
 float Als::find_eigenbasis(const Shard& fixed) {
   const Offset size = fixed.rows.factors;
   const Offset stride = fixed.rows.stride;
-  std::vector<double> gram = backend_.gram(fixed.rows, options_.precision);
-  ranks_.all_reduce(gram);
+  Gram sums(fixed.rows.factors, fixed.summary.largest.factor, options_.precision);
+  sums.add(backend_, fixed.rows);
+  const std::vector<double> gram = std::move(sums).total(ranks_);
 
   // Eigenvectors are not unique, and all ranks must use the same, so they take the first rank's.
   Eigensystem eigen = backend_.diagonalize(gram, fixed.rows.factors, options_.precision);
@@ -159,14 +161,14 @@ float Als::find_eigenbasis(const Shard& fixed) {
 
 Rows Als::rotate(const Rows& rows) {
   const Rows rotated{rotated_.data(), rows.count, rows.factors, rows.stride};
-  backend_.multiply(rows, basis_.data(), rotated, options_.precision);
+  backend_.rotate(rows, basis_.data(), rotated, options_.precision);
   return rotated;
 }
 
 void Als::rotate_back(const RowProblem& problem, const Shard& solved, Index first) {
   if (!objective_.implicit()) return;
-  backend_.multiply(problem.solved, basis_.data() + basis_.size() / 2,
-                    solved.rows.slice(first, problem.solved.count), options_.precision);
+  backend_.rotate(problem.solved, basis_.data() + basis_.size() / 2,
+                  solved.rows.slice(first, problem.solved.count), options_.precision);
 }
 
 void Als::half_step(Axis axis) {
@@ -180,8 +182,7 @@ void Als::half_step(Axis axis) {
   if (objective_.implicit()) {
     problem.least_eigenvalue = find_eigenbasis(fixed);
     problem.spectrum = spectrum_.data();
-    problem.fixed = ranks_.size() > 1 ? tables_->share_rotated(fixed, basis_.data())
-                                      : tables_->share(fixed, rotate(fixed.rows));
+    problem.fixed = tables_->share_rotated(fixed, basis_.data());
     problem.solved = rotate(solved.rows);
   } else {
     problem.fixed = tables_->share(fixed, fixed.rows);

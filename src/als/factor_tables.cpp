@@ -6,13 +6,10 @@ FactorTables::FactorTables(Backend& backend, Communicator& ranks, const Shard& u
                            Storage storage, Feedback feedback)
     : backend_(backend), ranks_(ranks), storage_(storage), feedback_(feedback) {
   const std::size_t row_bytes = users.rows.stride * element_bytes(storage);
-  const Index larger = std::max(users.layout.slots, items.layout.slots);
-  const bool one_for_each = ranks.size() > 1 && feedback == Feedback::kExplicit;
   for (const Shard* shard : {&users, &items}) {
     const std::size_t side = index_of(shard->axis);
     const Index slots = shard->layout.slots;
-    if (side == 0 || ranks.size() > 1)
-      tables_.at(side).reserve(backend, (one_for_each ? slots : larger) * row_bytes);
+    tables_.at(side).reserve(backend, slots * row_bytes);
     tables_.at(side).zero();
     biases_.at(side).reserve(backend, shard->biased ? slots : 0);
     biases_.at(side).zero();
@@ -21,7 +18,7 @@ FactorTables::FactorTables(Backend& backend, Communicator& ranks, const Shard& u
 
 Table FactorTables::table_of(const Shard& shard) const {
   const bool implicit = feedback_ == Feedback::kImplicit;
-  Table table{tables_.at(ranks_.size() > 1 && !implicit ? index_of(shard.axis) : 0).data(), storage_, 1};
+  Table table{tables_.at(index_of(shard.axis)).data(), storage_, 1};
   if (storage_ == Storage::kFloat16) {
     // A rotation keeps norms, so the largest norm bounds every factor in any basis.
     const int exponent = std::ilogb(std::max(std::sqrt(shard.summary.largest.squared_norm), 0x1p-60F)) + 1;
@@ -59,10 +56,9 @@ Table FactorTables::share(const Shard& shard, const Rows& rows) {
 
 Table FactorTables::share_rotated(const Shard& shard, const float* rotation) {
   const Table arrived = share(shard, shard.rows);
-  const Table rotated{tables_[1].data(), storage_, arrived.unit};
   backend_.rotate_table(arrived, {nullptr, shard.layout.slots, shard.rows.factors, shard.rows.stride},
-                        rotation, rotated);
-  return rotated;
+                        rotation);
+  return arrived;
 }
 
 }  // namespace halfstep

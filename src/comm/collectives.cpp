@@ -15,7 +15,7 @@ class SingleRank final : public Communicator {
   void all_gather(void* /*blocks*/, std::size_t /*block_bytes*/) override {}
   void start_all_gather(void* /*blocks*/, std::size_t /*block_bytes*/) override {}
   void finish_all_gathers() override {}
-  void all_reduce(std::span<double> /*values*/) override {}
+  void all_reduce(std::span<std::int64_t> /*values*/) override {}
   void all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) override {
     std::copy_n(sent.data, sent.offsets[1], received.data);
   }

@@ -33,7 +33,7 @@ class Communicator {
   /// Waits for those that were started. No other call may come between.
   virtual void finish_all_gathers() = 0;
   /// Sums element by element.
-  virtual void all_reduce(std::span<double> values) = 0;
+  virtual void all_reduce(std::span<std::int64_t> values) = 0;
   virtual void all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) = 0;
   virtual void broadcast(std::span<std::byte> bytes, int root) = 0;
   /// Ends every rank. The only call that one rank makes alone.

@@ -172,7 +172,7 @@ Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, 
   ratings.user_counts.assign(ratings.users.size(), 0);
   std::adjacent_difference(ratings.offsets.begin() + 1, ratings.offsets.end(),
                            ratings.user_counts.begin() + ratings.first_user);
-  sum_counts(ranks, ratings.user_counts);
+  ranks.all_reduce(ratings.user_counts);
   ratings.item_counts = count_over_ranks(ranks, std::ssize(ratings.columns), ratings.items.size(),
                                          [&](Offset i) { return ratings.columns[i]; });
   if (dropped.zeros > 0 && !keeps_ids) drop_unused_ids(ratings);

@@ -23,13 +23,6 @@ void share_ids(Communicator& ranks, Interactions& data) {
   renumber(data, std::move(users), united(ranks, data.items));
 }
 
-void sum_counts(Communicator& ranks, Array<Offset>& counts) {
-  if (ranks.size() == 1) return;
-  std::vector<double> sums(counts.begin(), counts.end());  // exact up to 2^53
-  ranks.all_reduce(sums);
-  std::ranges::transform(sums, counts.begin(), [](double sum) { return static_cast<Offset>(sum); });
-}
-
 std::vector<Index> send_to_runs_of_users(Communicator& ranks, Interactions& data) {
   if (ranks.size() == 1) return {0, data.users.size()};
   Array<Offset> ends = count_over_ranks(ranks, std::ssize(data.entries), data.users.size(),

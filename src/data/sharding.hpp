@@ -14,15 +14,13 @@ namespace halfstep {
 /// Gives every rank the ids of all, and renumbers its entries to match.
 void share_ids(Communicator& ranks, Interactions& data);
 
-void sum_counts(Communicator& ranks, Array<Offset>& counts);
-
 /// How often row_of(i) gives each row, over [0, elements) on all ranks.
 template <class RowOf>
 Array<Offset> count_over_ranks(Communicator& ranks, Offset elements, Index rows, const RowOf& row_of) {
   const Buckets buckets(elements, rows, row_of);
   Array<Offset> counts(rows);
   std::adjacent_difference(buckets.offsets().begin() + 1, buckets.offsets().end(), counts.begin());
-  sum_counts(ranks, counts);
+  ranks.all_reduce(counts);
   return counts;
 }
 

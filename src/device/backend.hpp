@@ -31,6 +31,32 @@ class RowSolver {
 
 enum class Select : std::uint8_t { kAllRows, kFailedRows };
 
+/// A whole number beyond int64, as high * 2^kLowBits + low. Its parts add up on their own.
+struct WideSum {
+  static constexpr int kLowBits = 24;
+
+  std::int64_t high;
+  std::int64_t low;
+
+  static HALFSTEP_SHARED WideSum of(std::int64_t number) {
+    return {number >> kLowBits, number & ((1 << kLowBits) - 1)};
+  }
+  WideSum& operator+=(const WideSum& other) { return *this = {high + other.high, low + other.low}; }
+  /// The same however the number is divided between the parts.
+  [[nodiscard]] double value() const {
+    const WideSum carried = of(low);
+    return static_cast<double>(high + carried.high) * (1 << kLowBits) + static_cast<double>(carried.low);
+  }
+};
+
+/// The bytes of the whole numbers that a Gram matrix is made of, and their range, less room for rounding.
+constexpr int gram_digits(Precision precision) { return precision == Precision::kMixed ? 2 : 3; }
+constexpr float gram_range(Precision precision) {
+  return static_cast<float>((1 << (8 * gram_digits(precision) - 1)) - 2);
+}
+/// Where element (i, j) of a lower triangle lies.
+HALFSTEP_SHARED Offset triangle_index(Offset i, Offset j) { return i * (i + 1) / 2 + j; }
+
 /// G = sum over j of values[j] v_j v_j', where v_j is row j of `vectors`.
 struct Eigensystem {
   std::vector<float> values;
@@ -75,15 +101,15 @@ class Backend : public Memory {
   /// Writes `rows` into `table`, from its row `first` on.
   virtual void publish(const Rows& rows, const Table& table, Index first) = 0;
 
-  /// rows' rows, factors x factors. Sums over more than 2048 rows are taken in float64.
-  virtual std::vector<double> gram(const Rows& rows, Precision precision) = 0;
+  /// The lower triangle of Z'Z, row by row, where Z is scale * rows rounded to whole numbers.
+  /// None of those may be larger in size than gram_range(precision).
+  virtual Array<WideSum> gram(const Rows& rows, float scale, Precision precision) = 0;
   /// Of a symmetric positive semidefinite matrix.
   virtual Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) = 0;
-  /// product = rows matrix, where the matrix is stride x stride.
-  virtual void multiply(const Rows& rows, const float* matrix, const Rows& product, Precision precision) = 0;
-  /// The same for tables of one storage and unit, whose sizes are those of `shape`.
-  virtual void rotate_table(const Table& table, const Rows& shape, const float* matrix,
-                            const Table& product) = 0;
+  /// product = rows matrix, where the matrix is stride x stride. A row's product depends on no other row.
+  virtual void rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) = 0;
+  /// The same in place, for a table whose sizes are those of `shape`.
+  virtual void rotate_table(const Table& table, const Rows& shape, const float* matrix) = 0;
 
   /// Plans for rows of these offsets, which are in order of falling length, and a table of this storage.
   virtual std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors,

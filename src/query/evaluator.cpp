@@ -64,7 +64,7 @@ Metrics Evaluator::measure(const Lists& lists, const Predict& predict) const {
   for (const ScoredItem& slot : lists.slots) {
     if (slot.item >= 0) ++listed[slot.item];
   }
-  sum_counts(ranks_, listed);
+  ranks_.all_reduce(listed);
   metrics.coverage =
       static_cast<double>(std::ssize(listed) - std::ranges::count(listed, 0)) / model_.items.ids.size();
   return metrics;

@@ -1,5 +1,7 @@
 #include "device/backend.hpp"
 
+#include "comm/collectives.hpp"
+#include "linalg/gram.hpp"
 #include "tests/support/support.hpp"
 
 namespace halfstep::test {
@@ -25,13 +27,68 @@ std::vector<double> exact_gram(const Array<float>& rows, Offset factors, Offset 
   return gram;
 }
 
-TEST_P(Operations, GramOfFewRowsAndOfVeryMany) {
-  for (const Index count : {1, 597, 1'200'001}) {
-    const Array<float> rows = padded_rows(count, 5, 16);
-    const Buffer<float> buffer(context().backend(), rows);
-    const std::vector<double> gram =
-        context().backend().gram({buffer.data(), count, 5, 16}, defaults().precision);
-    EXPECT_LT(relative_error(gram, exact_gram(rows, 5, 16)), mixed() ? 2e-3 : 1e-6) << count;
+/// Of rows on the host, added in calls of `batch` rows.
+std::vector<double> gram_of(Backend& backend, const Array<float>& rows, int factors, Precision precision,
+                            Index batch) {
+  const Buffer<float> buffer(backend, rows);
+  const Rows all{buffer.data(), static_cast<Index>(rows.size() / stride_for(factors)), factors,
+                 stride_for(factors)};
+  Gram gram(factors, std::abs(std::ranges::max(rows, {}, [](float x) { return std::abs(x); })), precision);
+  for (Index first = 0; first < all.count; first += batch)
+    gram.add(backend, all.slice(first, std::min(batch, all.count - first)));
+  return std::move(gram).total(*single_rank());
+}
+
+TEST_P(Operations, GramIsTheSameHoweverItsRowsAreDivided) {
+  for (const auto& [count, factors] :
+       {std::pair(1, 5), {597, 5}, {1'200'001, 5}, {597, 64}, {1201, 100}, {131, 200}}) {
+    const Array<float> rows = padded_rows(count, factors, stride_for(factors));
+    const std::vector<double> gram = gram_of(context().backend(), rows, factors, defaults().precision, count);
+    EXPECT_LT(relative_error(gram, exact_gram(rows, factors, stride_for(factors))), mixed() ? 1e-4 : 1e-6)
+        << count;
+    EXPECT_TRUE(gram == gram_of(context().backend(), rows, factors, defaults().precision, count / 7 + 1))
+        << count;
+  }
+}
+
+TEST_P(Operations, GramOfTheLargestNumbersDoesNotOverflow) {
+  constexpr Index kCount = 3'000'000;
+  Array<float> rows(Offset{kCount} * 16, 0.0F);
+  for (Offset at = 0; at < std::ssize(rows); at += 16) std::ranges::copy(std::array{3.0F, -3.0F}, &rows[at]);
+  const std::vector<double> gram = gram_of(context().backend(), rows, 2, defaults().precision, kCount);
+  EXPECT_LT(relative_error(gram, std::array{9.0 * kCount, -9.0 * kCount, -9.0 * kCount, 9.0 * kCount}), 1e-6);
+}
+
+TEST_P(Operations, ARowIsRotatedToTheSameBytesAloneAmongOthersAndInATable) {
+  Backend& backend = context().backend();
+  for (const int factors : {3, 64, 70, 128, 130, 300}) {
+    constexpr Index kCount = 211;
+    const int stride = stride_for(factors);
+    const Array<float> rows = padded_rows(kCount, factors, stride);
+    Array<float> matrix = padded_rows(factors, factors, stride);
+    matrix.resize(Offset{stride} * stride, 0.0F);
+    std::vector<double> exact(rows.size());
+    for (Offset i = 0; i < std::ssize(exact); ++i) {
+      for (Offset k = 0; k < factors; ++k)
+        exact[i] += double{rows[i / stride * stride + k]} * matrix[k * stride + i % stride];
+    }
+
+    const Buffer<float> square(backend, matrix);
+    const Buffer<float> from(backend, rows);
+    Buffer<float> to(backend, rows.size());
+    const Rows source{from.data(), kCount, factors, stride};
+    const Rows product{to.data(), kCount, factors, stride};
+    backend.rotate(source, square.data(), product, defaults().precision);
+    const Array<float> together = to.download();
+    EXPECT_LT(relative_error(together, exact), mixed() ? 1e-3 : 1e-6) << factors;
+
+    to.zero();
+    for (Index row = 0; row < kCount; ++row)
+      backend.rotate(source.slice(row, 1), square.data(), product.slice(row, 1), defaults().precision);
+    EXPECT_TRUE(to.download() == together) << factors;
+    if (mixed()) continue;
+    backend.rotate_table({from.data()}, source, square.data());
+    EXPECT_TRUE(from.download() == together) << factors;
   }
 }
 

@@ -1,5 +1,3 @@
-// Eigen's threads would cut the work, and so order the sums, by their number.
-#define EIGEN_DONT_PARALLELIZE
 #include <Eigen/LU>
 
 #include "kernels/cpu/linalg/matrix_kernels.hpp"

@@ -22,8 +22,8 @@ void multiply_tile(View<T> a, View<T> b, View<T> c, T alpha, T beta) {
     for (Offset k = 0; k < depth; ++k) {
       for (Offset j = 0; j < c.columns; ++j) slab[k * kTileColumns + j] = b(first + k, j);
     }
-    multiply_block<T>({&a(0, first), a.row_step, a.column_step}, slab, part, static_cast<int>(c.rows),
-                      static_cast<int>(depth), kTileColumns);
+    multiply_block<T>({&a(0, first), c.rows, depth, a.row_step, a.column_step}, {slab, depth, kTileColumns},
+                      part);
     for (Offset i = 0; i < c.rows * kTileColumns; ++i) sum[i] += part[i];
   }
   for (Offset i = 0; i < c.rows; ++i) {

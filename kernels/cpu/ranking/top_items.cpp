@@ -51,8 +51,8 @@ void CpuBackend::top_items(const RankingProblem& problem) {
     Array<float> scores(kBlockQueries * kPanelItems);
     for (Offset first = 0; first < problem.items.count; first += kPanelItems) {
       vectorized([&] {
-        multiply_block({problem.queries[begin], problem.queries.stride, 1}, &panels[first * factors],
-                       scores.data(), static_cast<int>(end - begin), factors, kPanelItems);
+        multiply_block<float>({problem.queries[begin], end - begin, factors, problem.queries.stride},
+                              {&panels[first * factors], factors, kPanelItems}, scores.data());
       });
       for (Offset query = begin; query < end; ++query) {
         offer(problem, query, static_cast<Index>(first), &scores[(query - begin) * kPanelItems]);
