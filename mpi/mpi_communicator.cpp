@@ -6,66 +6,73 @@
 #include <vector>
 
 #include "comm/collectives.hpp"
+#include "device/backend.hpp"
 #include "halfstep/job.hpp"
-#include "mpi/deadline.hpp"
 #include "mpi/gpu_exchange.hpp"
 
 namespace halfstep {
 namespace {
 
-/// MPI's counts are ints, so anything larger travels in pieces of this many bytes.
-constexpr std::size_t kPiece = std::size_t{1} << 30;
+/// MPI's counts are ints.
+constexpr std::size_t kPieceBytes = std::size_t{1} << 30;
 
-template <class Start>
-void in_pieces(std::size_t count, std::size_t piece, const Start& start) {
-  for (std::size_t at = 0; at < count; at += piece) start(at, static_cast<int>(std::min(piece, count - at)));
+bool mpi_says(int (*ask)(int*)) {
+  int answer = 0;
+  ask(&answer);
+  return answer != 0;
 }
 
+/// This library's use of MPI, which its communicators share. It finalises MPI only if it was the one to start
+/// it.
+class MpiUse {
+ public:
+  /// MPI is the whole process's, so this is too.
+  static std::shared_ptr<MpiUse> join() {
+    static std::weak_ptr<MpiUse> current;
+    std::shared_ptr<MpiUse> use = current.lock();
+    if (!use) current = use = std::make_shared<MpiUse>();
+    return use;
+  }
+
+  MpiUse() : started_here_(!mpi_says(MPI_Initialized)) {
+    if (mpi_says(MPI_Finalized))
+      fail(
+          "MPI has been finalised, and cannot start again; keep the first join_job()'s result for as long as "
+          "needed");
+    int provided = 0;
+    if (started_here_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  }
+  MpiUse(const MpiUse&) = delete;
+  MpiUse& operator=(const MpiUse&) = delete;
+
+  /// MPI_Finalize would wait for a lost rank for ever. A process that exits without it has the launcher end
+  /// the job.
+  ~MpiUse() {
+    if (started_here_ && !lost_a_rank && !mpi_says(MPI_Finalized)) MPI_Finalize();
+  }
+
+  bool lost_a_rank = false;
+
+ private:
+  bool started_here_;
+};
+
 /// Every operation is non-blocking, so that it can be given up at the deadline. MPI's own errors end the job.
+/// It has a copy of MPI_COMM_WORLD, so its messages never meet the caller's.
 class MpiCommunicator final : public Communicator {
  public:
-  MpiCommunicator(int rank, int size, const JobOptions& options)
-      : Communicator(rank, size), deadline_(options.deadline_seconds) {}
+  MpiCommunicator(std::shared_ptr<MpiUse> use, int rank, int size, const JobOptions& options)
+      : Communicator(rank, size, kPieceBytes), use_(std::move(use)), deadline_(options.deadline_seconds) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &world_);
+    MPI_Comm_set_errhandler(world_, MPI_ERRORS_ARE_FATAL);
+  }
 
   ~MpiCommunicator() override {
-    gpus_.reset();
-    MPI_Finalize();
-  }
-
-  void all_gather(void* blocks, std::size_t block_bytes) override {
-    start_gather(blocks, block_bytes);
-    finish("an MPI all-gather");
-  }
-
-  void start_all_gather(void* blocks, std::size_t block_bytes) override {
-    gpus_ ? gpus_->start_all_gather(blocks, block_bytes) : start_gather(blocks, block_bytes);
-  }
-
-  void finish_all_gathers() override { gpus_ ? gpus_->finish() : finish("the MPI all-gather of factors"); }
-
-  void all_reduce(std::span<std::int64_t> values) override {
-    in_pieces(values.size(), kPiece / sizeof(double), [&](std::size_t at, int count) {
-      MPI_Iallreduce(MPI_IN_PLACE, &values[at], count, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD, request());
-    });
-    finish("an MPI all-reduce");
-  }
-
-  void all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) override {
-    for (int peer = 0; peer < size(); ++peer) {
-      in_pieces(received.offsets[peer + 1] - received.offsets[peer], kPiece, [&](std::size_t at, int count) {
-        MPI_Irecv(received.data + received.offsets[peer] + at, count, MPI_BYTE, peer, 0, MPI_COMM_WORLD,
-                  request());
-      });
-      in_pieces(sent.offsets[peer + 1] - sent.offsets[peer], kPiece, [&](std::size_t at, int count) {
-        MPI_Isend(sent.data + sent.offsets[peer] + at, count, MPI_BYTE, peer, 0, MPI_COMM_WORLD, request());
-      });
+    if (deadline_.given_up()) {
+      use_->lost_a_rank = true;
+    } else if (!mpi_says(MPI_Finalized)) {
+      MPI_Comm_free(&world_);
     }
-    finish("an MPI all-to-all");
-  }
-
-  void broadcast(std::span<std::byte> bytes, int root) override {
-    start_broadcast(bytes, root);
-    finish("an MPI broadcast");
   }
 
   [[noreturn]] void abort(int status) override {
@@ -73,44 +80,50 @@ class MpiCommunicator final : public Communicator {
     std::_Exit(status);
   }
 
-  void attach_gpu(void* stream, bool shared_by_ranks) override {
-    if (size() > 1) gpus_ = connect_nccl(*this, {stream, shared_by_ranks, deadline_});
+  std::unique_ptr<Exchange> connect_gpus(Backend& backend, bool shared_by_ranks) override {
+    return connect_nccl(*this, deadline_, {backend.stream(), shared_by_ranks});
   }
-
-  void detach_gpu() noexcept override { gpus_.reset(); }
 
  private:
-  MPI_Request* request() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
+  static int count(std::size_t size) { return static_cast<int>(size); }
 
-  void start_broadcast(std::span<std::byte> bytes, int root) {
-    in_pieces(bytes.size(), kPiece, [&](std::size_t at, int count) {
-      MPI_Ibcast(&bytes[at], count, MPI_BYTE, root, MPI_COMM_WORLD, request());
-    });
+  /// Requests that were given up point to memory that may be gone, so MPI must not be entered again.
+  MPI_Request* request() {
+    deadline_.check_in_step();
+    return &requests_.emplace_back(MPI_REQUEST_NULL);
   }
 
-  void start_gather(void* blocks, std::size_t block_bytes) {
-    if (block_bytes <= kPiece) {
-      MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, blocks, static_cast<int>(block_bytes), MPI_BYTE,
-                     MPI_COMM_WORLD, request());
-    } else {
-      for (int root = 0; root < size(); ++root)
-        start_broadcast({static_cast<std::byte*>(blocks) + root * block_bytes, block_bytes}, root);
-    }
+  void gather_piece(std::byte* parts, std::size_t part_bytes) override {
+    MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, parts, count(part_bytes), MPI_BYTE, world_, request());
+  }
+  void sum_piece(std::span<std::int64_t> values) override {
+    MPI_Iallreduce(MPI_IN_PLACE, values.data(), count(values.size()), MPI_INT64_T, MPI_SUM, world_,
+                   request());
+  }
+  void broadcast_piece(std::span<std::byte> bytes, int root) override {
+    MPI_Ibcast(bytes.data(), count(bytes.size()), MPI_BYTE, root, world_, request());
+  }
+  void send_piece(std::span<const std::byte> bytes, int to) override {
+    MPI_Isend(bytes.data(), count(bytes.size()), MPI_BYTE, to, 0, world_, request());
+  }
+  void receive_piece(std::span<std::byte> bytes, int from) override {
+    MPI_Irecv(bytes.data(), count(bytes.size()), MPI_BYTE, from, 0, world_, request());
   }
 
-  void finish(const char* operation) {
+  void finish(const char* operation) override {
     const auto done = [&] {
       int all = 0;
-      MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &all, MPI_STATUSES_IGNORE);
+      MPI_Testall(count(requests_.size()), requests_.data(), &all, MPI_STATUSES_IGNORE);
       return all != 0;
     };
-    wait_until(done, deadline_, operation);
+    deadline_.wait_until(done, fmt::format("the MPI {}", operation));
     requests_.clear();
   }
 
-  double deadline_;
+  std::shared_ptr<MpiUse> use_;
+  Deadline deadline_;
+  MPI_Comm world_ = MPI_COMM_NULL;
   std::vector<MPI_Request> requests_;
-  std::unique_ptr<GpuExchange> gpus_;
 };
 
 int from_environment(const char* name) {
@@ -127,9 +140,8 @@ std::shared_ptr<Communicator> join_job(const JobOptions& options) {
   int rank = 0;
   int size = 1;
   // MPI_Init takes up to a second, and without a launcher it may abort.
-  if (launched) {
-    int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  const std::shared_ptr<MpiUse> use = launched || mpi_says(MPI_Initialized) ? MpiUse::join() : nullptr;
+  if (use) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
   }
@@ -137,7 +149,7 @@ std::shared_ptr<Communicator> join_job(const JobOptions& options) {
   if (const int tasks = from_environment("SLURM_STEP_NUM_TASKS"); !by_mpirun && tasks > size) {
     refuse("srun started {} tasks, but MPI sees {}; use srun --mpi=pmix", tasks, size);
   }
-  return launched ? std::make_shared<MpiCommunicator>(rank, size, options) : single_rank();
+  return use ? std::make_shared<MpiCommunicator>(use, rank, size, options) : single_rank();
 }
 
 std::string mpi_version() {

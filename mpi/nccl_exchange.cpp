@@ -5,7 +5,6 @@
 #include "comm/collectives.hpp"
 #include "device/cuda/runtime.hpp"
 #include "halfstep/job.hpp"
-#include "mpi/deadline.hpp"
 #include "mpi/gpu_exchange.hpp"
 
 namespace halfstep {
@@ -13,12 +12,10 @@ namespace {
 
 /// The communicator is non-blocking, so that no call can hang: each is followed by polling under the
 /// deadline. Its work has an urgent stream, so that it gets the next multiprocessors that a solve frees.
-class NcclExchange final : public GpuExchange {
+class NcclExchange final : public Exchange {
  public:
-  NcclExchange(Communicator& ranks, const NcclOptions& options)
-      : rank_(ranks.rank()),
-        main_(static_cast<cudaStream_t>(options.stream)),
-        deadline_(options.deadline_seconds) {
+  NcclExchange(Communicator& ranks, Deadline& deadline, const NcclOptions& options)
+      : rank_(ranks.rank()), main_(static_cast<cudaStream_t>(options.stream)), deadline_(deadline) {
     constexpr const char* kDoing = "NCCL start-up";
     // NCCL refuses two ranks on one GPU of one host. Told that they are on different hosts, it uses sockets.
     if (options.shared_by_ranks) setenv("NCCL_HOSTID", fmt::format("halfstep-rank-{}", rank_).c_str(), 1);
@@ -28,7 +25,7 @@ class NcclExchange final : public GpuExchange {
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
     check(ncclCommInitRankConfig(&communicator_, ranks.size(), id, rank_, &config), kDoing);
-    or_give_up([&] { wait_until([&] { return settled(kDoing); }, deadline_, kDoing); });
+    or_give_up([&] { deadline_.wait_until([&] { return settled(kDoing); }, kDoing); });
   }
 
   /// Aborting is the one way to close that does not wait for the other ranks.
@@ -36,18 +33,18 @@ class NcclExchange final : public GpuExchange {
     if (communicator_ != nullptr) ncclCommAbort(communicator_);
   }
 
-  void start_all_gather(void* blocks, std::size_t block_bytes) override {
+  void start_all_gather(void* parts, std::size_t part_bytes) override {
     or_give_up([&] {
-      check(ncclAllGather(static_cast<std::byte*>(blocks) + rank_ * block_bytes, blocks, block_bytes,
-                          ncclUint8, communicator_, side_.fork(main_)),
+      check(ncclAllGather(static_cast<std::byte*>(parts) + rank_ * part_bytes, parts, part_bytes, ncclUint8,
+                          communicator_, side_.fork(main_)),
             kGathering);
-      wait_until([&] { return settled(kGathering); }, deadline_, kGathering);
+      deadline_.wait_until([&] { return settled(kGathering); }, kGathering);
     });
   }
 
   void finish() override {
     or_give_up(
-        [&] { wait_until([&] { return settled(kGathering) && side_.idle(); }, deadline_, kGathering); });
+        [&] { deadline_.wait_until([&] { return settled(kGathering) && side_.idle(); }, kGathering); });
   }
 
  private:
@@ -57,9 +54,11 @@ class NcclExchange final : public GpuExchange {
   /// but may itself wait for ever, so it gets a thread of its own.
   template <class Step>
   void or_give_up(const Step& step) try {
+    deadline_.check_in_step();
     step();
   } catch (...) {
-    std::thread(ncclCommAbort, std::exchange(communicator_, nullptr)).detach();
+    deadline_.give_up();
+    if (communicator_ != nullptr) std::thread(ncclCommAbort, std::exchange(communicator_, nullptr)).detach();
     throw;
   }
 
@@ -80,14 +79,14 @@ class NcclExchange final : public GpuExchange {
   int rank_;
   cudaStream_t main_;
   cuda::SideStream side_{cuda::Priority::kUrgent};
-  double deadline_;
+  Deadline& deadline_;
   ncclComm_t communicator_ = nullptr;
 };
 
 }  // namespace
 
-std::unique_ptr<GpuExchange> connect_nccl(Communicator& ranks, const NcclOptions& options) {
-  return std::make_unique<NcclExchange>(ranks, options);
+std::unique_ptr<Exchange> connect_nccl(Communicator& ranks, Deadline& deadline, const NcclOptions& options) {
+  return std::make_unique<NcclExchange>(ranks, deadline, options);
 }
 
 std::string nccl_version() {

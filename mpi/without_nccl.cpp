@@ -6,7 +6,8 @@
 
 namespace halfstep {
 
-std::unique_ptr<GpuExchange> connect_nccl(Communicator& /*ranks*/, const NcclOptions& /*options*/) {
+std::unique_ptr<Exchange> connect_nccl(Communicator& /*ranks*/, Deadline& /*deadline*/,
+                                       const NcclOptions& /*options*/) {
   refuse("several GPUs need NCCL, and this halfstep was built without it; use one rank, or --device cpu");
 }
 

@@ -12,6 +12,7 @@ namespace halfstep {
 
 class Backend;
 class Communicator;
+class Exchange;
 
 struct ContextOptions {
   Device device = Device::kAuto;
@@ -46,15 +47,18 @@ class Context {
   [[nodiscard]] int rank() const;
   [[nodiscard]] int ranks() const;
 
-  // For the library's own use: these two types are not part of the API.
-  // A GPU is opened in the background, and the first backend(), which every rank calls, waits for that.
+  // For the library's own use: these types are not part of the API.
+  /// A GPU is opened in the background, and the first call waits for that. It involves no other rank.
   [[nodiscard]] Backend& backend();
   [[nodiscard]] Communicator& communicator() const { return *communicator_; }
+  /// Connects the ranks' devices, for this context alone. Every rank calls it together.
+  [[nodiscard]] Exchange& connect();
 
  private:
   std::shared_ptr<Communicator> communicator_;
   std::unique_ptr<Backend> backend_;
   std::future<std::unique_ptr<Backend>> opening_;
+  std::unique_ptr<Exchange> exchange_;
   bool shares_gpu_ = false;
   Device device_ = Device::kCpu;
   std::string description_;

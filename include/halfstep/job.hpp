@@ -14,8 +14,12 @@ struct JobOptions {
   double deadline_seconds = 600;
 };
 
-/// The ranks that mpirun or srun started, for a Context. Without a launcher it is one rank and MPI is not
-/// touched. Call it once, from the main thread. MPI is finalised with the last copy of the result.
+/// The ranks that mpirun or srun started, for any number of Contexts. Every rank calls it, from the main
+/// thread. Without a launcher it is one rank and MPI is not touched.
+///
+/// It starts MPI unless the caller has, and then finalises it once all that it has returned are gone. After a
+/// deadline has passed it does not, since that would wait for the lost rank: exit, and the launcher ends the
+/// job. A caller who started MPI should call MPI_Abort then.
 std::shared_ptr<Communicator> join_job(const JobOptions& options = {});
 
 std::string mpi_version();

@@ -65,13 +65,15 @@ Als::Als(Context& context, Communicator& ranks, const Ratings& ratings, const Tr
   }
   if (storage_ == Storage::kFloat32) options_.precision = Precision::kFp32;
   make_shards();
+  if (ranks_.size() == 1) alone_ = ranks_.connect_hosts();
+  Exchange& exchange = alone_ ? *alone_ : context.connect();
 
   collectively(ranks_, [&] {
     users_->prepare(backend_, objective_, options_.factors, storage_);
     items_->prepare(backend_, objective_, options_.factors, storage_);
     users_->randomize(backend_, ratings.users, options_.seed);
     items_->randomize(backend_, ratings.items, options_.seed);
-    tables_.emplace(backend_, ranks_, *users_, *items_, storage_, objective_.feedback);
+    tables_.emplace(backend_, ranks_, exchange, *users_, *items_, storage_, objective_.feedback);
     if (objective_.implicit()) {
       const std::size_t stride = users_->rows.stride;
       basis_.reserve(backend_, 2 * stride * stride);

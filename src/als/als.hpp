@@ -53,6 +53,7 @@ class Als {
   float largest_coefficient_ = 0;
   Storage storage_ = Storage::kFloat32;
 
+  std::unique_ptr<Exchange> alone_;
   std::optional<Shard> users_;
   std::optional<Shard> items_;
   std::optional<FactorTables> tables_;

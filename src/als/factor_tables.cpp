@@ -2,9 +2,9 @@
 
 namespace halfstep {
 
-FactorTables::FactorTables(Backend& backend, Communicator& ranks, const Shard& users, const Shard& items,
-                           Storage storage, Feedback feedback)
-    : backend_(backend), ranks_(ranks), storage_(storage), feedback_(feedback) {
+FactorTables::FactorTables(Backend& backend, Communicator& ranks, Exchange& exchange, const Shard& users,
+                           const Shard& items, Storage storage, Feedback feedback)
+    : backend_(backend), ranks_(ranks), exchange_(exchange), storage_(storage), feedback_(feedback) {
   const std::size_t row_bytes = users.rows.stride * element_bytes(storage);
   for (const Shard* shard : {&users, &items}) {
     const std::size_t side = index_of(shard->axis);
@@ -33,7 +33,8 @@ void FactorTables::send(const Shard& shard, const Rows& rows, const Chunk& chunk
     const std::size_t row_bytes = own.stride * element_bytes(table.storage);
     backend_.publish(own.slice(chunk.first, chunk.own), table,
                      static_cast<Index>(first) + ranks_.rank() * chunk.size);
-    ranks_.start_all_gather(static_cast<std::byte*>(table.data) + first * row_bytes, chunk.size * row_bytes);
+    exchange_.start_all_gather(static_cast<std::byte*>(table.data) + first * row_bytes,
+                               chunk.size * row_bytes);
   };
   exchange(rows, table_of(shard));
   if (shard.biased)

@@ -15,13 +15,13 @@ namespace halfstep {
 class FactorTables {
  public:
   /// The shards are prepared.
-  FactorTables(Backend& backend, Communicator& ranks, const Shard& users, const Shard& items, Storage storage,
-               Feedback feedback);
+  FactorTables(Backend& backend, Communicator& ranks, Exchange& exchange, const Shard& users,
+               const Shard& items, Storage storage, Feedback feedback);
 
   /// Starts sending a chunk of the side's rows to the other ranks.
   void send(const Shard& shard, const Chunk& chunk);
   /// Waits until what was sent has arrived.
-  void wait() { ranks_.finish_all_gathers(); }
+  void wait() { exchange_.finish(); }
   /// Call it when rows change after they were sent.
   void forget() { sent_.reset(); }
 
@@ -40,6 +40,7 @@ class FactorTables {
 
   Backend& backend_;
   Communicator& ranks_;
+  Exchange& exchange_;
   Storage storage_;
   Feedback feedback_;
   /// One rank needs only the first. Several receive one side while the kernels read the other: explicit

@@ -69,10 +69,11 @@ RowTerms Objective::row_terms(Offset count, double magnitude, Index columns) con
 double default_alpha(Communicator& ranks, const Ratings& ratings, const Objective& objective) {
   const auto entries = static_cast<double>(ratings.summary.entries);
   const double density = entries / ratings.users.size() / ratings.items.size();
-  const auto own = parallel_sum<double>(ratings.values.size(), kEntryBlock,
-                                        [&](std::size_t i) { return objective.strength(ratings.values[i]); });
+  const auto own = parallel_sum<ExactSum<double>>(ratings.values.size(), kEntryBlock, [&](std::size_t i) {
+    return objective.strength(ratings.values[i]);
+  });
   const double wanted = 0.7 / std::sqrt(density) + (objective.confidence == Confidence::kRaw ? 1 : 0);
-  return wanted * entries / sum_values(ranks, own);
+  return wanted * entries / sum_values(ranks, own).value();
 }
 
 }  // namespace halfstep

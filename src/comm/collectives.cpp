@@ -2,34 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <new>
 
 namespace halfstep {
 namespace {
 
-class SingleRank final : public Communicator {
- public:
-  SingleRank() : Communicator(0, 1) {}
-
-  void all_gather(void* /*blocks*/, std::size_t /*block_bytes*/) override {}
-  void start_all_gather(void* /*blocks*/, std::size_t /*block_bytes*/) override {}
-  void finish_all_gathers() override {}
-  void all_reduce(std::span<std::int64_t> /*values*/) override {}
-  void all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) override {
-    std::copy_n(sent.data, sent.offsets[1], received.data);
-  }
-  void broadcast(std::span<std::byte> /*bytes*/, int /*root*/) override {}
-  [[noreturn]] void abort(int status) override { std::_Exit(status); }
-  void attach_gpu(void* /*stream*/, bool /*shared_by_ranks*/) override {}
-  void detach_gpu() noexcept override {}
-};
-
 enum class Outcome : std::uint8_t { kDone, kRefused, kFailed };
 
 }  // namespace
-
-std::shared_ptr<Communicator> single_rank() { return std::make_shared<SingleRank>(); }
 
 std::string broadcast_text(Communicator& ranks, std::string_view mine, int root) {
   std::string text(ranks.rank() == root ? mine : "");

@@ -14,9 +14,6 @@
 
 namespace halfstep {
 
-/// A job of this process alone.
-std::shared_ptr<Communicator> single_rank();
-
 /// Every rank's value, in rank order.
 template <class T>
 std::vector<T> gather_values(Communicator& ranks, const T& mine) {
@@ -25,9 +22,10 @@ std::vector<T> gather_values(Communicator& ranks, const T& mine) {
   return all;
 }
 
-/// The sum over ranks, taken in rank order.
+/// The sum over ranks. For a result that is the same on any number of them, T must not round: see ExactSum.
 template <class T>
 T sum_values(Communicator& ranks, const T& mine) {
+  static_assert(!std::is_floating_point_v<T>);
   T total{};
   for (const T& part : gather_values(ranks, mine)) total += part;
   return total;

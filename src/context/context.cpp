@@ -102,20 +102,26 @@ Context::Context(const ContextOptions& options, std::shared_ptr<Communicator> ra
   }
 }
 
-Context::~Context() { communicator_->detach_gpu(); }
+Context::~Context() = default;
 
 int Context::rank() const { return communicator_->rank(); }
 int Context::ranks() const { return communicator_->size(); }
 
 Backend& Context::backend() {
-  if (opening_.valid()) {
-    collectively(*communicator_, [&] { backend_ = opening_.get(); });
-    backend_->adopt();
-    communicator_->attach_gpu(backend_->stream(), shares_gpu_);
-  }
+  if (opening_.valid()) backend_ = opening_.get();
   if (!backend_) fail("the GPU could not be opened");
   backend_->adopt();
   return *backend_;
+}
+
+Exchange& Context::connect() {
+  Communicator& job = *communicator_;
+  collectively(job, [&] { static_cast<void>(backend()); });
+  if (!exchange_) {
+    const bool between_gpus = device_ == Device::kCuda && job.size() > 1;
+    exchange_ = between_gpus ? job.connect_gpus(*backend_, shares_gpu_) : job.connect_hosts();
+  }
+  return *exchange_;
 }
 
 }  // namespace halfstep
