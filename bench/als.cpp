@@ -1,19 +1,18 @@
-#include "als/als.hpp"
-
 #include <fmt/format.h>
 
 #include "base/stopwatch.hpp"
 #include "halfstep/halfstep.hpp"
 #include "measurements.hpp"
 #include "memory_watch.hpp"
+#include "tests/support/sharded.hpp"
 #include "unfused.hpp"
 
 namespace halfstep::bench {
 namespace {
 
 std::pair<Side, Side> factors_of(Context& gpu, const Als& als) {
-  return {als.shard(Axis::kUsers).collect(gpu.communicator()),
-          als.shard(Axis::kItems).collect(gpu.communicator())};
+  return {als.factors(Axis::kUsers).collect(gpu.communicator()),
+          als.factors(Axis::kItems).collect(gpu.communicator())};
 }
 
 }  // namespace
@@ -21,19 +20,20 @@ std::pair<Side, Side> factors_of(Context& gpu, const Als& als) {
 std::string measure_als(const Ratings& ratings, const TrainOptions& options, bool check) {
   Context gpu({.device = Device::kCuda});
   MemoryWatch memory;
-  std::optional<Als> als(std::in_place, gpu, ratings, options);
-  const auto start = check ? factors_of(gpu, *als) : std::pair<Side, Side>();
-  std::vector<Iteration> history{als->iterate()};
+  std::optional<test::ShardedAls> own(std::in_place, gpu, ratings, options);
+  Als& als = own->als;
+  const auto start = check ? factors_of(gpu, als) : std::pair<Side, Side>();
+  std::vector<Iteration> history{als.iterate()};
   const std::size_t peak =
       memory.stop();  // sampling would disturb the timing, and later iterations allocate nothing
-  while (history.size() < kIterations) history.push_back(als->iterate());
+  while (history.size() < kIterations) history.push_back(als.iterate());
   std::string fields = fmt::format(R"("ms": {:.3f}, "peak_bytes": {}, "reported_loss": {:.9g})",
                                    median_seconds(history) * 1e3, peak, history.back().loss);
   if (!check) return fields;
 
-  const auto end = factors_of(gpu, *als);
-  const Objective objective = als->objective();
-  als.reset();
+  const auto end = factors_of(gpu, als);
+  const Objective objective(own->options, ratings.summary.mean_value);
+  own.reset();
   UnfusedAls baseline(gpu, ratings, objective, options.factors);
   baseline.assign(end.first, end.second);
   const double loss = baseline.loss();

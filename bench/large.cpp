@@ -4,10 +4,10 @@
 
 #include <set>
 
-#include "als/als.hpp"
 #include "base/random.hpp"
 #include "measurements.hpp"
 #include "tests/support/reference.hpp"
+#include "tests/support/sharded.hpp"
 
 namespace halfstep::bench {
 namespace {
@@ -34,7 +34,7 @@ std::vector<Index> sample_rows(const Layout& layout) {
   const Index count = layout.own_count();
   std::set<Index> rows;
   for (Index i = 0; i < 20; ++i) {
-    rows.insert({i, count - 1 - i, layout.own_rows[i], layout.own_rows[count - 1 - i],
+    rows.insert({i, count - 1 - i, layout.own_rows()[i], layout.own_rows()[count - 1 - i],
                  static_cast<Index>(draw(3, i) % count)});
   }
   return {rows.begin(), rows.end()};
@@ -47,9 +47,9 @@ Interactions entries_of(const Ratings& ratings, Axis axis, std::span<const Index
   for (Index i = 0; i < std::ssize(rows); ++i) place[rows[i]] = i;
   Interactions sample{Ids::numbered(static_cast<Index>(rows.size())), {}, {}};
   parallel_for(ratings.own_users(), kRowBlock, [&](Index user) {
-    for (Offset i = ratings.offsets[user]; i < ratings.offsets[user + 1]; ++i) {
-      const Index item = ratings.columns[i];
-      const Entry entry{place[of_users ? user : item], of_users ? item : user, ratings.values[i]};
+    for (Offset i = ratings.own.offsets[user]; i < ratings.own.offsets[user + 1]; ++i) {
+      const Index item = ratings.own.indices[i];
+      const Entry entry{place[of_users ? user : item], of_users ? item : user, ratings.own.values[i]};
       if (entry.user < 0) continue;
 #pragma omp critical(halfstep_sample)
       sample.entries.push_back(entry);
@@ -65,9 +65,10 @@ std::string measure_large(const std::string& what, TrainOptions options) {
   Context gpu({.device = Device::kCuda});
   const Ratings ratings =
       merge_ratings(gpu, what == "entries" ? make_data(2'180'000, 660) : make_data(17'000'000, 4), {});
-  Als als(gpu, ratings, options);
+  test::ShardedAls own(gpu, ratings, options);
+  Als& als = own.als;
   const auto side_of = [&](Axis axis) {
-    Side side = als.shard(axis).collect(gpu.communicator());
+    Side side = als.factors(axis).collect(gpu.communicator());
     side.ids = axis == Axis::kUsers ? ratings.users : ratings.items;
     return side;
   };
@@ -78,7 +79,7 @@ std::string measure_large(const std::string& what, TrainOptions options) {
   for (const Axis axis : {Axis::kUsers, Axis::kItems}) {
     als.half_step(axis);
     Side solved = side_of(axis);
-    const std::vector<Index> rows = sample_rows(als.shard(axis).layout);
+    const std::vector<Index> rows = sample_rows(als.factors(axis).layout());
     Interactions sample = entries_of(ratings, axis, rows);
     sample.items = fixed.ids;
     const test::ExactRows exact = test::solve_users_exactly(sample, fixed, options);

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "als/als.hpp"
+#include "base/bucket.hpp"
 #include "base/fail.hpp"
 #include "device/cuda/runtime.hpp"
 #include "measurements.hpp"
@@ -13,39 +14,49 @@ namespace {
 
 constexpr const char* kDoing = "timing a shard";
 
-/// Stands in for a job's other ranks, as if each held what this one holds. It notes when each all-gather of
-/// factors could start, and moves nothing unless `fills_tables`.
+/// Stands in for a job's other ranks, as if each held what this one holds.
 class AbsentRanks final : public Communicator {
  public:
-  AbsentRanks(int rank, int size, void* stream)
-      : Communicator(rank, size), stream_(static_cast<cudaStream_t>(stream)) {}
+  AbsentRanks(int rank, int size) : Communicator(rank, size, SIZE_MAX) {}
 
-  void all_gather(void* blocks, std::size_t bytes) override {
-    each_other(blocks, bytes, [&](void* to, const void* from) { std::memcpy(to, from, bytes); });
+  [[noreturn]] void abort(int status) override { std::_Exit(status); }
+  std::unique_ptr<Exchange> connect_gpus(Backend& /*backend*/, bool /*shared_by_ranks*/) override {
+    fail(kNoPeers);
   }
-  void start_all_gather(void* blocks, std::size_t bytes) override {
-    if (fills_tables) {
-      each_other(blocks, bytes, [&](void* to, const void* from) {
-        cuda::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_), kDoing);
-      });
-    }
-    marks_.emplace_back(now(), bytes * (size() - 1));
+
+ private:
+  static constexpr const char* kNoPeers = "an absent rank cannot be reached";
+
+  void gather_piece(std::byte* parts, std::size_t bytes) override {
+    for (int other = 0; other < size(); ++other)
+      std::memmove(parts + other * bytes, parts + rank() * bytes, bytes);
   }
-  void finish_all_gathers() override { marks_.emplace_back(now(), 0); }
-  void all_reduce(std::span<std::int64_t> values) override {
+  void sum_piece(std::span<std::int64_t> values) override {
     for (std::int64_t& value : values) value *= size();
   }
-  void all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) override {
-    std::fill_n(received.data, received.offsets[rank()], std::byte{});
-    parallel_copy(received.data + received.offsets[rank()], sent.data + sent.offsets[rank()],
-                  sent.offsets[rank() + 1] - sent.offsets[rank()]);
-    std::fill(received.data + received.offsets[rank() + 1], received.data + received.offsets.back(),
-              std::byte{});
+  void broadcast_piece(std::span<std::byte> /*bytes*/, int /*root*/) override {}
+  void send_piece(std::span<const std::byte> /*bytes*/, int /*to*/) override { fail(kNoPeers); }
+  void receive_piece(std::span<std::byte> /*bytes*/, int /*from*/) override { fail(kNoPeers); }
+  void finish(const char* /*operation*/) override {}
+};
+
+/// Notes when each all-gather of factors could start, and moves nothing unless `fills_tables`.
+class TimedExchange final : public Exchange {
+ public:
+  TimedExchange(const Communicator& ranks, void* stream)
+      : ranks_(ranks), stream_(static_cast<cudaStream_t>(stream)) {}
+
+  void start_all_gather(void* parts, std::size_t bytes) override {
+    auto* all = static_cast<std::byte*>(parts);
+    for (int other = 0; fills_tables && other < ranks_.size(); ++other) {
+      if (other == ranks_.rank()) continue;
+      cuda::check(cudaMemcpyAsync(all + other * bytes, all + ranks_.rank() * bytes, bytes,
+                                  cudaMemcpyDeviceToDevice, stream_),
+                  kDoing);
+    }
+    marks_.emplace_back(now(), bytes * (ranks_.size() - 1));
   }
-  void broadcast(std::span<std::byte> /*bytes*/, int /*root*/) override {}
-  [[noreturn]] void abort(int status) override { std::_Exit(status); }
-  void attach_gpu(void* /*stream*/, bool /*shared_by_ranks*/) override {}
-  void detach_gpu() noexcept override {}
+  void finish() override { marks_.emplace_back(now(), 0); }
 
   /// [milliseconds, bytes received] of each all-gather since the last call, with 0 bytes for each wait.
   std::string take_timeline() {
@@ -65,67 +76,54 @@ class AbsentRanks final : public Communicator {
   bool fills_tables = true;
 
  private:
-  template <class Copy>
-  void each_other(void* blocks, std::size_t bytes, const Copy& copy) const {
-    auto* all = static_cast<std::byte*>(blocks);
-    for (int other = 0; other < size(); ++other) {
-      if (other != rank()) copy(all + other * bytes, all + rank() * bytes);
-    }
-  }
-
   [[nodiscard]] cuda::Event now() const {
     cuda::Event event = cuda::make_event(cudaEventDefault);
     cuda::check(cudaEventRecord(event.get(), stream_), kDoing);
     return event;
   }
 
+  const Communicator& ranks_;
   cudaStream_t stream_;
   std::vector<std::pair<cuda::Event, std::size_t>> marks_;
 };
 
-/// Leaves `part` with the entries of the rank's users and of its items.
-void keep_entries_of(int rank, const Layout& users, const Layout& items, const Ratings& all, Ratings& part) {
-  std::vector<std::uint8_t> own_item(items.slot_of.size());
-  for (std::size_t item = 0; item < own_item.size(); ++item)
-    own_item[item] = items.slot_of[item] / items.block == rank ? 1 : 0;
-  const auto each_kept = [&](Index user, const auto& keep) {
-    const bool own_user = users.slot_of[user] / users.block == rank;
-    for (Offset i = all.offsets[user]; i < all.offsets[user + 1]; ++i) {
-      if (own_user || own_item[all.columns[i]] != 0) keep(i);
-    }
-  };
-  parallel_for(all.own_users(), kRowBlock, [&](Index user) {
-    Offset count = 0;
-    each_kept(user, [&](Offset /*entry*/) { ++count; });
-    part.offsets[user + 1] = count;
+/// A rank's shard, made from all the positioned() entries.
+Shard shard_of(Backend& backend, int rank, Axis axis, const Layout& own, const Layout& other,
+               std::span<const Entry> all) {
+  Buckets others(std::ssize(all), 2, [&](Offset i) {
+    return own.owner_of(axis == Axis::kUsers ? all[i].user : all[i].item) == rank ? 0 : 1;
   });
-  std::partial_sum(part.offsets.begin(), part.offsets.end(), part.offsets.begin());
-  part.columns.resize(part.offsets.back());
-  part.values.resize(part.offsets.back());
-  parallel_for(all.own_users(), kRowBlock, [&](Index user) {
-    Offset place = part.offsets[user];
-    each_kept(user, [&](Offset i) {
-      part.columns[place] = all.columns[i];
-      part.values[place++] = all.values[i];
-    });
+  Array<Entry> entries(others.offsets()[1]);
+  others.fill([&](Offset i, Offset sorted) {
+    if (sorted < std::ssize(entries)) entries[sorted] = all[i];
   });
+  return {backend, axis, own, other, entries};
 }
 
 }  // namespace
 
 std::string measure_shards(const Ratings& ratings, const TrainOptions& options, int ranks) {
   Context gpu({.device = Device::kCuda});
-  const Layout users(ratings.user_counts, 0, ranks);
-  const Layout items(ratings.item_counts, 0, ranks);
-  Ratings part = ratings;
+  const Objective objective(options, ratings.summary.mean_value);
+  const Array<Entry> all =
+      positioned(ratings, Layout(ratings.user_counts, 0, 1), Layout(ratings.item_counts, 0, 1),
+                 [&](float value) { return objective.encode(value); });
+  const float largest = largest_value_of(all);
   std::vector<std::string> shards;
   for (int rank = 0; rank < ranks; ++rank) {
-    keep_entries_of(rank, users, items, ratings, part);
-    AbsentRanks job(rank, ranks, gpu.backend().stream());
-    Als als(gpu, job, part, options);
+    const Layout users(ratings.user_counts, rank, ranks);
+    const Layout items(ratings.item_counts, rank, ranks);
+    // The options have an alpha, so the mean magnitude is not needed.
+    const Shards own{shard_of(gpu.backend(), rank, Axis::kUsers, users, items, all),
+                     shard_of(gpu.backend(), rank, Axis::kItems, items, users, all), std::ssize(all), largest,
+                     NAN};
+    AbsentRanks absent(rank, ranks);
+    TimedExchange job(absent, gpu.backend().stream());
+    Als als({gpu.backend(), absent, job}, own, ratings.users, ratings.items,
+            resolve_weights(options, own, Device::kCuda));
     // An iteration in which the scale of a table changed has sent that twice, and the other ranks' rows must
     // then be filled in at the new scale. Neither is timed.
-    const std::size_t marks = (users.chunks.size() + items.chunks.size()) * (options.bias ? 2 : 1) + 2;
+    const std::size_t marks = (users.chunks().size() + items.chunks().size()) * (options.bias ? 2 : 1) + 2;
     std::vector<std::pair<double, std::string>> runs;
     for (int number = 0; runs.size() <= kIterations; ++number) {
       if (number == 30 * kIterations) fail("the scale of the tables does not settle");

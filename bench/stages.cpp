@@ -59,9 +59,7 @@ std::string measure_dense_nmf(Offset size, int factors, double beta) {
 }
 
 std::string measure_sparse_nmf(const Ratings& ratings, int factors, double beta) {
-  return time_nmf(HostSparse<float>{ratings.users.size(), ratings.items.size(), ratings.offsets,
-                                    ratings.columns, ratings.values},
-                  factors, beta);
+  return time_nmf(ratings.own, factors, beta);
 }
 
 std::string measure_polar(Offset size, bool in_double) {

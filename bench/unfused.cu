@@ -145,6 +145,7 @@ struct UnfusedAls::State {
   [[nodiscard]] RowProblem problem_of(const SideState& solved) const {
     RowProblem problem;
     problem.entries = solved.matrix.view();
+    problem.confidence_of = objective.weighting();
     problem.spectrum = objective.implicit() ? gram.data() : nullptr;  // only marks the feedback
     problem.solved = solved.rows;
     return problem;
@@ -251,10 +252,10 @@ UnfusedAls::UnfusedAls(Context& gpu, const Ratings& ratings, const Objective& ob
   state.sparse.reset(handle);
   check_sparse(cusparseSetStream(handle, state.gpu.queue()));
 
-  Array<Entry> entries(ratings.values.size());
+  Array<Entry> entries(ratings.own.values.size());
   for (Index user = 0; user < ratings.own_users(); ++user) {
-    for (Offset i = ratings.offsets[user]; i < ratings.offsets[user + 1]; ++i) {
-      entries[i] = {user, ratings.columns[i], objective.coefficient(ratings.values[i])};
+    for (Offset i = ratings.own.offsets[user]; i < ratings.own.offsets[user + 1]; ++i) {
+      entries[i] = {user, ratings.own.indices[i], objective.encode(ratings.own.values[i])};
     }
   }
   state.build(state.users, entries, {Axis::kUsers, 0, ratings.users.size(), ratings.items.size()});

@@ -31,9 +31,14 @@ void CpuBackend::copy_rows(Pitched to, Pitched from, std::size_t row_bytes, std:
 }
 
 Footprint CpuBackend::footprint(const Workload& work) const {
-  const double square = static_cast<double>(work.factors) * work.factors;
+  // A thread takes most for a row in float64, as any rescue is: its system, the factor, and two batches of
+  // entries.
+  const double unknowns = work.factors + 1;
+  const double of_thread = (2 * unknowns + 256) * unknowns * sizeof(double);
+  const double eigenvectors =
+      work.feedback == Feedback::kImplicit ? 6 * unknowns * unknowns * sizeof(double) : 0;
   return {work.entries * (sizeof(Entry) + sizeof(Index) + sizeof(float)),
-          work.feedback == Feedback::kImplicit ? std::min(64 * square, 0x1p25) * sizeof(double) : 0};
+          std::max(of_thread * omp_get_max_threads(), eigenvectors)};
 }
 
 // The page cache gives way, so all of the machine's memory counts.

@@ -19,6 +19,7 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] Footprint footprint(const Workload& work) const override;
   Csr compress(std::span<const Entry> entries, const CsrShape& shape) override;
+  void relabel(Buffer<Index>& columns, std::span<const Index> labels) override;
   Array<double> row_magnitudes(const CsrView& matrix) override;
   void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation) override;
   void publish(const Rows& rows, const Table& table, Index first) override;

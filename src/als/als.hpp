@@ -1,66 +1,56 @@
 #pragma once
 
-#include <optional>
-
-#include "als/factor_tables.hpp"
-#include "halfstep/context.hpp"
+#include "als/half_step.hpp"
 
 namespace halfstep {
+
+/// A rank's device, and its ways to the other ranks.
+struct Worker {
+  /// Every rank calls it.
+  static Worker of(Context& context);
+
+  Backend& backend;
+  Communicator& ranks;
+  Exchange& exchange;
+  /// Whether to send a chunk while the next is being solved.
+  bool overlaps = true;
+};
 
 /// Alternating least squares over the ranks of a job, on either back end. Every rank makes every call.
 class Als {
  public:
-  /// Shards the ratings and draws the starting factors. `resolved` has its feedback resolved.
-  Als(Context& context, const Ratings& ratings, const TrainOptions& resolved)
-      : Als(context, context.communicator(), ratings, resolved) {}
-  /// The same among other ranks than the context's.
-  Als(Context& context, Communicator& ranks, const Ratings& ratings, const TrainOptions& resolved);
+  /// Draws the starting factors from the seed and the ids. `options` come from resolve_weights().
+  /// The shards must outlive it.
+  Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids& items,
+      const TrainOptions& options);
 
-  /// Starts from these factors for the ids that they have. The sides hold every row.
-  void start_from(const Side& users, const Side& items);
+  /// Starts one side from these factors, for those of its `ids` that they have.
+  void start_from(Axis axis, const Ids& ids, const Side& side);
 
   /// Solves one side's rows against the other's factors.
   void half_step(Axis axis);
   /// Users, then items. The result's number is left to the caller.
   Iteration iterate();
 
-  /// With alpha and the precision resolved too.
-  [[nodiscard]] const TrainOptions& options() const { return options_; }
-  [[nodiscard]] const Objective& objective() const { return objective_; }
-  [[nodiscard]] const Shard& shard(Axis axis) const { return axis == Axis::kUsers ? *users_ : *items_; }
-  /// No rating's distance from the mean, and no confidence, is larger.
-  [[nodiscard]] float largest_coefficient() const { return largest_coefficient_; }
+  [[nodiscard]] const Factors& factors(Axis axis) const { return half(axis).factors; }
 
  private:
-  void make_shards();
-  [[nodiscard]] RowProblem problem_of(const Shard& solved) const;
-  void summarize(Shard& shard);
-  /// Fills `basis_` and `spectrum_` from the fixed side's Gram matrix, and returns its least eigenvalue.
-  float find_eigenbasis(const Shard& fixed);
-  /// Returns the rows in the eigenbasis, where they stay until the next call.
-  Rows rotate(const Rows& rows);
-  /// Turns the solutions of `problem` back into rows [first,
-  /// ...) of the shard, if they are in the eigenbasis.
-  void rotate_back(const RowProblem& problem, const Shard& solved, Index first);
-  void solve_failed_rows(Shard& solved, const RowProblem& problem);
+  /// One side: it is solved by `step`, and serves the other side's as `fixed`.
+  struct Half {
+    Half(const Worker& worker, const Shard& shard, const TrainOptions& options, float largest_value,
+         Buffer<float>& room);
 
-  Backend& backend_;
-  Communicator& ranks_;
-  const Ratings& ratings_;
-  TrainOptions options_;
-  Objective objective_;
-  bool overlaps_;
-  float largest_coefficient_ = 0;
-  Storage storage_ = Storage::kFloat32;
+    Factors factors;
+    HalfStep step;
+    FixedSide fixed;
+  };
 
-  std::unique_ptr<Exchange> alone_;
-  std::optional<Shard> users_;
-  std::optional<Shard> items_;
-  std::optional<FactorTables> tables_;
-  // Implicit feedback only: the eigenvectors as columns, then as rows; the eigenvalues; rows in that basis.
-  Buffer<float> basis_;
-  Buffer<float> spectrum_;
-  Buffer<float> rotated_;
+  [[nodiscard]] Half& half(Axis axis) const { return axis == Axis::kUsers ? *users_ : *items_; }
+
+  Worker worker_;
+  Buffer<float> room_;
+  std::unique_ptr<Half> users_;
+  std::unique_ptr<Half> items_;
 };
 
 }  // namespace halfstep

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "halfstep/batched_cg.hpp"
+#include "halfstep/array.hpp"
 #include "halfstep/context.hpp"
 #include "halfstep/options.hpp"
 
@@ -14,14 +14,24 @@ struct JobSize {
   Offset validated = 0;
 };
 
-/// How the table of factors is stored, unless its confidences are too large for that.
-Storage storage_for(const TrainOptions& options, Device device);
-
 /// A bound on what each of `ranks` ranks holds on its device at any one time, if the entries divide evenly.
 double bytes_needed(Context& context, const JobSize& size, const TrainOptions& resolved, Offset ranks);
 
-/// Throws InputError on every rank if the job cannot fit, with the bytes needed,
-/// the bytes free and the ranks that would do.
-void check_memory(Context& context, const JobSize& size, const TrainOptions& resolved);
+/// The memory that a job may use. Every rank makes every call.
+class MemoryBudget {
+ public:
+  /// Make it before the job puts anything on the device.
+  MemoryBudget(Context& context, const JobSize& size);
+
+  /// Throws InputError on every rank if the job cannot fit, with the bytes needed,
+  /// the bytes free and the ranks that would do.
+  void check(const TrainOptions& resolved) const;
+
+ private:
+  Context& context_;
+  JobSize size_;
+  /// On the rank that has least.
+  std::size_t available_ = 0;
+};
 
 }  // namespace halfstep

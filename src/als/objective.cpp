@@ -3,8 +3,6 @@
 #include <numbers>
 
 #include "base/fail.hpp"
-#include "base/parallel.hpp"
-#include "comm/collectives.hpp"
 
 namespace halfstep {
 
@@ -38,23 +36,31 @@ Objective::Objective(const TrainOptions& resolved, double mean_value)
       biased(resolved.bias),
       mean(biased ? mean_value : 0) {}
 
-float Objective::strength(float value) const {
-  if (confidence == Confidence::kBinary) return 1;
-  const float size = std::abs(value);
-  if (confidence != Confidence::kLog) return size;
+float Objective::encode(float value) const {
+  if (!implicit()) return static_cast<float>(value - mean);
+  if (confidence == Confidence::kBinary) return std::copysign(1.0F, value);
+  if (confidence != Confidence::kLog) return value;
   // log2f is the faster, but 1 + size would lose a small size.
-  return size >= 1 ? std::log2(1 + size) : std::log1p(size) * std::numbers::log2e_v<float>;
+  const float size = std::abs(value);
+  return std::copysign(size >= 1 ? std::log2(1 + size) : std::log1p(size) * std::numbers::log2e_v<float>,
+                       value);
 }
 
-float Objective::coefficient(float value) const {
-  if (!implicit()) return static_cast<float>(value - mean);
-  return std::copysign(static_cast<float>(alpha * strength(value) + (confidence == Confidence::kRaw ? 0 : 1)),
-                       value);
+Weighting Objective::weighting() const {
+  if (!implicit()) return {};
+  return {static_cast<float>(alpha), confidence == Confidence::kRaw ? 0.0F : 1.0F};
+}
+
+float Objective::largest_coefficient(float largest_value) const {
+  const float largest = weighting()(largest_value);
+  if (!(largest <= kLargestValue * 1e3))
+    refuse("a confidence of {:g} is beyond float32's reach; lower --alpha, or use --confidence log", largest);
+  return largest;
 }
 
 RowTerms Objective::row_terms(Offset count, double magnitude, Index columns) const {
   const auto entries = static_cast<double>(count);
-  const double observed = implicit() ? magnitude : entries;
+  const double observed = implicit() ? alpha * magnitude + weighting().base * entries : entries;
   const double absent = implicit() ? columns - entries : 0;
   double scale = 1;
   switch (ridge) {
@@ -66,14 +72,25 @@ RowTerms Objective::row_terms(Offset count, double magnitude, Index columns) con
   return {static_cast<float>(regularization * scale), static_cast<float>((observed + absent) / columns)};
 }
 
-double default_alpha(Communicator& ranks, const Ratings& ratings, const Objective& objective) {
-  const auto entries = static_cast<double>(ratings.summary.entries);
-  const double density = entries / ratings.users.size() / ratings.items.size();
-  const auto own = parallel_sum<ExactSum<double>>(ratings.values.size(), kEntryBlock, [&](std::size_t i) {
-    return objective.strength(ratings.values[i]);
-  });
-  const double wanted = 0.7 / std::sqrt(density) + (objective.confidence == Confidence::kRaw ? 1 : 0);
-  return wanted * entries / sum_values(ranks, own).value();
+Storage storage_for(const TrainOptions& options, Device device) {
+  const bool mixed =
+      device == Device::kCuda && options.precision == Precision::kMixed && options.solver == Solver::kCg;
+  return mixed ? Storage::kFloat16 : Storage::kFloat32;
+}
+
+TrainOptions resolve_weights(TrainOptions resolved, const Shards& shards, Device device) {
+  const bool implicit = resolved.feedback == Feedback::kImplicit;
+  if (implicit && !resolved.alpha) {
+    // The mean of c - 1 becomes 0.7 / sqrt(density).
+    const double density =
+        static_cast<double>(shards.entries) / shards.users.layout.rows() / shards.items.layout.rows();
+    const double wanted = 0.7 / std::sqrt(density) + (resolved.confidence == Confidence::kRaw ? 1 : 0);
+    resolved.alpha = wanted / shards.mean_magnitude;
+  }
+  const float largest = Objective(resolved, 0).largest_coefficient(shards.largest_value);
+  if (storage_for(resolved, device) == Storage::kFloat32 || (implicit && largest > kLargestMixedConfidence))
+    resolved.precision = Precision::kFp32;
+  return resolved;
 }
 
 }  // namespace halfstep

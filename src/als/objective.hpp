@@ -2,8 +2,7 @@
 
 // The objectives of docs/objectives.md, reduced to the terms of device/row_problem.hpp.
 
-#include "comm/communicator.hpp"
-#include "data/ratings.hpp"
+#include "data/shard.hpp"
 #include "device/row_problem.hpp"
 #include "halfstep/options.hpp"
 
@@ -27,15 +26,22 @@ struct Objective {
   Objective(const TrainOptions& resolved, double mean_value);
 
   [[nodiscard]] bool implicit() const { return feedback == Feedback::kImplicit; }
-  /// What alpha multiplies.
-  [[nodiscard]] float strength(float value) const;
-  /// What RowProblem::entries holds for a value.
-  [[nodiscard]] float coefficient(float value) const;
-  /// For a row of `count` entries among `columns`, whose coefficients' sizes add up to `magnitude`.
+  /// What a shard holds for a value: its distance from the mean, or its strength, which alpha multiplies.
+  /// Objectives that differ only in alpha, the ridge and the regularization have the same.
+  [[nodiscard]] float encode(float value) const;
+  [[nodiscard]] Weighting weighting() const;
+  /// The largest target or confidence, given the largest encoded value. Throws InputError if float32 cannot
+  /// hold its square.
+  [[nodiscard]] float largest_coefficient(float largest_value) const;
+  /// For a row of `count` entries among `columns`, whose encoded values' sizes add up to `magnitude`.
   [[nodiscard]] RowTerms row_terms(Offset count, double magnitude, Index columns) const;
 };
 
-/// The alpha for which the mean of c - 1 is 0.7 / sqrt(density).
-double default_alpha(Communicator& ranks, const Ratings& ratings, const Objective& objective);
+/// How the table of factors is stored.
+Storage storage_for(const TrainOptions& options, Device device);
+
+/// Fills in what depends on the values themselves: alpha, and the precision that can hold the confidences.
+/// Every rank comes to the same, or throws the same InputError.
+TrainOptions resolve_weights(TrainOptions resolved, const Shards& shards, Device device);
 
 }  // namespace halfstep

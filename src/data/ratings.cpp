@@ -46,25 +46,25 @@ struct Dropped {
 /// Merges one row toward its start, and returns what that took away.
 Dropped merge_row(Ratings& ratings, Index row, const MergeRules& rules) {
   Dropped dropped;
-  Offset kept = ratings.offsets[row];
-  const Offset end = ratings.offsets[row + 1];
+  Offset kept = ratings.own.offsets[row];
+  const Offset end = ratings.own.offsets[row + 1];
   for (Offset first = kept, last = first; first < end; first = last) {
-    const Index item = ratings.columns[first];
-    while (last < end && ratings.columns[last] == item) ++last;
-    float value = ratings.values[first];
+    const Index item = ratings.own.indices[first];
+    while (last < end && ratings.own.indices[last] == item) ++last;
+    float value = ratings.own.values[first];
     if (last - first > 1) {
       if (rules.duplicates == Duplicates::kError) {
         refuse("user '{}' has item '{}' {} times; --duplicates sum, mean or max merges them",
                ratings.users[ratings.first_user + row], ratings.items[item], last - first);
       }
-      value = merged_value(std::span(ratings.values).subspan(first, last - first), rules.duplicates);
+      value = merged_value(std::span(ratings.own.values).subspan(first, last - first), rules.duplicates);
       dropped.duplicates += last - first - 1;
     }
     if (rules.drop_zeros && value == 0) {
       ++dropped.zeros;
     } else {
-      ratings.columns[kept] = item;
-      ratings.values[kept++] = value + 0.0F;  // -0 is 0
+      ratings.own.indices[kept] = item;
+      ratings.own.values[kept++] = value + 0.0F;  // -0 is 0
     }
   }
   return dropped;
@@ -74,22 +74,23 @@ Dropped merge_rows(Ratings& ratings, const MergeRules& rules) {
   Array<Offset> lengths(ratings.own_users());
   const auto dropped = parallel_sum<Dropped>(ratings.own_users(), kRowBlock, [&](Index row) {
     const Dropped own = merge_row(ratings, row, rules);
-    lengths[row] = ratings.offsets[row + 1] - ratings.offsets[row] - own.duplicates - own.zeros;
+    lengths[row] = ratings.own.offsets[row + 1] - ratings.own.offsets[row] - own.duplicates - own.zeros;
     return own;
   });
   Offset kept = 0;
   for (Index row = 0; row < ratings.own_users(); ++row) {
-    const Offset from = std::exchange(ratings.offsets[row], kept);
+    const Offset from = std::exchange(ratings.own.offsets[row], kept);
     if (from != kept) {
-      std::memmove(ratings.columns.data() + kept, ratings.columns.data() + from,
+      std::memmove(ratings.own.indices.data() + kept, ratings.own.indices.data() + from,
                    lengths[row] * sizeof(Index));
-      std::memmove(ratings.values.data() + kept, ratings.values.data() + from, lengths[row] * sizeof(float));
+      std::memmove(ratings.own.values.data() + kept, ratings.own.values.data() + from,
+                   lengths[row] * sizeof(float));
     }
     kept += lengths[row];
   }
-  ratings.offsets.back() = kept;
-  ratings.columns.resize(kept);
-  ratings.values.resize(kept);
+  ratings.own.offsets.back() = kept;
+  ratings.own.indices.resize(kept);
+  ratings.own.values.resize(kept);
   return dropped;
 }
 
@@ -108,17 +109,20 @@ std::vector<Index> keep_used(Ids& ids, Array<Offset>& counts) {
 
 void drop_unused_ids(Ratings& ratings) {
   ratings.first_user = keep_used(ratings.users, ratings.user_counts)[ratings.first_user];
-  ratings.offsets.erase(std::unique(ratings.offsets.begin(), ratings.offsets.end()), ratings.offsets.end());
+  ratings.own.offsets.erase(std::unique(ratings.own.offsets.begin(), ratings.own.offsets.end()),
+                            ratings.own.offsets.end());
   const std::vector<Index> new_row = keep_used(ratings.items, ratings.item_counts);
-  parallel_for(ratings.columns.size(), kEntryBlock,
-               [&](std::size_t i) { ratings.columns[i] = new_row[ratings.columns[i]]; });
+  ratings.own.rows = std::ssize(ratings.own.offsets) - 1;
+  ratings.own.columns = ratings.items.size();
+  parallel_for(ratings.own.indices.size(), kEntryBlock,
+               [&](std::size_t i) { ratings.own.indices[i] = new_row[ratings.own.indices[i]]; });
 }
 
 /// A user's entries are on one rank and in one order, so only the users' sums need to be added exactly.
 double total_value(Communicator& ranks, const Ratings& ratings) {
   const auto of_user = [&](Index row) {
-    const float* values = ratings.values.data();
-    return std::accumulate(values + ratings.offsets[row], values + ratings.offsets[row + 1], 0.0);
+    const float* values = ratings.own.values.data();
+    return std::accumulate(values + ratings.own.offsets[row], values + ratings.own.offsets[row + 1], 0.0);
   };
   return sum_values(ranks, parallel_sum<ExactSum<double>>(ratings.own_users(), 16 * kRowBlock, of_user))
       .value();
@@ -131,9 +135,9 @@ std::uint64_t fingerprint(Communicator& ranks, const Ratings& ratings) {
   return sum_values(ranks, parallel_sum<std::uint64_t>(ratings.own_users(), kRowBlock, [&](Index row) {
                       const std::uint64_t user_key = hash_text(1, ratings.users[ratings.first_user + row]);
                       std::uint64_t sum = 0;
-                      for (Offset i = ratings.offsets[row]; i < ratings.offsets[row + 1]; ++i) {
-                        sum += scramble((user_key ^ item_keys[ratings.columns[i]]) +
-                                        std::bit_cast<std::uint32_t>(ratings.values[i]));
+                      for (Offset i = ratings.own.offsets[row]; i < ratings.own.offsets[row + 1]; ++i) {
+                        sum += scramble((user_key ^ item_keys[ratings.own.indices[i]]) +
+                                        std::bit_cast<std::uint32_t>(ratings.own.values[i]));
                       }
                       return sum;
                     }));
@@ -154,30 +158,30 @@ Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, 
   ratings.users = std::move(data.users);
   ratings.items = std::move(data.items);
   ratings.first_user = cuts[ranks.rank()];
-  Backend& backend = context.backend();
+  ratings.own.rows = cuts[ranks.rank() + 1] - ratings.first_user;
+  ratings.own.columns = ratings.items.size();
   Dropped dropped;
   collectively(ranks, [&] {
-    Csr sorted =
-        backend.compress(data.entries, {Axis::kUsers, ratings.first_user,
-                                        cuts[ranks.rank() + 1] - ratings.first_user, ratings.items.size()});
+    Csr sorted = context.backend().compress(
+        data.entries, {Axis::kUsers, ratings.first_user, ratings.own_users(), ratings.items.size()});
     data = {};
-    ratings.offsets = sorted.offsets.download();
-    ratings.columns = sorted.columns.download();
-    ratings.values = sorted.values.download();
+    ratings.own.offsets = sorted.offsets.download();
+    ratings.own.indices = sorted.columns.download();
+    ratings.own.values = sorted.values.download();
     sorted = {};
     dropped = merge_rows(ratings, rules);
   });
   dropped = sum_values(ranks, dropped);
 
   ratings.user_counts.assign(ratings.users.size(), 0);
-  std::adjacent_difference(ratings.offsets.begin() + 1, ratings.offsets.end(),
+  std::adjacent_difference(ratings.own.offsets.begin() + 1, ratings.own.offsets.end(),
                            ratings.user_counts.begin() + ratings.first_user);
   ranks.all_reduce(ratings.user_counts);
-  ratings.item_counts = count_over_ranks(ranks, std::ssize(ratings.columns), ratings.items.size(),
-                                         [&](Offset i) { return ratings.columns[i]; });
+  ratings.item_counts = count_over_ranks(ranks, std::ssize(ratings.own.indices), ratings.items.size(),
+                                         [&](Offset i) { return ratings.own.indices[i]; });
   if (dropped.zeros > 0 && !keeps_ids) drop_unused_ids(ratings);
 
-  const Offset entries = sum_values<Offset>(ranks, std::ssize(ratings.values));
+  const Offset entries = sum_values<Offset>(ranks, std::ssize(ratings.own.values));
   collectively(ranks, [&] {
     if (entries == 0)
       refuse("there is nothing to train on: {}", dropped.zeros > 0 ? "every value is 0" : "no entries");

@@ -4,6 +4,7 @@
 
 #include "halfstep/context.hpp"
 #include "halfstep/interactions.hpp"
+#include "halfstep/matrix.hpp"
 #include "halfstep/model.hpp"
 
 namespace halfstep {
@@ -18,13 +19,11 @@ struct Ratings {
   Array<Offset> item_counts;
   DataSummary summary;
 
-  /// This rank's users, from `first_user` on, as compressed rows.
+  /// This rank's users, from `first_user` on, by all items.
   Index first_user = 0;
-  Array<Offset> offsets;
-  Array<Index> columns;
-  Array<float> values;
+  HostSparse<float> own;
 
-  [[nodiscard]] Index own_users() const { return static_cast<Index>(offsets.size() - 1); }
+  [[nodiscard]] Index own_users() const { return static_cast<Index>(own.rows); }
 };
 
 struct MergeRules {

@@ -66,6 +66,9 @@ struct Eigensystem {
 /// What a rank has to solve.
 struct Workload {
   double entries;
+  /// Of the larger side: this rank's, and all.
+  double rows;
+  double table_rows;
   int factors;
   Storage storage;
   Feedback feedback;
@@ -91,8 +94,10 @@ class Backend : public Memory {
  public:
   [[nodiscard]] virtual Footprint footprint(const Workload& work) const = 0;
 
-  /// Sorts entries into rows. Repeated pairs stay, next to each other.
+  /// Sorts entries into rows, and each row by column. Repeated pairs stay, next to each other.
   virtual Csr compress(std::span<const Entry> entries, const CsrShape& shape) = 0;
+  /// Replaces each column c by labels[c].
+  virtual void relabel(Buffer<Index>& columns, std::span<const Index> labels) = 0;
   /// Each row's sum of |value|.
   virtual Array<double> row_magnitudes(const CsrView& matrix) = 0;
 

@@ -36,7 +36,7 @@ struct CsrView {
   Index rows = 0;
 };
 
-/// Compressed sparse rows on a device. A row's columns ascend.
+/// Compressed sparse rows on a device.
 struct Csr {
   Buffer<Offset> offsets;
   Buffer<Index> columns;
@@ -49,15 +49,17 @@ struct Csr {
 
 enum class Axis : std::uint8_t { kUsers, kItems };
 
-/// How entries become a Csr: its rows are `rows` of the users or the items, from `first_row` on.
+/// How entries become a Csr. Its rows are users or items: of those from `first_row` on, one in each
+/// `ids_a_row`.
 struct CsrShape {
   Axis axis = Axis::kUsers;
   Index first_row = 0;
   Index rows = 0;
   Index columns = 0;
+  Index ids_a_row = 1;
 
   [[nodiscard]] HALFSTEP_SHARED Index row_of(const Entry& entry) const {
-    return (axis == Axis::kUsers ? entry.user : entry.item) - first_row;
+    return ((axis == Axis::kUsers ? entry.user : entry.item) - first_row) / ids_a_row;
   }
   [[nodiscard]] HALFSTEP_SHARED Index column_of(const Entry& entry) const {
     return axis == Axis::kUsers ? entry.item : entry.user;

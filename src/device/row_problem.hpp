@@ -26,6 +26,11 @@ struct Table {
   float unit = 1;
 };
 
+/// Of a precision that has been resolved for its device and its data.
+constexpr Storage storage_of(Precision precision) {
+  return precision == Precision::kMixed ? Storage::kFloat16 : Storage::kFloat32;
+}
+
 constexpr std::size_t element_bytes(Storage storage) {
   return storage == Storage::kFloat16 ? 2 : sizeof(float);
 }
@@ -59,9 +64,21 @@ struct EntryTerms {
   float constant;
 };
 
+/// Turns an implicit entry's strength into its confidence. Both are negative for a dislike.
+/// The kernels apply it, so that the same entries serve every alpha.
+struct Weighting {
+  float alpha = 1;
+  float base = 0;
+
+  HALFSTEP_SHARED float operator()(float strength) const {
+    return alpha * strength + copysignf(base, strength);
+  }
+};
+
 struct RowProblem {
-  /// Explicit values are rating - mean. Implicit ones are the confidence, negated for a dislike.
+  /// Explicit values are rating - mean, and implicit ones are strengths.
   CsrView entries;
+  Weighting confidence_of;
   const RowTerms* terms = nullptr;
   Table fixed;
   /// Null without biases.
@@ -93,12 +110,15 @@ struct RowProblem {
   }
 
   [[nodiscard]] HALFSTEP_SHARED float weight_of(float value) const {
-    return implicit() ? fabsf(value) - 1 : 1;
+    return implicit() ? fabsf(confidence_of(value)) - 1 : 1;
   }
 
   [[nodiscard]] HALFSTEP_SHARED EntryTerms terms_of(Offset entry) const {
     const float value = entries.values[entry];
-    if (implicit()) return {weight_of(value), fmaxf(value, 0), fmaxf(value, 0)};
+    if (implicit()) {
+      const float liked = fmaxf(confidence_of(value), 0);
+      return {weight_of(value), liked, liked};
+    }
     const float target = biased() ? value - fixed_bias[entries.columns[entry]] : value;
     return {1, target, target * target};
   }

@@ -1,6 +1,7 @@
 #include "halfstep/train.hpp"
 
 #include "base/fail.hpp"
+#include "comm/collectives.hpp"
 #include "job/resume.hpp"
 #include "job/training.hpp"
 

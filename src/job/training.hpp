@@ -2,7 +2,7 @@
 
 #include "base/stopwatch.hpp"
 #include "halfstep/train.hpp"
-#include "job/validation.hpp"
+#include "job/training_set.hpp"
 
 namespace halfstep {
 
@@ -16,17 +16,12 @@ class Training {
   void continue_from(Model saved);
   /// Runs the iterations that are left, calling between() after each but the last, and completes `part`.
   void finish(const std::function<void()>& between);
-  /// Runs them all, and validates only then. It leaves `part` without factors.
-  Metrics score_at_end();
   /// Brings the factors and biases of `part` up to date: the latest, or with patience the best so far.
   void collect();
   void end_phase(const char* name) { observer_.on_phase(name, watch_.lap()); }
 
-  ModelPart part;
-
  private:
-  void merge(Interactions data, const TrainOptions& given);
-  void shard(const TrainOptions& given);
+  void start_from(const Model& model);
   void start_warm(const Model& older);
   void iterate();
   void copy_factors();
@@ -35,11 +30,13 @@ class Training {
   Context& context_;
   Communicator& ranks_;
   const TrainObserver& observer_;
-  Guidance guidance_;
   Stopwatch watch_;
-  Ratings ratings_;
-  std::optional<Als> als_;
-  std::optional<Validation> validation_;
+  Guidance guidance_;
+  TrainingSet set_;
+  std::unique_ptr<Als> als_;
+
+ public:
+  ModelPart& part;
 };
 
 /// Whether the model has all of `iterations`, or has gone `patience` of them without improving.

@@ -4,8 +4,10 @@
 #include "halfstep/tune.hpp"
 
 #include "base/fail.hpp"
+#include "base/stopwatch.hpp"
+#include "comm/collectives.hpp"
 #include "halfstep/split.hpp"
-#include "job/training.hpp"
+#include "job/training_set.hpp"
 
 namespace halfstep {
 namespace {
@@ -14,13 +16,12 @@ enum class Knob : std::uint8_t { kRegularization, kAlpha, kFactors };
 
 class Search {
  public:
-  Search(Context& context, Split parts, const TuneOptions& options,
-         const std::function<void(const Trial&)>& on_trial)
-      : context_(context), parts_(std::move(parts)), options_(options), on_trial_(on_trial) {}
+  Search(TrainingSet& set, const TuneOptions& options, const std::function<void(const Trial&)>& on_trial)
+      : set_(set), options_(options), on_trial_(on_trial) {}
 
-  Tuning from(TrainOptions start) && {
-    start.factors = std::min(start.factors, options_.max_factors);
-    attempt(start);
+  Tuning run() && {
+    tuning_.baseline = set_.part.baseline.value();
+    attempt(set_.part.options);
     for (double octaves = 1; octaves > 0.01;) {
       const std::size_t before = tuning_.best;
       for (const Knob knob : {Knob::kRegularization, Knob::kAlpha, Knob::kFactors}) {
@@ -74,11 +75,11 @@ class Search {
   /// Whether it is the best so far.
   bool attempt(const TrainOptions& options) {
     const Stopwatch watch;
-    const TrainObserver silent;
-    Training training(context_, parts_.train, options, silent, {.validation = parts_.test, .k = options_.k});
-    const Metrics metrics = training.score_at_end();
-    tuning_.baseline = training.part.baseline.value();
-    Trial& trial = tuning_.trials.emplace_back(Trial{training.part.options, metrics, watch.seconds()});
+    const TrainOptions resolved = set_.resolve(options);
+    const std::unique_ptr<Als> als = set_.start(resolved);
+    for (int i = 0; i < resolved.iterations; ++i) als->iterate();
+    const Metrics metrics = set_.validation()->measure(*als);
+    Trial& trial = tuning_.trials.emplace_back(Trial{resolved, metrics, watch.seconds()});
     trial.options.precision = options.precision;  // another alpha may fit in 16 bits where this one did not
     on_trial_(trial);
     const bool best = metrics.merit() > tuning_.trials[tuning_.best].metrics.merit();
@@ -86,8 +87,7 @@ class Search {
     return best;
   }
 
-  Context& context_;
-  Split parts_;
+  TrainingSet& set_;
   TuneOptions options_;
   const std::function<void(const Trial&)>& on_trial_;
   Tuning tuning_;
@@ -109,7 +109,13 @@ Tuning tune(Context& context, const Interactions& data, const TrainOptions& star
     // that it left for training would all stay there.
     parts = split(data, {SplitBy::kRandom, options.validation_fraction, ~start.seed});
   });
-  return Search(context, std::move(parts), options, on_trial).from(start);
+  TrainOptions first = start;
+  first.factors = std::min(start.factors, options.max_factors);
+  const TrainObserver silent;
+  TrainingSet set(context, std::move(parts.train), first, silent, options.k);
+  set.shard();
+  set.hold_out(std::move(parts.test), options.k);
+  return Search(set, options, on_trial).run();
 }
 
 }  // namespace halfstep

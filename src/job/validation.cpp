@@ -1,6 +1,7 @@
 #include "job/validation.hpp"
 
 #include "base/fail.hpp"
+#include "data/sharding.hpp"
 
 namespace halfstep {
 
@@ -32,8 +33,8 @@ Validation::Validation(Context& context, const ModelPart& part, Index first_user
 
 Metrics Validation::measure(const Als& als) {
   Communicator& ranks = context_.communicator();
-  Side users = als.shard(Axis::kUsers).collect(ranks, cuts_);
-  Side items = als.shard(Axis::kItems).collect(ranks);
+  Side users = als.factors(Axis::kUsers).collect(ranks, cuts_);
+  Side items = als.factors(Axis::kItems).collect(ranks);
   own_.users.factors = std::move(users.factors);
   own_.users.bias = std::move(users.bias);
   own_.items.factors = concatenate_on_all(ranks, std::move(items.factors));

@@ -94,7 +94,7 @@ Model model_of(Ratings ratings, Array<Index> seen_items, const Nmf<T>& result, c
   model.items = {std::move(ratings.items), Array<float>(result.h.values.size()), {}};
   const View<T> items = result.h.view().transposed();
   for (Offset i = 0; i < items.size(); ++i) model.items.factors[i] = static_cast<float>(items[i]);
-  model.seen_offsets = std::move(ratings.offsets);
+  model.seen_offsets = std::move(ratings.own.offsets);
   model.seen_items = std::move(seen_items);
   model.data = ratings.summary;
   for (const NmfIteration& step : result.history)
@@ -136,9 +136,9 @@ NmfModel<T> nmf(Context& context, Interactions data, const NmfOptions& options, 
   Ratings ratings = merge_ratings(context, *alone, std::move(data), {duplicates});
   HostSparse<T> x{ratings.users.size(),
                   ratings.items.size(),
-                  ratings.offsets,
-                  std::move(ratings.columns),
-                  {ratings.values.begin(), ratings.values.end()}};
+                  ratings.own.offsets,
+                  std::move(ratings.own.indices),
+                  {ratings.own.values.begin(), ratings.own.values.end()}};
   Nmf<T> result = sparse_nmf(context, x, options, setup, [&](Offset user, Index item) {
     return fmt::format("the value of user {} and item {}", shown(ratings.users[static_cast<Index>(user)]),
                        shown(ratings.items[item]));

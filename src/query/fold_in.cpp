@@ -1,19 +1,35 @@
-#include "als/als.hpp"
+#include "als/half_step.hpp"
 #include "base/fail.hpp"
 #include "data/renumber.hpp"
+#include "halfstep/query.hpp"
 #include "sequence/events.hpp"
 
 namespace halfstep {
 namespace {
 
-Side solve_users(Context& context, Communicator& alone, const Model& model, Ratings& ratings) {
+/// One exact half-step against the model's items.
+Side solve_users(Backend& backend, Communicator& alone, const Model& model, const Ratings& ratings) {
   TrainOptions options = model.options;
   options.solver = Solver::kExact;
-  ratings.summary.mean_value = model.data.mean_value;
-  Als als(context, alone, ratings, options);
-  als.start_from({}, model.items);
-  als.half_step(Axis::kUsers);
-  return als.shard(Axis::kUsers).collect(alone);
+  options.precision = Precision::kFp32;
+  const Objective objective(options, model.data.mean_value);
+
+  const Layout item_layout(ratings.item_counts, 0, 1);
+  Factors items(backend, item_layout, options.factors, options.bias);
+  items.assign(ratings.items, model.items);
+  items.measure(alone);
+  const std::unique_ptr<Exchange> exchange = alone.connect_hosts();
+  FixedSide fixed(backend, alone, *exchange, items, objective.feedback, options.precision);
+
+  const Layout user_layout(ratings.user_counts, 0, 1);
+  const Array<Entry> entries =
+      positioned(ratings, user_layout, item_layout, [&](float value) { return objective.encode(value); });
+  const Shard shard(backend, Axis::kUsers, user_layout, item_layout, entries);
+  Factors users(backend, user_layout, options.factors, options.bias);
+  Buffer<float> room;
+  check_solved(
+      HalfStep(backend, shard, options, largest_value_of(entries), room).solve(fixed.prepare(), users));
+  return users.collect(alone);
 }
 
 }  // namespace
@@ -39,8 +55,8 @@ NewUsers fold_in(Context& context, const Model& model, const Interactions& histo
   } else {
     known.keeps_ids = true;
     Ratings ratings = merge_ratings(context, *alone, known, merge_rules(model.options));
-    fresh = {solve_users(context, *alone, model, ratings), std::move(ratings.offsets),
-             std::move(ratings.columns)};
+    fresh = {solve_users(context.backend(), *alone, model, ratings), std::move(ratings.own.offsets),
+             std::move(ratings.own.indices)};
   }
   fresh.unknown_item_rows = std::ssize(history.entries) - std::ssize(known.entries);
   fresh.users.ids = history.users;

@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "als/als.hpp"
 #include "tests/support/reference.hpp"
+#include "tests/support/sharded.hpp"
 #include "tests/support/support.hpp"
 
 namespace halfstep::test {
@@ -28,7 +28,7 @@ Side random_side(const Ids& ids, int factors, std::uint64_t seed, float scale) {
   return side;
 }
 
-class HalfStep : public OnDevice {
+class HalfSteps : public OnDevice {
  protected:
   static TrainOptions converging(Feedback feedback, int factors) {
     TrainOptions options = defaults();
@@ -48,10 +48,12 @@ class HalfStep : public OnDevice {
   [[nodiscard]] Outcome half_step(const Interactions& data, const TrainOptions& options, Axis axis,
                                   const Side& users, const Side& items) const {
     const Ratings ratings = merge_ratings(context(), data, {});
-    Als als(context(), ratings, resolve_feedback(options, data.values));
-    als.start_from(users, items);
-    als.half_step(axis);
-    return {als.shard(axis).collect(context().communicator()), als.shard(axis).summary, als.options()};
+    ShardedAls own(context(), ratings, resolve_feedback(options, data.values));
+    own.als.start_from(Axis::kUsers, ratings.users, users);
+    own.als.start_from(Axis::kItems, ratings.items, items);
+    own.als.half_step(axis);
+    const Factors& solved = own.als.factors(axis);
+    return {solved.collect(context().communicator()), solved.summary, own.options};
   }
 
   /// Checks every row, and the loss, against float64.
@@ -84,7 +86,7 @@ class HalfStep : public OnDevice {
     }
     EXPECT_LT(relative_error(all_actual, all_exact), tolerance());
     EXPECT_NEAR(outcome.summary.loss.value() / exact.loss, 1, tolerance() / 5);
-    EXPECT_EQ(outcome.summary.failed, 0) << "float64 had to rescue the kernel under test";
+    EXPECT_EQ(outcome.summary.rescued, 0) << "float64 had to rescue the kernel under test";
   }
 
   void check_both_feedbacks(std::span<const int> lengths, int factors, Solver solver = Solver::kCg) const {
@@ -99,7 +101,7 @@ class HalfStep : public OnDevice {
   }
 };
 
-TEST_P(HalfStep, KnownAnswers) {
+TEST_P(HalfSteps, KnownAnswers) {
   const Interactions data = dense({{3, 1, kAbsent}});
   const auto user_factor = [&](Feedback feedback, Confidence confidence, Ridge ridge) {
     TrainOptions options = converging(feedback, 1);
@@ -117,7 +119,7 @@ TEST_P(HalfStep, KnownAnswers) {
   EXPECT_NEAR(user_factor(Feedback::kExplicit, Confidence::kLog, Ridge::kWeighted), 5 / 6.0, 1e-5);
 }
 
-TEST_P(HalfStep, EveryObjectiveOnBothSides) {
+TEST_P(HalfSteps, EveryObjectiveOnBothSides) {
   std::vector<int> lengths(597);
   for (std::size_t user = 0; user < lengths.size(); ++user) lengths[user] = static_cast<int>(user % 44);
   for (const Ridge ridge : {Ridge::kWeighted, Ridge::kCount, Ridge::kTotal, Ridge::kPlain}) {
@@ -139,41 +141,41 @@ TEST_P(HalfStep, EveryObjectiveOnBothSides) {
   }
 }
 
-TEST_P(HalfStep, EveryRowLengthAtEveryFusedWidth) {
+TEST_P(HalfSteps, EveryRowLengthAtEveryFusedWidth) {
   for (const int factors : {1, 31, 32, 33, 64, 65, 100, 104, 105, 128})
     check_both_feedbacks(kEveryLength, factors);
 }
 
-TEST_P(HalfStep, MoreFactorsThanTheFusedKernelHolds) {
+TEST_P(HalfSteps, MoreFactorsThanTheFusedKernelHolds) {
   check_both_feedbacks(kEveryLength, 129);
   for (const int factors : {256, 257, 513}) check_both_feedbacks(kModestLengths, factors);
 }
 
-TEST_P(HalfStep, UpToTheMostFactors) {
+TEST_P(HalfSteps, UpToTheMostFactors) {
   check_both_feedbacks(std::array{1, 17, 33}, 1025);
   check(with_row_lengths(std::array{16, 1025}, 1100, kRatings),
         converging(Feedback::kExplicit, kMostFactors));
 }
 
-TEST_P(HalfStep, ManyRowsThatShareTiles) {
+TEST_P(HalfSteps, ManyRowsThatShareTiles) {
   std::vector<int> lengths(900);
   for (std::size_t user = 0; user < lengths.size(); ++user) lengths[user] = static_cast<int>(user * 7 % 190);
   for (const int factors : {3, 48, 100}) check_both_feedbacks(lengths, factors);
 }
 
-TEST_P(HalfStep, ExactSolver) {
+TEST_P(HalfSteps, ExactSolver) {
   check_both_feedbacks(kEveryLength, 5, Solver::kExact);
   // At this size the GPU takes 27 entries at a time.
   check_both_feedbacks(std::array{0, 1, 27, 28, 60}, 300, Solver::kExact);
 }
 
-TEST_P(HalfStep, WeightsBeyondTheRangeOf16Bits) {
+TEST_P(HalfSteps, WeightsBeyondTheRangeOf16Bits) {
   TrainOptions options = converging(Feedback::kImplicit, 40);
   options.confidence = Confidence::kLinear;
   check(with_row_lengths(kModestLengths, 1100, std::array{1.0F, 5.0F, 70.0F, 352698.0F}), options);
 }
 
-TEST_P(HalfStep, NoToleranceIsAbsolute) {
+TEST_P(HalfSteps, NoToleranceIsAbsolute) {
   TrainOptions options = converging(Feedback::kExplicit, 40);
   options.bias = false;
   options.regularization = 0.08e-4;
@@ -183,19 +185,19 @@ TEST_P(HalfStep, NoToleranceIsAbsolute) {
   check(with_row_lengths(kModestLengths, 1100, std::array{1e2F, 3e2F, 5e2F}), options, Axis::kUsers, 1e5F);
 }
 
-TEST_P(HalfStep, RowsThatOverflowFloat32AreSolvedAgainAndCounted) {
+TEST_P(HalfSteps, RowsThatOverflowFloat32AreSolvedAgainAndCounted) {
   const Interactions data = with_row_lengths(std::array{40, 50}, 60, std::array{1e12F, 5e11F});
   TrainOptions options = converging(Feedback::kExplicit, 4);
   options.bias = false;
   const Side items = random_side(data.items, 4, 2, 1e8F);
   const Outcome outcome = half_step(data, options, Axis::kUsers, random_side(data.users, 4, 1, 1), items);
-  EXPECT_EQ(outcome.summary.failed, 2);
+  EXPECT_EQ(outcome.summary.rescued, 2);
   EXPECT_LT(relative_error(std::span(outcome.solved.factors).first(4),
                            solve_users_exactly(data, items, outcome.options).rows[0]),
             tolerance());
 }
 
-TEST_P(HalfStep, CgStartsWarmAndCountsRowsThatHitTheCap) {
+TEST_P(HalfSteps, CgStartsWarmAndCountsRowsThatHitTheCap) {
   const Interactions data = with_row_lengths(std::array{70, 90, 300}, 400, kRatings);
   TrainOptions options = converging(Feedback::kExplicit, 50);
   const Side users = random_side(data.users, 50, 1, 1);
@@ -209,7 +211,7 @@ TEST_P(HalfStep, CgStartsWarmAndCountsRowsThatHitTheCap) {
   EXPECT_EQ(warm.solved.factors, solved.factors);
 }
 
-INSTANTIATE_TEST_SUITE_P(On, HalfStep, every_setup(), setup_name);
+INSTANTIATE_TEST_SUITE_P(On, HalfSteps, every_setup(), setup_name);
 
 }  // namespace
 }  // namespace halfstep::test

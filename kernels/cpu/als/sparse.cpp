@@ -33,6 +33,11 @@ Csr CpuBackend::compress(std::span<const Entry> entries, const CsrShape& shape) 
   return matrix;
 }
 
+void CpuBackend::relabel(Buffer<Index>& columns, std::span<const Index> labels) {
+  parallel_for(columns.size(), kEntryBlock,
+               [&](std::size_t i) { columns.data()[i] = labels[columns.data()[i]]; });
+}
+
 Array<double> CpuBackend::row_magnitudes(const CsrView& matrix) {
   Array<double> sums(matrix.rows, 0.0);
   parallel_for(matrix.rows, kRowBlock, [&](Index row) {

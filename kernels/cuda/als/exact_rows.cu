@@ -8,6 +8,7 @@
 
 #include <cuda_fp16.h>
 
+#include "kernels/cuda/als/row_kernels.hpp"
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/warp.cuh"
 
@@ -119,14 +120,21 @@ __global__ __launch_bounds__(kThreads) void solve_rows(const __grid_constant__ R
 
 }  // namespace
 
+ExactWorkspace exact_workspace(Offset rows, int unknowns, Select select, int multiprocessors) {
+  constexpr Offset kMostDoubles = Offset{1} << 26;
+  // Every job's memory plan has room for a rescue, so a small job gets few blocks for it.
+  constexpr Offset kRowsARescuer = 256;
+  const Offset doubles = Offset{unknowns + 1} * (unknowns + 1);
+  const Offset wanted = select == Select::kAllRows ? rows : ceil_div(rows, kRowsARescuer);
+  const Offset blocks = std::min({wanted, Offset{multiprocessors} * 4, kMostDoubles / doubles});
+  return {blocks, blocks * doubles};
+}
+
 void CudaBackend::solve_exactly(const RowProblem& problem, Select rows) {
-  constexpr Offset kWorkspaceDoubles = Offset{1} << 26;
   const int size = problem.solved.factors + (problem.biased() ? 1 : 0);
-  const Offset doubles = Offset{size + 1} * (size + 1);
-  const Offset blocks =
-      std::min({Offset{problem.solved.count}, Offset{multiprocessors()} * 4, kWorkspaceDoubles / doubles});
-  launch("solving rows exactly", solve_rows, {blocks, kThreads}, queue(), problem, rows,
-         scratch<double>(blocks * doubles), size);
+  const ExactWorkspace workspace = exact_workspace(problem.solved.count, size, rows, multiprocessors());
+  launch("solving rows exactly", solve_rows, {workspace.blocks, kThreads}, queue(), problem, rows,
+         scratch<double>(workspace.doubles), size);
 }
 
 }  // namespace halfstep::cuda

@@ -5,8 +5,8 @@
 
 #include <span>
 
+#include "device/backend.hpp"
 #include "device/cuda/runtime.hpp"
-#include "device/row_problem.hpp"
 
 namespace halfstep::cuda {
 
@@ -30,6 +30,15 @@ void solve_short_rows(const RowProblem& problem, RowRange rows, int longest, cud
 enum class BlockSize : std::uint8_t { kSmall, kLarge };
 
 void solve_streamed_rows(const RowProblem& problem, RowRange rows, BlockSize size, cudaStream_t stream);
+
+// exact_rows.cu: a block a row, by Cholesky factorisation in float64. Takes any table.
+
+struct ExactWorkspace {
+  Offset blocks;
+  Offset doubles;
+};
+
+ExactWorkspace exact_workspace(Offset rows, int unknowns, Select select, int multiprocessors);
 
 // fused_rows.cu: the matrix formed on tensor cores and solved in registers. Needs a 16-bit table.
 

@@ -145,18 +145,22 @@ class CudaRowSolver final : public RowSolver {
 
 Footprint CudaBackend::footprint(const Workload& work) const {
   const double stride = stride_for(work.factors);
-  const double blocks = multiprocessors() * 4.0;
   const bool fused = work.storage == Storage::kFloat16 && work.factors <= kMostFusedFactors;
-  // One scratch space serves the pieces of long rows, the parts of the Gram matrix, and the exact solver.
+  // One scratch space serves the pieces of long rows, the eigenvectors, the rotations, the exact solver and
+  // the summaries.
   const double pieces =
       fused ? work.entries / kLongestWholeRow * static_cast<double>(fused_piece_floats(work.factors) * 4) : 0;
-  const double gram = work.feedback == Feedback::kImplicit
-                          ? std::min(blocks * 4 * stride * stride, 0x1p27) + 40 * stride * stride
-                          : 0;
-  const double exact =
-      work.solver == Solver::kExact ? std::min(blocks * 8 * (stride + 2) * (stride + 2), 0x1p29) : 0;
+  const double square = std::pow(round_up(stride_for(work.factors), 128), 2);
+  const double copied_aside = fused ? 0 : std::min(work.table_rows * stride, double{kRotatedAtOnce}) * 4;
+  const double implicit =
+      work.feedback == Feedback::kImplicit ? std::max(40 * stride * stride, 8 * square + copied_aside) : 0;
+  const Select select = work.solver == Solver::kExact ? Select::kAllRows : Select::kFailedRows;
+  const auto exact = static_cast<double>(
+      sizeof(double) *
+      exact_workspace(static_cast<Offset>(work.rows), work.factors + 1, select, multiprocessors()).doubles);
+  const double summaries = std::min(work.rows / 256 + 1, multiprocessors() * 6.0) * sizeof(RowSummary);
   // The radix sort takes two copies of the keys and values, and a little more.
-  return {work.entries * 25, std::max({pieces, gram, exact, 0x1p16})};
+  return {work.entries * 25, std::max({pieces, implicit, exact, summaries, 0x1p16})};
 }
 
 std::unique_ptr<RowSolver> CudaBackend::plan_rows(std::span<const Offset> offsets, int factors,

@@ -41,6 +41,11 @@ __global__ void find_offsets(const Key* keys, Offset count, int column_bits, Ind
   offsets[row] = low;
 }
 
+__global__ void look_up(const Index* labels, Offset count, Index* columns) {
+  const Offset i = global_thread();
+  if (i < count) columns[i] = labels[columns[i]];
+}
+
 /// A warp a row.
 __global__ void add_magnitudes(CsrView matrix, double* sums) {
   const Offset row = global_thread() / kWarpSize;
@@ -92,6 +97,12 @@ Csr CudaBackend::compress(std::span<const Entry> entries, const CsrShape& shape)
   launch(kDoing, find_offsets, Grid::covering(Offset{shape.rows} + 1), queue(), keys.data(), count,
          column_bits, shape.rows, matrix.offsets.data());
   return matrix;
+}
+
+void CudaBackend::relabel(Buffer<Index>& columns, std::span<const Index> labels) {
+  const auto count = static_cast<Offset>(columns.size());
+  launch("numbering columns", look_up, Grid::covering(count), queue(), Buffer<Index>(*this, labels).data(),
+         count, columns.data());
 }
 
 Array<double> CudaBackend::row_magnitudes(const CsrView& matrix) {

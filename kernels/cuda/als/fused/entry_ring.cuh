@@ -139,12 +139,13 @@ class EntryRing {
     float ratio = target;
     __half weight = __float2half(1);
     if constexpr (Config::kImplicit) {
-      const float exact = fabsf(value_) - 1;
+      const float confidence = problem_.confidence_of(value_);
+      const float exact = fabsf(confidence) - 1;
       weight = __float2half((fabsf(exact) < problem_.least_weight ? problem_.least_weight : exact) *
                             problem_.per_weight_unit);
       // A large confidence is rounded along with its weight, so that a perfect score stays at 1.
       const float rounded = __half2float(weight) * problem_.weight_unit;
-      constant = target = value_ > 2 ? rounded + 1 : fmaxf(value_, 0);
+      constant = target = confidence > 2 ? rounded + 1 : fmaxf(confidence, 0);
       ratio = quotient(target, rounded);
     }
     ratio *= problem_.per_ratio_unit;

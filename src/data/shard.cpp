@@ -1,0 +1,58 @@
+#include "data/shard.hpp"
+
+#include <optional>
+
+#include "base/exact_sum.hpp"
+#include "data/sharding.hpp"
+
+namespace halfstep {
+namespace {
+
+struct Largest {
+  float size = 0;
+
+  Largest& operator+=(const Largest& other) { return *this = {std::max(size, other.size)}; }
+};
+
+}  // namespace
+
+Shard::Shard(Backend& backend, Axis axis, Layout own, const Layout& other, std::span<const Entry> entries)
+    : layout(std::move(own)),
+      columns(other.rows()),
+      matrix(backend.compress(
+          entries,
+          {.axis = axis, .rows = layout.own_count(), .columns = columns, .ids_a_row = layout.ranks()})),
+      offsets(matrix.offsets.download()),
+      magnitudes(backend.row_magnitudes(matrix.view())) {
+  backend.relabel(matrix.columns, other.slots_by_position());
+}
+
+float largest_value_of(std::span<const Entry> entries) {
+  return parallel_sum<Largest>(entries.size(), kEntryBlock,
+                               [&](std::size_t i) { return Largest{std::abs(entries[i].value)}; })
+      .size;
+}
+
+Shards make_shards(Backend& backend, Communicator& ranks, const Layout& users, const Layout& items,
+                   Array<Entry> entries) {
+  const Offset count = sum_values<Offset>(ranks, std::ssize(entries));
+  const float largest = sum_values(ranks, Largest{largest_value_of(entries)}).size;
+
+  // The entries go to the owners of their users, and from there on to the owners of their items.
+  const auto shard_of = [&](Axis axis, Index Entry::* id, const Layout& own, const Layout& other) {
+    entries = send_to_owners(ranks, std::move(entries),
+                             [&](const Entry& entry) { return own.owner_of(entry.*id); });
+    std::optional<Shard> shard;
+    collectively(ranks, [&] { shard.emplace(backend, axis, own, other, entries); });
+    return std::move(*shard);
+  };
+  Shard by_user = shard_of(Axis::kUsers, &Entry::user, users, items);
+  Shard by_item = shard_of(Axis::kItems, &Entry::item, items, users);
+
+  const auto own_magnitude = parallel_sum<ExactSum<double>>(
+      by_user.magnitudes.size(), kEntryBlock, [&](std::size_t row) { return by_user.magnitudes[row]; });
+  const double mean_magnitude = sum_values(ranks, own_magnitude).value() / static_cast<double>(count);
+  return {std::move(by_user), std::move(by_item), count, largest, mean_magnitude};
+}
+
+}  // namespace halfstep

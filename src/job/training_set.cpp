@@ -1,0 +1,96 @@
+#include "job/training_set.hpp"
+
+#include "base/fail.hpp"
+#include "comm/collectives.hpp"
+
+namespace halfstep {
+namespace {
+
+std::string describe_feedback(const TrainOptions& given, const TrainOptions& resolved, ValueKind values) {
+  const char* reason = "as asked";
+  if (!given.feedback) {
+    switch (values) {
+      case ValueKind::kNone: reason = "since there are no values"; break;
+      case ValueKind::kCount: reason = "since the values are counts"; break;
+      case ValueKind::kRating: reason = "since the values are ratings"; break;
+    }
+  }
+  return fmt::format("{} feedback, {}", name_of(resolved.feedback.value()), reason);
+}
+
+std::string describe_data(const Ratings& ratings, const TrainOptions& resolved) {
+  const DataSummary& data = ratings.summary;
+  std::string text =
+      fmt::format("{} users, {} items, {} entries", ratings.users.size(), ratings.items.size(), data.entries);
+  if (data.duplicates > 0) {
+    text +=
+        fmt::format("; {} duplicates merged by {}", data.duplicates, name_of(resolved.duplicates.value()));
+  }
+  if (data.zeros > 0) text += fmt::format("; {} zeros dropped", data.zeros);
+  return text;
+}
+
+}  // namespace
+
+TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions& given,
+                         const TrainObserver& observer, int validated_k)
+    : context_(context), observer_(observer) {
+  Communicator& ranks = context.communicator();
+  const ValueKind values = std::ranges::max(gather_values(ranks, data.values));
+  collectively(ranks, [&] { part.options = resolve_feedback(given, values); });
+  observer.on_note(describe_feedback(given, part.options, values));
+
+  agree_on_ids(ranks, data);
+  const auto entries = sum_values<Offset>(ranks, std::ssize(data.entries));
+  memory_.emplace(context, JobSize{data.users.size(), data.items.size(), entries, std::max(validated_k, 0)})
+      .check(part.options);
+  ratings_ = merge_ratings(context, std::move(data), merge_rules(part.options));
+  observer.on_note(describe_data(ratings_, part.options));
+  observer.on_row_lengths(ratings_.user_counts, ratings_.item_counts);
+
+  part.data = ratings_.summary;
+  part.users.ids = std::move(ratings_.users);
+  part.items.ids = std::move(ratings_.items);
+}
+
+void TrainingSet::shard() {
+  const Objective objective(part.options, part.data.mean_value);
+  shards_ = make_shards(context_.backend(), context_.communicator(), ratings_,
+                        [&](float value) { return objective.encode(value); });
+  part.mean = objective.mean;
+  part.seen_offsets.assign(ratings_.user_counts.size() + 1, 0);
+  std::partial_sum(ratings_.user_counts.begin(), ratings_.user_counts.end(), part.seen_offsets.begin() + 1);
+  part.seen_items = std::move(ratings_.own.indices);
+  ratings_ = {.first_user = ratings_.first_user};
+}
+
+void TrainingSet::hold_out(Interactions validation, int k) {
+  const Evaluator& evaluator =
+      validation_.emplace(context_, part, ratings_.first_user, std::move(validation), k).evaluator();
+  part.baseline = evaluator.of_baseline();
+  const Evaluation& counts = evaluator.counts();
+  observer_.on_note(fmt::format(
+      "validating on {} users, where the baseline has {}. Rows of unknown users: {}; of unknown items: {}",
+      counts.users, part.baseline->summary(), counts.unknown_user_rows, counts.unknown_item_rows));
+}
+
+TrainOptions TrainingSet::resolve(const TrainOptions& options) const {
+  TrainOptions resolved;
+  collectively(context_.communicator(), [&] {
+    validate(options);
+    resolved = resolve_weights(options, shards_.value(), context_.device());
+  });
+  memory_->check(resolved);
+  return resolved;
+}
+
+std::unique_ptr<Als> TrainingSet::start(const TrainOptions& resolved) const {
+  return std::make_unique<Als>(Worker::of(context_), shards_.value(), part.users.ids, part.items.ids,
+                               resolved);
+}
+
+float TrainingSet::largest_coefficient(const TrainOptions& resolved) const {
+  return Objective(resolved, part.mean).largest_coefficient(shards_.value().largest_value);
+}
+
+}  // namespace halfstep
