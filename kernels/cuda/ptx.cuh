@@ -40,7 +40,6 @@ __device__ inline Pair narrow(float2 numbers) {
 }
 
 /// Selects bytes of (b, a) by the selector's nibbles.
-/// A nibble's top bit spreads its byte's top bit over the byte.
 __device__ inline std::uint32_t permute(std::uint32_t a, std::uint32_t b, std::uint32_t selector) {
   std::uint32_t result;
   asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(selector));

@@ -44,11 +44,13 @@ ExactWorkspace exact_workspace(Offset rows, int unknowns, Select select, int mul
 
 inline constexpr int kMostFusedFactors = 128;
 
-/// One block's work: entries [begin, end), which are either whole rows,
-/// none empty, or a piece of one long row.
-struct Segment {
-  Offset begin;
-  Offset end;
+/// Entries that one tensor-core instruction adds up.
+inline constexpr int kStepEntries = 16;
+
+/// One block's work: whole rows that have `length` entries each, or a piece of one long row, of that many.
+struct Run {
+  Offset first_entry;
+  int length;
   RowRange rows;
   /// Where a piece leaves its sums; -1 for whole rows.
   Index piece;
@@ -59,8 +61,8 @@ enum class TensorCores : std::uint8_t { kMma, kWgmma };
 struct FusedPlan {
   TensorCores tensor_cores;
   /// Of whole rows, and of long rows. Like the rest, they are in the GPU's memory.
-  std::span<const Segment> runs;
-  std::span<const Segment> pieces;
+  std::span<const Run> runs;
+  std::span<const Run> pieces;
   /// The long rows come first: row r's pieces are [first_piece[r], first_piece[r + 1]).
   Index long_rows;
   const Index* first_piece;

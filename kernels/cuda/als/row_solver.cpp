@@ -25,14 +25,14 @@ Index longer_than(std::span<const Offset> offsets, Offset length) {
                             rows.begin());
 }
 
-/// The fused kernel's segments, in the order that its blocks start.
+/// The fused kernel's runs, in the order that its blocks start.
 class FusedWork {
  public:
   FusedWork(CudaBackend& gpu, std::span<const Offset> offsets, Index rows, int factors) : gpu_(gpu) {
     const Index long_rows = std::min(rows, longer_than(offsets, kLongestWholeRow));
     std::vector<Index> first_piece{0};
-    pieces_ = Buffer<Segment>(gpu, cut_into_pieces(offsets, long_rows, first_piece));
-    runs_ = Buffer<Segment>(gpu, group_whole_rows(offsets, {long_rows, rows}));
+    pieces_ = Buffer<Run>(gpu, cut_into_pieces(offsets, long_rows, first_piece));
+    runs_ = Buffer<Run>(gpu, group_whole_rows(offsets, {long_rows, rows}));
     first_piece_ = Buffer<Index>(gpu, first_piece);
     piece_floats_ = first_piece.back() * fused_piece_floats(factors);
     tensor_cores_ = gpu.portable_kernels() ? TensorCores::kMma : best_tensor_cores();
@@ -49,49 +49,50 @@ class FusedWork {
   }
 
  private:
-  /// Pieces start in the order of their place within their rows. Columns ascend, so the pieces that run
-  /// together gather from the same part of the table, which then stays in L2.
-  static std::vector<Segment> cut_into_pieces(std::span<const Offset> offsets, Index long_rows,
-                                              std::vector<Index>& first_piece) {
-    std::vector<Segment> pieces;
+  /// Pieces start in the order of how far into their rows they lie. Columns are in order of position, so the
+  /// pieces that run together gather from the same rows of the table, which then stay in L2.
+  static std::vector<Run> cut_into_pieces(std::span<const Offset> offsets, Index long_rows,
+                                          std::vector<Index>& first_piece) {
+    std::vector<Run> pieces;
     for (Index row = 0; row < long_rows; ++row) {
       const Offset length = offsets[row + 1] - offsets[row];
       const Offset count = ceil_div(length, kLongestPiece);
       for (Offset i = 0; i < count; ++i) {
         pieces.push_back({offsets[row] + length * i / count,
-                          offsets[row] + length * (i + 1) / count,
+                          static_cast<int>(length * (i + 1) / count - length * i / count),
                           {row, row + 1},
                           static_cast<Index>(pieces.size())});
       }
       first_piece.push_back(static_cast<Index>(pieces.size()));
     }
-    std::ranges::stable_sort(pieces, {}, [&](const Segment& piece) {
+    std::ranges::stable_sort(pieces, {}, [&](const Run& piece) {
       const Offset start = offsets[piece.rows.begin];
-      return static_cast<double>(piece.begin + piece.end - 2 * start) /
+      return static_cast<double>(2 * (piece.first_entry - start) + piece.length) /
              static_cast<double>(offsets[piece.rows.end] - start);
     });
     return pieces;
   }
 
-  /// Segments shrink toward the end, so that the last blocks finish together.
-  [[nodiscard]] std::vector<Segment> group_whole_rows(std::span<const Offset> offsets, RowRange rows) const {
-    std::vector<Segment> segments;
+  /// Runs shrink toward the end, so that the last blocks finish together.
+  [[nodiscard]] std::vector<Run> group_whole_rows(std::span<const Offset> offsets, RowRange rows) const {
+    std::vector<Run> runs;
     const auto cost = [&](Index begin, Index end) {
       return offsets[end] - offsets[begin] + (end - begin) * kRowCost;
     };
     const Offset shares = Offset{gpu_.multiprocessors()} * 12;
+    const auto length_of = [&](Index row) { return static_cast<int>(offsets[row + 1] - offsets[row]); };
     for (Index begin = rows.begin, end = begin; begin < rows.end; begin = end) {
       const Offset wanted = std::clamp<Offset>(cost(begin, rows.end) / shares, 1024, 2 * kLongestPiece);
-      while (end < rows.end && cost(begin, end) < wanted) ++end;
-      segments.push_back({offsets[begin], offsets[end], {begin, end}, -1});
+      while (end < rows.end && length_of(end) == length_of(begin) && cost(begin, end) < wanted) ++end;
+      runs.push_back({offsets[begin], length_of(begin), {begin, end}, -1});
     }
-    return segments;
+    return runs;
   }
 
   CudaBackend& gpu_;
   TensorCores tensor_cores_;
-  Buffer<Segment> runs_;
-  Buffer<Segment> pieces_;
+  Buffer<Run> runs_;
+  Buffer<Run> pieces_;
   Buffer<Index> first_piece_;
   Offset piece_floats_;
 };

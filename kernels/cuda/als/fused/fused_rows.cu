@@ -3,9 +3,8 @@
 //     A = sum w y y'   and   b = sum t y
 //
 // are added up on tensor cores from 16-bit rows y, and CG runs on the accumulators: A never reaches memory.
-// A block of four warps takes a Segment. Its entries stream through a ring in shared memory regardless of
-// where rows end, so the gathering goes on during each solve;
-// a step that two rows share is added twice, masked.
+// A block of four warps takes a Run. Its entries pass through a ring in shared memory regardless of where
+// rows end, so the gathering goes on during each solve. Each row starts a step of its own: see EntryStream.
 
 #include <cmath>
 
@@ -27,12 +26,13 @@ __device__ Shared<Config>& shared_storage() {
       __cvta_shared_to_generic(held(ptx::shared_address(dynamic_shared<std::byte>()), 0)));
 }
 
-/// Takes the sums over entries [begin, end), counted from the segment's first, which are the ring's next.
+/// Takes the sums over the row or piece that starts at index `begin` of the stream, which is the ring's next.
 template <TensorCores kTensorCores, class Config>
-__device__ void add_entries(EntryRing<Config>& ring, int begin, int end, RowSums<Config>& sums) {
+__device__ void add_entries(EntryRing<Config>& ring, int begin, RowSums<Config>& sums) {
   if constexpr (kTensorCores == TensorCores::kWgmma && !ptx::kHasWgmma) {
     __trap();  // best_tensor_cores() never chooses it
   } else {
+    const int end = begin + ring.stream().length();
     sums.template start_row<kTensorCores>();
     for (int at = begin; at < end; at = ring.tile_end()) {
       if (at == ring.tile_end()) ring.template advance<kTensorCores>();
@@ -45,38 +45,31 @@ __device__ void add_entries(EntryRing<Config>& ring, int begin, int end, RowSums
 
 template <class Config, TensorCores kTensorCores>
 __global__ __launch_bounds__(kThreads, Config::kBlocksPerMultiprocessor) void solve_whole_rows(
-    const __grid_constant__ FusedProblem problem, const Segment* segments) {
+    const __grid_constant__ FusedProblem problem, const Run* runs) {
   Shared<Config>& shared = shared_storage<Config>();
-  const Segment segment = segments[blockIdx.x];
-  EntryRing<Config> ring(shared.ring, problem, segment);
+  const Run run = runs[blockIdx.x];
+  EntryRing<Config> ring(shared.ring, problem, run);
   RegisterSolver<Config> solver(shared.team, problem);
   RowSums<Config> sums{};
 
-  const auto end_of = [&](Index row) {
-    return static_cast<int>(problem.entries.offsets[min(row + 1, segment.rows.end)] - segment.begin);
-  };
+  auto start = solver.fetch(run.rows.begin);
   int begin = 0;
-  int end = end_of(segment.rows.begin);
-  auto start = solver.fetch(segment.rows.begin);
-  for (Index row = segment.rows.begin; row < segment.rows.end; ++row) {
-    add_entries<kTensorCores>(ring, begin, end, sums);
+  for (Index row = run.rows.begin; row < run.rows.end; ++row, begin += ring.stream().padded_length()) {
+    add_entries<kTensorCores>(ring, begin, sums);
     // What the next row needs arrives during this one's solve.
-    const int next_end = end_of(row + 1);
-    const auto next_start = solver.fetch(min(row + 1, segment.rows.end - 1));
-    solver.solve(row, static_cast<float>(end - begin), start, sums);
+    const auto next_start = solver.fetch(min(row + 1, run.rows.end - 1));
+    solver.solve(row, static_cast<float>(run.length), start, sums);
     start = next_start;
-    begin = end;
-    end = next_end;
   }
 }
 
-/// Calls visit(register, its place in memory) for a piece's sums. They lie by register and then by thread.
+/// Calls visit(register, where it is stored) for a piece's sums. They lie by register and then by thread.
 template <class Config, class Visit>
 __device__ void each_stored(RowSums<Config>& sums, const FusedPlan& plan, Offset piece, const Visit& visit) {
-  float* place = plan.piece_sums + piece * RowSums<Config>::kRegisters * kThreads + thread_index();
+  float* stored = plan.piece_sums + piece * RowSums<Config>::kRegisters * kThreads + thread_index();
   const auto visit_next = [&](float& sum) {
-    visit(sum, place);
-    place += kThreads;
+    visit(sum, stored);
+    stored += kThreads;
   };
   sums.each_of_gram(visit_next);
   sums.each_beside_gram(visit_next);
@@ -85,11 +78,11 @@ __device__ void each_stored(RowSums<Config>& sums, const FusedPlan& plan, Offset
 template <class Config, TensorCores kTensorCores>
 __global__ __launch_bounds__(kThreads, Config::kBlocksPerMultiprocessor) void sum_pieces(
     const __grid_constant__ FusedProblem problem, const __grid_constant__ FusedPlan plan) {
-  const Segment segment = plan.pieces[blockIdx.x];
-  EntryRing<Config> ring(shared_storage<Config>().ring, problem, segment);
+  const Run run = plan.pieces[blockIdx.x];
+  EntryRing<Config> ring(shared_storage<Config>().ring, problem, run);
   RowSums<Config> sums{};
-  add_entries<kTensorCores>(ring, 0, static_cast<int>(segment.end - segment.begin), sums);
-  each_stored(sums, plan, segment.piece, [](float sum, float* place) { *place = sum; });
+  add_entries<kTensorCores>(ring, 0, sums);
+  each_stored(sums, plan, run.piece, [](float sum, float* stored) { *stored = sum; });
 }
 
 /// Completes a matrix whose lower left block was left out.
@@ -129,7 +122,7 @@ __global__ __launch_bounds__(kThreads) void solve_long_rows(const __grid_constan
   const auto start = solver.fetch(row);
   RowSums<typename Config::ForPieces> upper{};
   for (Index piece = plan.first_piece[row]; piece < plan.first_piece[row + 1]; ++piece) {
-    each_stored(upper, plan, piece, [](float& sum, const float* place) { sum += __ldcs(place); });
+    each_stored(upper, plan, piece, [](float& sum, const float* stored) { sum += __ldcs(stored); });
   }
   RowSums<Config> sums = mirrored<Config>(upper);
   solver.solve(row, static_cast<float>(problem.entries.offsets[row + 1] - problem.entries.offsets[row]),

@@ -4,28 +4,36 @@
 
 namespace halfstep::cuda::fused {
 
-/// Which entries of a step belong to the row, as masks over the two registers of a FragmentB.
-/// The row is [begin, end), counted from the step's first entry, and has at least one entry in the step.
-__device__ inline ptx::FragmentB entries_of_row(int begin, int end) {
-  const std::uint32_t bits = ~0U << max(begin, 0) & ~(~0U << min(end, kStepEntries));
-  const std::uint32_t even = bits << (7 - lane_index() % 4 * 2);
-  const std::uint32_t odd = even >> 1U;
-  return {{ptx::permute(even, odd, 0xcc88), ptx::permute(even, odd, 0xdd99)}};
+/// Masks over the two registers of a FragmentB, which keep the first `count` entries of a step.
+__device__ inline ptx::FragmentB first_entries(int count) {
+  const auto of_pair = [&](int first) { return __funnelshift_lc(~0U, 0, 16 * max(count - first, 0)); };
+  const int own = lane_index() % 4 * 2;
+  return {{of_pair(own), of_pair(own + 8)}};
 }
 
 /// The sums over a row's entries, in tensor-core accumulators and in the units of the table and the
-/// coefficients. Warp w has factors [16 w, 16 w + 16) of each panel as its rows.
+/// coefficients.
+///
+/// A step is two products with the same left operand, the step's 16 weighted table rows, transposed:
+///
+///     gram  += (w y)' [ y ]                    factors x factors
+///     sides += (w y)' [ its coefficients ]     factors x 8
+///
+/// Warp w has rows [16 w, 16 w + 16) of each panel. Of each 8 columns of those, a lane has four registers:
+/// columns 2 member and 2 member + 1 of row `group`, and then of row `group` + 8.
 template <class Config>
 struct RowSums {
   static constexpr int kPanels = Config::kPanels;
   static constexpr int kGramRegisters = Config::kWidth / 2;
-  static constexpr int kRegisters =
-      kPanels * (kGramRegisters + 4) + 2 - Config::first_column(kPanels - 1) / 2;
+  static constexpr int kSideRegisters = 4;
+  static constexpr int kSkippedRegisters = Config::first_column(kPanels - 1) / 2;
+  /// Of the three members below.
+  static constexpr int kRegisters = kPanels * (kGramRegisters + kSideRegisters) + 2 - kSkippedRegisters;
 
   /// sum w y y'
   float gram[kPanels][kGramRegisters];
   /// sum w y c for each Coefficient c, as columns 0 to 2 and again as 4 to 6.
-  float sides[kPanels][4];
+  float sides[kPanels][kSideRegisters];
   /// This thread's part of the sums of the targets and the constants, in their own units.
   float2 scalars;
 
@@ -41,7 +49,7 @@ struct RowSums {
   template <class Visit>
   __device__ void each_beside_gram(const Visit& visit) {
 #pragma unroll
-    for (int i = 0; i < kPanels * 4; ++i) visit(sides[i / 4][i % 4]);
+    for (int i = 0; i < kPanels * kSideRegisters; ++i) visit(sides[i / kSideRegisters][i % kSideRegisters]);
     visit(scalars.x);
     visit(scalars.y);
   }
@@ -55,91 +63,94 @@ struct RowSums {
   }
 
   /// Adds the part of a row that lies in a tile. [begin, end) is the row, counted from the tile's first
-  /// entry. meanwhile() is called while the tensor cores work.
+  /// entry, and `begin` is whole steps. meanwhile() is called while the tensor cores work.
   template <TensorCores kTensorCores, class Meanwhile>
   __device__ void add(const Tile& tile, int begin, int end, const Meanwhile& meanwhile) {
     const int stop = min(end, kTileEntries);
-    const float2 own =
-        thread_index() >= begin && thread_index() < stop ? tile.terms->scalars[thread_index()] : float2{};
-    add_steps<kTensorCores, kTileEntries / kStepEntries>(tile, max(begin, 0) & -kStepEntries, begin, stop,
-                                                         meanwhile);
+    // Thread t adds the scalars of the row's entries t, t + 64, ..., wherever in its tile the row began.
+    const int entry = (thread_index() + begin) & (kTileEntries - 1);
+    const bool adds = thread_index() < kTileEntries && entry >= begin && entry < stop;
+    const float2 own = adds ? tile.terms->scalars[entry] : float2{};
+    add_steps<kTensorCores, kTileSteps>(tile, max(begin, 0), stop, begin < 0, meanwhile);
     scalars = {scalars.x + own.x, scalars.y + own.y};
   }
 
  private:
+  /// This warp's 16 factors of each panel, by the 16 entries of a step.
+  using Weighted = ptx::FragmentA[kPanels];
+
   __device__ static ptx::FragmentB load_fragment(const __half* step, std::uint32_t offset) {
     const uint2 pairs = *reinterpret_cast<const uint2*>(reinterpret_cast<const std::byte*>(step) + offset);
     return {{pairs.x, pairs.y}};
   }
 
-  /// This warp's factors of a step, times their weights.
-  __device__ static void load_weighted(const Tile& tile, int first, ptx::FragmentA (&weighted)[kPanels]) {
+  /// Calls visit(pair, of_entries) for each register, with the register of `entries` that has the same two
+  /// entries.
+  template <class Visit>
+  __device__ static void by_entries(Weighted& weighted, const ptx::FragmentB& entries, const Visit& visit) {
 #pragma unroll
-    for (int panel = 0; panel < kPanels; ++panel) {
+    for (int i = 0; i < kPanels * 4; ++i) visit(weighted[i / 4].r[i % 4], entries.r[i % 4 / 2]);
+  }
+
+  __device__ static void load_weighted(const Tile& tile, int first, Weighted& weighted) {
+#pragma unroll
+    for (int panel = 0; panel < kPanels; ++panel)
       weighted[panel] =
-          ptx::load_transposed(tile.factors + first * kLineBytes + panel * kPanelBytes + tile.own_block);
-    }
+          ptx::load_transposed(tile.factors + first * kLineBytes + panel * kPanelBytes + tile.own_factors);
     if constexpr (Config::kImplicit) {
-      const ptx::FragmentB weights =
-          load_fragment(&tile.terms->coefficients[kWeight][first], tile.own_coefficients % 32);
-#pragma unroll
-      for (int i = 0; i < kPanels * 4; ++i)
-        weighted[i / 4].r[i % 4] = ptx::multiply(weighted[i / 4].r[i % 4], weights.r[i % 4 / 2]);
+      by_entries(weighted, load_fragment(&tile.terms->coefficients[kWeight][first], tile.own_weights()),
+                 [](ptx::Pair& factors, ptx::Pair weights) { factors = ptx::multiply(factors, weights); });
     }
   }
 
-  __device__ static void keep_only(const ptx::FragmentB& mask, ptx::FragmentA (&weighted)[kPanels]) {
-#pragma unroll
-    for (int i = 0; i < kPanels * 4; ++i) weighted[i / 4].r[i % 4] &= mask.r[i % 4 / 2];
+  __device__ static void drop_padding(Weighted& weighted, int real_entries) {
+    by_entries(weighted, first_entries(real_entries),
+               [](ptx::Pair& factors, ptx::Pair mask) { factors &= mask; });
   }
 
-  /// Adds the row's steps from the tile's entry `first` on, at most kSteps,
-  /// with one wait for the tensor cores.
+  __device__ void add_to_sides(const Tile& tile, int first, const Weighted& weighted) {
+    const ptx::FragmentB coefficients =
+        load_fragment(&tile.terms->coefficients[0][first], tile.own_coefficients);
+#pragma unroll
+    for (int panel = 0; panel < kPanels; ++panel) ptx::mma(sides[panel], weighted[panel], coefficients);
+  }
+
+  /// Adds the tile's entries [first, end), which are at most kSteps steps, with one wait for the tensor
+  /// cores. Registers can be indexed only by constants, so it calls itself until kSteps is just their number.
   template <TensorCores kTensorCores, int kSteps, class Meanwhile>
-  __device__ void add_steps(const Tile& tile, int first, int begin, int end, const Meanwhile& meanwhile) {
+  __device__ void add_steps(const Tile& tile, int first, int end, bool row_started,
+                            const Meanwhile& meanwhile) {
+    const auto entry_of = [&](int step) { return first + step * kStepEntries; };
     if constexpr (kSteps > 1) {
-      if (first + (kSteps - 1) * kStepEntries >= end)
-        return add_steps<kTensorCores, kSteps - 1>(tile, first, begin, end, meanwhile);
+      if (entry_of(kSteps - 1) >= end)
+        return add_steps<kTensorCores, kSteps - 1>(tile, first, end, row_started, meanwhile);
     }
-    ptx::FragmentA weighted[kSteps][kPanels];
+    Weighted weighted[kSteps];
 #pragma unroll
-    for (int step = 0; step < kSteps; ++step)
-      load_weighted(tile, first + step * kStepEntries, weighted[step]);
-    const int last = first + (kSteps - 1) * kStepEntries;
-    if (begin > first || end < last + kStepEntries) {
-      if constexpr (kSteps > 1) keep_only(entries_of_row(begin - first, kStepEntries), weighted[0]);
-      keep_only(entries_of_row(begin - last, end - last), weighted[kSteps - 1]);
-    }
-
+    for (int step = 0; step < kSteps; ++step) load_weighted(tile, entry_of(step), weighted[step]);
+    if (end < entry_of(kSteps)) drop_padding(weighted[kSteps - 1], end - entry_of(kSteps - 1));
 #pragma unroll
-    for (int step = 0; step < kSteps; ++step) {
-      const ptx::FragmentB coefficients =
-          load_fragment(&tile.terms->coefficients[0][first + step * kStepEntries], tile.own_coefficients);
-#pragma unroll
-      for (int panel = 0; panel < kPanels; ++panel)
-        ptx::mma(sides[panel], weighted[step][panel], coefficients);
-    }
+    for (int step = 0; step < kSteps; ++step) add_to_sides(tile, entry_of(step), weighted[step]);
 
     const std::uint32_t lines = tile.factors + first * kLineBytes;
-    if constexpr (kTensorCores == TensorCores::kWgmma) ptx::wgmma_begin();
-#pragma unroll
-    for (int step = 0; step < kSteps; ++step) {
-      if constexpr (kTensorCores == TensorCores::kWgmma) {
-        add_by_wgmma(weighted[step], lines + step * kStepEntries * kLineBytes, step > 0 || begin < first);
-      } else {
-        add_by_mma(weighted[step], lines + step * kStepEntries * kLineBytes);
-      }
-    }
-    if constexpr (kTensorCores == TensorCores::kWgmma) ptx::wgmma_commit();
-    meanwhile();
     if constexpr (kTensorCores == TensorCores::kWgmma) {
+      ptx::wgmma_begin();
+#pragma unroll
+      for (int step = 0; step < kSteps; ++step)
+        add_by_wgmma(weighted[step], lines + step * kStepEntries * kLineBytes, row_started || step > 0);
+      ptx::wgmma_commit();
+      meanwhile();
       ptx::wgmma_wait();
       each_of_gram([](float& sum) { ptx::pin(sum); });
+    } else {
+#pragma unroll
+      for (int step = 0; step < kSteps; ++step)
+        add_by_mma(weighted[step], lines + step * kStepEntries * kLineBytes);
+      meanwhile();
     }
   }
 
-  __device__ void add_by_wgmma(const ptx::FragmentA (&weighted)[kPanels], std::uint32_t lines,
-                               bool row_started) {
+  __device__ void add_by_wgmma(const Weighted& weighted, std::uint32_t lines, bool row_started) {
     const int accumulate = row_started ? 1 : 0;
     ptx::wgmma<Config::kWidth>(gram[0], weighted[0], ptx::describe_matrix(lines, kPanelBytes), accumulate);
     if constexpr (kPanels == 2) {
@@ -150,13 +161,13 @@ struct RowSums {
     }
   }
 
-  __device__ void add_by_mma(const ptx::FragmentA (&weighted)[kPanels], std::uint32_t lines) {
+  __device__ void add_by_mma(const Weighted& weighted, std::uint32_t lines) {
 #pragma unroll
-    for (int block = 0; block < ceil_div(Config::kWidth, 16); ++block) {
-      const ptx::FragmentA y = ptx::load_transposed(lines + block_offset(block));
+    for (int sixteen = 0; sixteen < ceil_div(Config::kWidth, 16); ++sixteen) {
+      const ptx::FragmentA y = ptx::load_transposed(lines + sixteen_offset(sixteen));
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
-        const int column = block * 16 + half * 8;
+        const int column = sixteen * 16 + half * 8;
 #pragma unroll
         for (int panel = 0; panel < kPanels; ++panel) {
           if (column < Config::first_column(panel) || column >= Config::kWidth) continue;
