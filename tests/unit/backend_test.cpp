@@ -1,6 +1,7 @@
 #include "device/backend.hpp"
 
 #include "comm/collectives.hpp"
+#include "kernels/cuda/als/jacobi.hpp"
 #include "linalg/gram.hpp"
 #include "tests/support/support.hpp"
 
@@ -118,6 +119,19 @@ TEST_P(Operations, DiagonalizesFullSingularAndClusteredMatrices) {
     }
   }
 }
+
+#if HALFSTEP_CUDA
+class Jacobi : public OnDevice {};
+
+TEST_P(Jacobi, SaysWhenItHasNotConverged) {
+  Backend& gpu = context().backend();
+  const std::vector<double> gram = exact_gram(padded_rows(500, 64, 64), 64, 64);
+  EXPECT_FALSE(cuda::by_jacobi(gpu, gram, 64, 1).has_value());
+  EXPECT_TRUE(cuda::by_jacobi(gpu, gram, 64, 15).has_value());
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Jacobi, testing::Values(Setup::kCuda), setup_name);
+#endif
 
 TEST_P(Operations, LargeCopiesArriveWhole) {
   const Array<float> numbers = random_numbers(10'000'019, 1);

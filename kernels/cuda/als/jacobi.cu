@@ -1,0 +1,240 @@
+// One-sided Jacobi (Hestenes 1958), in one block. It turns pairs of columns of a positive definite matrix
+// until all are orthogonal. Each is then an eigenvector times its eigenvalue. In a sweep, every pair is
+// turned once.
+//
+// Columns go in couples, and a group of eight lanes holds two couples in registers. It keeps one, and passes
+// the other to and fro with the next group through shared memory. Two couples that have met swap, as in an
+// odd-even transposition sort, so all have met once after as many meetings as there are couples. With six
+// couples:
+//
+//     group       0       1       2
+//     meeting   (A B)   (C D)   (E F)      each group's own two
+//     meeting   B (A D) (C F)   E          the kept couple, and the one that the next group passes
+//     meeting   (B D)   (A F)   (C E)      and so on
+
+#include <cmath>
+#include <numeric>
+
+#include "kernels/cuda/als/jacobi.hpp"
+#include "kernels/cuda/backend.hpp"
+#include "kernels/cuda/warp.cuh"
+
+namespace halfstep::cuda {
+namespace {
+
+constexpr int kLanesAGroup = 8;
+constexpr int kColumnsAGroup = 4;
+/// A sweep leaves cosines of about those that it met times the tangents that it turned by. Between
+/// eigenvalues that are far apart the two are alike; within a cluster a small cosine needs a large turn. The
+/// last sweep meets nothing above these, and so leaves the cosines below the table's rounding.
+constexpr float kLastSweepCosine = 1e-2F;
+constexpr float kLastSweepProduct = 2e-4F;
+
+/// Eight lanes' view of a column of kLength floats.
+template <int kLength>
+struct Column {
+  static constexpr int kFours = kLength / kLanesAGroup / 4;
+  float4 fours[kFours];
+  /// Carried through the rotations, and taken anew in each sweep.
+  /// It steers them, and is no part of the result.
+  float squared_norm;
+
+  __device__ void load(const float* from) {
+#pragma unroll
+    for (int i = 0; i < kFours; ++i) fours[i] = reinterpret_cast<const float4*>(from)[index_of(i)];
+  }
+  __device__ void store(float* to) const {
+#pragma unroll
+    for (int i = 0; i < kFours; ++i) reinterpret_cast<float4*>(to)[index_of(i)] = fours[i];
+  }
+  __device__ static int index_of(int four) { return four * kLanesAGroup + lane_index() % kLanesAGroup; }
+};
+
+template <int kLength>
+__device__ float dot(const Column<kLength>& left, const Column<kLength>& right) {
+  float sum = 0;
+#pragma unroll
+  for (int i = 0; i < Column<kLength>::kFours; ++i) {
+    const float4 a = left.fours[i];
+    const float4 b = right.fours[i];
+    sum = fmaf(a.x, b.x, fmaf(a.y, b.y, fmaf(a.z, b.z, fmaf(a.w, b.w, sum))));
+  }
+  return lane_sum<1, kLanesAGroup>(sum);
+}
+
+__device__ float4 combine(float p, float4 a, float q, float4 b) {
+  return {p * a.x + q * b.x, p * a.y + q * b.y, p * a.z + q * b.z, p * a.w + q * b.w};
+}
+
+enum class Swap : std::uint8_t { kNo, kYes };
+
+/// The tangent of the smaller of the turns that make columns a and b orthogonal, from their dot products.
+/// It is the smaller root of t^2 + 2 (gap / ab) t - 1, in the form that does not cancel.
+__device__ float tangent_of_turn(float aa, float bb, float ab) {
+  // Below this, the columns are orthogonal and equally long to float32's range.
+  constexpr float kLeastSquare = 1e-36F;
+  const float gap = 0.5F * (bb - aa);
+  const float square = gap * gap + ab * ab;
+  return square > kLeastSquare ? quotient(ab, gap + copysignf(square * rsqrtf(square), gap)) : 0;
+}
+
+/// Whether the columns' cosine, or that times the tangent, is too large for the last sweep.
+__device__ bool needs_another_sweep(float aa, float bb, float ab, float tangent) {
+  const float weight = fmaxf(1 / (kLastSweepCosine * kLastSweepCosine),
+                             tangent * tangent * (1 / (kLastSweepProduct * kLastSweepProduct)));
+  return ab * ab * weight > aa * bb;
+}
+
+/// Makes two columns orthogonal, and says whether they were far from it.
+/// An `idle` group has no partner. It runs along for its warp's shuffles, and leaves `kept` as it is.
+template <Swap kSwap, int kLength>
+__device__ bool rotate(Column<kLength>& passed, Column<kLength>& kept, bool idle) {
+  const float aa = passed.squared_norm;
+  const float bb = kept.squared_norm;
+  const float ab = dot(passed, kept) * (idle ? 0.0F : 1.0F);
+  const float tangent = tangent_of_turn(aa, bb, ab);
+  const float cosine = rsqrtf(1 + tangent * tangent);
+  const float sine = cosine * tangent;
+  // A swap is a further quarter turn.
+  const bool swap = kSwap == Swap::kYes && !idle;
+  const float c = swap ? sine : cosine;
+  const float s = swap ? -cosine : sine;
+#pragma unroll
+  for (int i = 0; i < Column<kLength>::kFours; ++i) {
+    const float4 a = passed.fours[i];
+    passed.fours[i] = combine(c, a, -s, kept.fours[i]);
+    kept.fours[i] = combine(s, a, c, kept.fours[i]);
+  }
+  passed.squared_norm = swap ? bb + tangent * ab : aa - tangent * ab;
+  kept.squared_norm = swap ? aa - tangent * ab : bb + tangent * ab;
+  return needs_another_sweep(aa, bb, ab, tangent) && !idle;
+}
+
+template <int kLength>
+using Couple = Column<kLength>[2];
+
+/// Rotates each column of one couple against each of the other, and leaves the couples swapped.
+template <int kLength>
+__device__ bool meet(Couple<kLength>& passed, Couple<kLength>& kept, bool idle) {
+  bool far = rotate<Swap::kNo>(passed[0], kept[1], idle);
+  far |= rotate<Swap::kNo>(passed[1], kept[0], idle);
+  far |= rotate<Swap::kYes>(passed[0], kept[0], idle);
+  far |= rotate<Swap::kYes>(passed[1], kept[1], idle);
+  return far;
+}
+
+/// Where each group leaves the couple that it passes.
+template <int kLength>
+struct Mailboxes {
+  static constexpr int kGroups = kLength / kColumnsAGroup;
+  alignas(16) float columns[kGroups][2][kLength];
+  float2 squared_norms[kGroups];
+
+  __device__ void put(int box, const Couple<kLength>& couple) {
+    couple[0].store(columns[box][0]);
+    couple[1].store(columns[box][1]);
+    if (lane_index() % kLanesAGroup == 0)
+      squared_norms[box] = {couple[0].squared_norm, couple[1].squared_norm};
+  }
+  __device__ void take(int box, Couple<kLength>& couple) const {
+    couple[0].load(columns[box][0]);
+    couple[1].load(columns[box][1]);
+    couple[0].squared_norm = squared_norms[box].x;
+    couple[1].squared_norm = squared_norms[box].y;
+  }
+};
+
+/// Says whether another is needed, as far as this group has seen.
+template <int kLength>
+__device__ bool sweep(Couple<kLength>& passed, Couple<kLength>& kept, Mailboxes<kLength>& mail) {
+  const int group = thread_index() / kLanesAGroup;
+  const int groups = block_threads() / kLanesAGroup;
+  const bool last = group == groups - 1;
+  bool far = rotate<Swap::kNo>(passed[0], passed[1], false);
+  far |= rotate<Swap::kNo>(kept[0], kept[1], false);
+  for (int round = 0; round < groups; ++round) {
+    far |= meet(passed, kept, false);
+    __syncwarp();
+    mail.put(group, passed);
+    __syncthreads();
+    if (!last) mail.take(group + 1, passed);
+    far |= meet(passed, kept, last);
+    __syncwarp();
+    if (!last) mail.put(group + 1, passed);
+    __syncthreads();
+    mail.take(group, passed);
+  }
+  return far;
+}
+
+/// `columns` are kLength apart, and there are four for each group. Sets *converged to 1 or 0.
+template <int kLength>
+__global__ __launch_bounds__(kLength / kColumnsAGroup * kLanesAGroup) void orthogonalize(float* columns,
+                                                                                         int most_sweeps,
+                                                                                         float* converged) {
+  __shared__ Mailboxes<kLength> mail;
+  float* own = columns + Offset{thread_index() / kLanesAGroup} * kColumnsAGroup * kLength;
+  Couple<kLength> passed;
+  Couple<kLength> kept;
+  const auto each_column = [&](const auto& visit) {
+    visit(passed[0], own);
+    visit(passed[1], own + kLength);
+    visit(kept[0], own + Offset{2} * kLength);
+    visit(kept[1], own + Offset{3} * kLength);
+  };
+
+  each_column([](Column<kLength>& column, const float* stored) { column.load(stored); });
+  bool far = true;
+  for (int i = 0; i < most_sweeps && far; ++i) {
+    each_column(
+        [](Column<kLength>& column, const float* /*stored*/) { column.squared_norm = dot(column, column); });
+    far = __syncthreads_or(sweep(passed, kept, mail) ? 1 : 0) != 0;
+  }
+  each_column([](const Column<kLength>& column, float* stored) { column.store(stored); });
+  if (thread_index() == 0) *converged = far ? 0 : 1;
+}
+
+}  // namespace
+
+std::optional<Eigensystem> by_jacobi(Backend& cuda_backend, std::span<const double> matrix, int size,
+                                     int most_sweeps) {
+  auto& gpu = dynamic_cast<CudaBackend&>(cuda_backend);
+  // The matrix is scaled to trace 1, and shifted so
+  // that a singular one still has a column for every eigenvector.
+  constexpr double kShift = 1e-5;
+  double trace = 1e-300;
+  for (Offset i = 0; i < size; ++i) trace += matrix[i * size + i];
+  const Offset length = size <= kMostJacobiSize / 2 ? kMostJacobiSize / 2 : kMostJacobiSize;
+  // Whole warps, filled up with columns of zeros. After them comes the kernel's verdict.
+  const int count = round_up(size, kColumnsAGroup * kWarpSize / kLanesAGroup);
+  std::vector<float> columns(count * length + 1);
+  for (Offset i = 0; i < size; ++i) {
+    for (Offset j = 0; j < size; ++j)
+      columns[i * length + j] = static_cast<float>(matrix[i * size + j] * (1 / trace));
+    columns[i * length + i] += kShift;
+  }
+
+  auto* on_gpu = gpu.scratch<float>(columns.size());
+  gpu.upload(on_gpu, columns.data(), columns.size() * sizeof(float));
+  launch("diagonalising the Gram matrix",
+         length == kMostJacobiSize ? orthogonalize<kMostJacobiSize> : orthogonalize<kMostJacobiSize / 2>,
+         {1, count / kColumnsAGroup * kLanesAGroup}, gpu.queue(), on_gpu, most_sweeps,
+         on_gpu + count * length);
+  gpu.download(columns.data(), on_gpu, columns.size() * sizeof(float));
+  if (columns.back() == 0) return std::nullopt;
+  columns.pop_back();
+
+  Eigensystem result;
+  result.vectors.reserve(matrix.size());
+  for (auto column = columns.begin(); column != columns.end(); column += length) {
+    const float norm = std::sqrt(std::transform_reduce(column, column + size, column, 0.0F));
+    if (norm == 0) continue;  // padding
+    result.values.push_back(static_cast<float>((norm - kShift) * trace));
+    std::transform(column, column + size, column, [&](float x) { return x * (1 / norm); });
+    result.vectors.insert(result.vectors.end(), column, column + size);
+  }
+  if (std::ssize(result.values) != size) return std::nullopt;
+  return result;
+}
+
+}  // namespace halfstep::cuda
