@@ -193,7 +193,8 @@ void rotate_in_place(CudaBackend& gpu, Element* rows, const Rows& shape, const f
 }  // namespace
 
 void CudaBackend::rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) {
-  if (precision == Precision::kMixed) {
+  // Narrow rows take as long to move as to multiply three times, so they keep all their digits in any case.
+  if (precision == Precision::kMixed && rows.stride > kWidestPanel / 2) {
     Rotation<float, Precision::kMixed>(*this, matrix, rows.stride).apply(rows.data, rows.count, product.data);
   } else {
     Rotation<float, Precision::kFp32>(*this, matrix, rows.stride).apply(rows.data, rows.count, product.data);
