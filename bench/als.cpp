@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "base/stopwatch.hpp"
 #include "halfstep/halfstep.hpp"
 #include "measurements.hpp"

@@ -127,6 +127,28 @@ struct UnfusedAls::State {
 
   void wait() const { check(cudaStreamSynchronize(gpu.queue()), "running the baseline"); }
 
+  /// cuBLAS is column-major, so it sees rows as a stride x count matrix. Runs of rows are added in float64.
+  std::vector<double> gram_of(const Rows& rows) {
+    constexpr Index kRun = 1 << 18;
+    std::vector<double> total(static_cast<std::size_t>(factors) * factors);
+    const Buffer<float> part(gpu, total.size());
+    for (Index first = 0; first < rows.count; first += kRun) {
+      check_blas(cublasSgemm(gpu.blas(), CUBLAS_OP_N, CUBLAS_OP_T, factors, factors,
+                             std::min(kRun, rows.count - first), &kOne, rows[first], rows.stride, rows[first],
+                             rows.stride, &kZero, part.data(), factors),
+                 "forming a Gram matrix");
+      std::ranges::transform(total, part.download(), total.begin(), std::plus());
+    }
+    return total;
+  }
+
+  void times_gram(const Rows& rows, const Rows& product) {
+    check_blas(
+        cublasSgemm(gpu.blas(), CUBLAS_OP_N, CUBLAS_OP_N, factors, rows.count, factors, &kOne, gram.data(),
+                    factors, rows.data, rows.stride, &kZero, product.data, product.stride),
+        "multiplying by a Gram matrix");
+  }
+
   void build(SideState& side, std::span<const Entry> entries, const CsrShape& shape) {
     side.matrix = gpu.compress(entries, shape);
     const Array<Offset> offsets = side.matrix.offsets.download();
@@ -200,7 +222,7 @@ struct UnfusedAls::State {
       });
     }
     if (objective.implicit()) {
-      const std::vector<double> sums = gpu.gram(fixed, Precision::kFp32);
+      const std::vector<double> sums = gram_of(fixed);
       gram.upload(std::vector<float>(sums.begin(), sums.end()));
     }
 
@@ -221,7 +243,7 @@ struct UnfusedAls::State {
       sample(pattern, in, fixed);
       if (objective.implicit()) {
         each(count, [=] __device__(Offset i) { values[i] *= problem.weight_of(problem.entries.values[i]); });
-        gpu.multiply(in, gram.data(), v.ap, Precision::kFp32);
+        times_gram(in, v.ap);
       }
       spread(pattern, fixed, objective.implicit() ? 1 : 0, v.ap);
       each_row(step == 0 ? begin_cg : step_cg, v.x.count, v);
@@ -303,8 +325,8 @@ double UnfusedAls::loss() {
   for (const SideState* side : {&state.users, &state.items})
     loss += total(ridge_losses, side->rows.count, side->rows, side->terms.data());
   if (!state.objective.implicit()) return loss;
-  const std::vector<double> of_users = state.gpu.gram(state.users.rows, Precision::kFp32);
-  const std::vector<double> of_items = state.gpu.gram(state.items.rows, Precision::kFp32);
+  const std::vector<double> of_users = state.gram_of(state.users.rows);
+  const std::vector<double> of_items = state.gram_of(state.items.rows);
   return std::inner_product(of_users.begin(), of_users.end(), of_items.begin(), loss);
 }
 

@@ -4,6 +4,7 @@
 
 #include "als/fixed_side.hpp"
 #include "als/objective.hpp"
+#include "data/shard.hpp"
 
 namespace halfstep {
 

@@ -4,6 +4,7 @@
 
 #include "als/objective.hpp"
 #include "base/fail.hpp"
+#include "base/parallel.hpp"
 #include "comm/collectives.hpp"
 #include "device/backend.hpp"
 

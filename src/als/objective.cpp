@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "base/fail.hpp"
+#include "data/shard.hpp"
 
 namespace halfstep {
 

@@ -2,11 +2,13 @@
 
 // The objectives of docs/objectives.md, reduced to the terms of device/row_problem.hpp.
 
-#include "data/shard.hpp"
+#include "data/ratings.hpp"
 #include "device/row_problem.hpp"
 #include "halfstep/options.hpp"
 
 namespace halfstep {
+
+struct Shards;
 
 /// Fills in what depends on the kind of values alone: the feedback, and the defaults that follow from it.
 TrainOptions resolve_feedback(TrainOptions options, ValueKind values);
