@@ -211,6 +211,29 @@ TEST_P(HalfSteps, CgStartsWarmAndCountsRowsThatHitTheCap) {
   EXPECT_EQ(warm.solved.factors, solved.factors);
 }
 
+TEST_P(HalfSteps, ThePreconditionerSolvesAnIllConditionedRowInAFewSteps) {
+  // The Gram matrix's eigenvalues span a factor of 900, over which plain CG would need dozens of steps.
+  // The heavy weights make the row's matrix several times that, while the ridge stays what it is.
+  constexpr int kFactors = 48;
+  const Interactions data = with_row_lengths(std::array{1500, 3000, 5000}, 6000, std::array{1.0F});
+  Side items{data.items, random_numbers(std::size_t{6000} * kFactors, 3)};
+  for (std::size_t i = 0; i < items.factors.size(); ++i)
+    items.factors[i] *= std::pow(30.0F, -static_cast<float>(i % kFactors) / (kFactors - 1));
+  TrainOptions options = converging(Feedback::kImplicit, kFactors);
+  options.alpha = 200;
+  options.ridge = Ridge::kPlain;
+  options.regularization = 2000;
+  options.cg = {3, 0};
+  const Outcome outcome =
+      half_step(data, options, Axis::kUsers, random_side(data.users, kFactors, 1, 1e-3F), items);
+  const ExactRows exact = solve_users_exactly(data, items, outcome.options);
+  for (Offset row = 0; row < 3; ++row)
+    EXPECT_LT(
+        relative_error(std::span(outcome.solved.factors).subspan(row * kFactors, kFactors), exact.rows[row]),
+        0.02)
+        << row;
+}
+
 INSTANTIATE_TEST_SUITE_P(On, HalfSteps, every_setup(), setup_name);
 
 }  // namespace

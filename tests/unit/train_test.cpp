@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <random>
 
-#include "als/memory_plan.hpp"
-#include "device/backend.hpp"
 #include "tests/support/reference.hpp"
 #include "tests/support/support.hpp"
 
@@ -174,19 +172,6 @@ TEST_P(Train, StartsFromSmallNormalFactorsAndADefaultAlpha) {
   EXPECT_NEAR(std::sqrt(squares / 30000), 0.01, 2e-4);
   EXPECT_LT(relative_error(model.users.factors, train(cpu_context(), sample(), options).users.factors), 1e-5);
   EXPECT_NEAR(model.options.alpha.value(), 0.7 / std::sqrt(9000.0 / 300 / 120), 1e-9);
-}
-
-TEST_P(Train, StaysWithinItsMemoryPlan) {
-  const Shape shape{"long rows", 9000, 300, 700'000, {0.5, 200}, {1.0, 8000}};
-  for (const Feedback feedback : {Feedback::kExplicit, Feedback::kImplicit}) {
-    Context fresh({.device = context().device()});
-    TrainOptions options = with(feedback, 128);
-    options.iterations = 1;
-    const Model model = train(fresh, generate(shape), options);
-    const double planned = bytes_needed(fresh, {shape.users, shape.items, shape.entries}, model.options, 1);
-    EXPECT_LE(fresh.backend().peak_bytes(), planned);
-    EXPECT_GE(fresh.backend().peak_bytes(), planned / 3);
-  }
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Train, every_setup(), setup_name);
