@@ -4,12 +4,15 @@ find_package(GTest REQUIRED)
 add_library(halfstep_reference STATIC support/reference.cpp)
 target_link_libraries(halfstep_reference PUBLIC halfstep PRIVATE halfstep_internal Eigen3::Eigen)
 
-sources_in(sources tests/*_test.cpp tests/support/support.cpp)
+sources_in(sources tests/*_test.cpp tests/support/support.cpp tests/support/thread_ranks.cpp)
 add_executable(halfstep_tests ${sources})
 # The tests spend their time in the library, and compile in half the time this way.
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
 target_link_libraries(halfstep_tests PRIVATE halfstep_reference halfstep_internal Eigen3::Eigen GTest::gtest_main)
 add_test(NAME halfstep_tests COMMAND halfstep_tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+
+add_executable(halfstep_mpi_caller ranks/mpi_caller.cpp)
+target_link_libraries(halfstep_mpi_caller PRIVATE halfstep_mpi halfstep_internal MPI::MPI_CXX)
 
 # fuzz.sh builds this one, with clang.
 add_executable(halfstep_fuzz EXCLUDE_FROM_ALL system/fuzz_readers.cpp)

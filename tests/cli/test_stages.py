@@ -130,7 +130,7 @@ def test_training_can_end_by_aligning(sample, device):
     assert distance(scores_of("aligned"), scores_of("new")) < 1e-7
     run(*job, "--output", "direct", "--seed", 1, "--align-to", "old", ranks=2)
     for name in ("user_factors.npy", "item_factors.npy"):
-        assert distance(np.load(f"direct/{name}"), np.load(f"aligned/{name}")) < 1e-6
+        assert bytes_of("direct")[name] == bytes_of("aligned")[name]
 
 
 def test_the_example_jobs_stages_equal_the_commands(sample, device):

@@ -1,6 +1,7 @@
 """Real mpirun jobs. On a GPU the ranks share the card, and exchange their factors through NCCL."""
 
 import gzip
+import json
 import random
 from pathlib import Path
 
@@ -8,23 +9,33 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import bytes_of, distance, refusal, run, run_json, scores_of
+from conftest import bytes_of, history_of, refusal, run, run_json
 
 
-def bar(device):
-    return 1e-2 if "cuda" in device else 1e-3
+def outcome_of(model):
+    """All that is stored, but for the times."""
+    manifest = json.loads(Path(model, "model.json").read_text())
+    del manifest["crc32"], manifest["files"]["history.jsonl"]
+    return bytes_of(model), manifest, [line | {"seconds": 0} for line in history_of(model)]
 
 
 @pytest.mark.parametrize("feedback", ["explicit", "implicit"])
-def test_any_number_of_ranks_gives_the_same_scores(sample, device, feedback):
-    for ranks in (1, 2, 3):
+def test_any_number_of_ranks_gives_the_same_bytes(sample, device, feedback):
+    for ranks in (1, 2, 3, 5):
         result = run_json("train", sample, "--output", ranks, "--feedback", feedback, *device, ranks=ranks)
         assert (result["ranks"], result["entries"], result["device"]) == (ranks, 120000, device[1])
-    for ranks in ("2", "3"):
-        print(f"{feedback} {device[1]} {ranks} ranks: {distance(scores_of(ranks), scores_of('1')):.1e}")
-        assert distance(scores_of(ranks), scores_of("1")) < bar(device)
-        for name in ("user_ids.txt", "item_ids.txt", "seen_items.npy", "seen_offsets.npy"):
-            assert bytes_of(ranks)[name] == bytes_of("1")[name]
+        assert outcome_of(str(ranks)) == outcome_of("1")
+
+
+@pytest.mark.parametrize("feedback", ["explicit", "implicit"])
+def test_so_do_many_factors_with_validation_patience_and_alignment(sample, device, feedback):
+    run("split", sample, "--train", "train.csv", "--test", "test.csv")
+    job = ["train", "train.csv", "--feedback", feedback, "--factors", 256, "--iterations", 3, *device]
+    run(*job, "--output", "older", "--seed", 1)
+    guidance = ["--validation", "test.csv", "--patience", 1, "--align-to", "older"]
+    run(*job, *guidance, "--output", "one", "--threads", 2)
+    run(*job, *guidance, "--output", "three", "--threads", 1, ranks=3)
+    assert outcome_of("three") == outcome_of("one")
 
 
 @pytest.mark.parametrize(("feedback", "users"), [("explicit", 530_001), ("implicit", 40_001)])
@@ -37,9 +48,7 @@ def test_overlapping_the_exchange_changes_no_byte(device, feedback, users):
     run(*job, "--output", "one")
     run(*job, "--output", "overlapped", ranks=2)
     run(*job, "--output", "plain", "--no-overlap", ranks=2)
-    assert bytes_of("overlapped") == bytes_of("plain")
-    for name in ("user_factors.npy", "item_factors.npy"):
-        assert distance(np.load(f"overlapped/{name}"), np.load(f"one/{name}")) < bar(device)
+    assert bytes_of("overlapped") == bytes_of("plain") == bytes_of("one")
 
 
 def test_neither_line_order_nor_compression_changes_the_bytes(sample, device):
@@ -56,7 +65,7 @@ def test_more_ranks_than_users(device, feedback):
     Path("two.csv").write_text("ann,x,5\nbob,x,2\nbob,y,4\n")
     for ranks in (1, 3):
         run("train", "two.csv", "--output", ranks, "--feedback", feedback, *device, ranks=ranks)
-    assert distance(scores_of("3"), scores_of("1")) < bar(device)
+    assert bytes_of("3") == bytes_of("1")
 
 
 def test_a_pair_in_files_of_two_ranks_is_one_entry():
@@ -93,5 +102,4 @@ def test_recommending_across_ranks_gives_the_same_table(sample, device):
     run("train", sample, "--output", "model", "--iterations", 2, "--device", "cpu")
     tables = [run("recommend", "model", "--top", 3, *device, ranks=ranks).stdout for ranks in (1, 3)]
     assert tables[0].count("\n") == 1 + 3 * 2000
-    listed = [[line.rpartition(",")[0] for line in table.splitlines()] for table in tables]
-    assert listed[0] == listed[1]
+    assert tables[0] == tables[1]

@@ -28,6 +28,12 @@ void OnDevice::SetUp() {
   context_ = GetParam() == Setup::kCudaPortable ? &portable : &best;
 }
 
+ContextOptions OnDevice::shared_device() const {
+  ContextOptions options = context().options();
+  options.share_gpu = true;
+  return options;
+}
+
 TrainOptions OnDevice::defaults() { return {.precision = mixed() ? Precision::kMixed : Precision::kFp32}; }
 
 std::string setup_name(const testing::TestParamInfo<Setup>& info) {

@@ -26,6 +26,8 @@ class OnDevice : public testing::TestWithParam<Setup> {
   [[nodiscard]] static bool mixed() {
     return GetParam() == Setup::kCuda || GetParam() == Setup::kCudaPortable;
   }
+  /// For a context of this set-up on each of several ranks.
+  [[nodiscard]] ContextOptions shared_device() const;
   /// The defaults, in this set-up's precision.
   [[nodiscard]] static TrainOptions defaults();
   /// The relative error allowed in a converged solve. fp16 rounds each fixed factor by up to 5e-4.

@@ -62,7 +62,10 @@ def test_resuming_on_other_ranks_and_devices(sample, device):
     shutil.rmtree("model")
     done = run(*job(sample, "model", 5, "--feedback", "implicit", "--resume", *device), ranks=3)
     assert "resuming after iteration 3" in done.stderr
-    assert distance(scores_of("model"), scores_of("whole")) < (1e-2 if "cuda" in device else 1e-3)
+    if "cuda" in device:
+        assert distance(scores_of("model"), scores_of("whole")) < 1e-2
+    else:
+        assert bytes_of("model") == bytes_of("whole")
 
 
 def test_a_finished_job_is_left_alone_unless_it_is_to_go_further(sample):
