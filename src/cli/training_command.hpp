@@ -2,7 +2,7 @@
 
 #include "base/stopwatch.hpp"
 #include "cli/json.hpp"
-#include "cli/report.hpp"
+#include "job/report.hpp"
 #include "halfstep/train.hpp"
 
 namespace halfstep::cli {

@@ -1,10 +1,10 @@
-#include "cli/report.hpp"
+#include "job/report.hpp"
 
 #include <fmt/format.h>
 
 #include <bit>
 
-#include "cli/html.hpp"
+#include "job/html.hpp"
 #include "cli/progress.hpp"
 
 namespace halfstep::cli {

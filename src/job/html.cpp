@@ -1,4 +1,4 @@
-#include "cli/html.hpp"
+#include "job/html.hpp"
 
 #include <fmt/format.h>
 
