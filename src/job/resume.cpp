@@ -2,44 +2,49 @@
 
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
+#include "halfstep/option_tables.hpp"
 #include "job/training.hpp"
 #include "model/manifest.hpp"
 
 namespace halfstep {
 namespace {
 
-/// What keeps `job` from continuing `saved`, or nothing.
-/// How rows are solved, and how often, is free to change.
+bool differ(const Option& was, const Option& now) {
+  const OptionValue before = was.field.get();
+  const OptionValue after = now.field.get();
+  if (was.traits.on_resume == OnResume::kFollowsData && std::holds_alternative<double>(before) &&
+      std::holds_alternative<double>(after))
+    return std::abs(std::get<double>(before) / std::get<double>(after) - 1) > 1e-9;
+  return before != after;
+}
+
+/// In words, for the options that follow one rule.
+std::string changes(TrainOptions saved, TrainOptions job, OnResume rule) {
+  const OptionTable was = table_of(saved);
+  const OptionTable now = table_of(job);
+  const auto text_of = [](const Option& option) { return option.text().empty() ? "unset" : option.text(); };
+  std::string text;
+  for (std::size_t line = 0; line < was.size(); ++line) {
+    if (was[line].traits.on_resume != rule || !differ(was[line], now[line])) continue;
+    text += fmt::format("{}{} was {} and is now {}", text.empty() ? "" : "; ", was[line].flag(),
+                        text_of(was[line]), text_of(now[line]));
+  }
+  return text;
+}
+
+/// What keeps `job` from continuing `saved`, or nothing. A cause is named before what follows from it.
 std::string difference(const Model& saved, const Model& job) {
-  const TrainOptions& was = saved.options;
-  const TrainOptions& now = job.options;
-  std::string changes;
-  const auto compare = [&](const char* what, const auto& before, const auto& after) {
-    const std::string old_text = fmt::format("{}", before);
-    const std::string new_text = fmt::format("{}", after);
-    if (old_text != new_text)
-      changes +=
-          fmt::format("{}{} was {} and is now {}", changes.empty() ? "" : "; ", what, old_text, new_text);
-  };
   if (saved.kind() != ModelKind::kAls) return fmt::format("it is a model of kind {}", name_of(saved.kind()));
-  compare("--feedback", name_of(was.feedback.value()), name_of(now.feedback.value()));
-  if (!changes.empty()) return changes;
-  compare("--factors", was.factors, now.factors);
-  compare("--regularization", was.regularization.value(), now.regularization.value());
-  compare("--ridge", name_of(was.ridge), name_of(now.ridge));
-  compare("--confidence", name_of(was.confidence), name_of(now.confidence));
-  compare("--no-bias", !was.bias, !now.bias);
-  compare("--duplicates", name_of(was.duplicates.value()), name_of(now.duplicates.value()));
-  compare("--seed", was.seed, now.seed);
-  if (!changes.empty()) return changes;
+  if (saved.options.feedback != job.options.feedback)
+    return changes({.feedback = saved.options.feedback}, {.feedback = job.options.feedback},
+                   OnResume::kMustMatch);
+  if (std::string text = changes(saved.options, job.options, OnResume::kMustMatch); !text.empty())
+    return text;
   if (saved.data.fingerprint != job.data.fingerprint) {
     return fmt::format("the data has changed: it had {} entries and has {}, with another fingerprint",
                        saved.data.entries, job.data.entries);
   }
-  // The default alpha is a sum, whose last digits depend on the number of ranks.
-  if (was.alpha && std::abs(*was.alpha / now.alpha.value() - 1) > 1e-9)
-    compare("--alpha", *was.alpha, *now.alpha);
-  return changes;
+  return changes(saved.options, job.options, OnResume::kFollowsData);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
+#include "halfstep/option_tables.hpp"
 #include "io/paths.hpp"
 
 namespace halfstep {
@@ -42,7 +43,7 @@ Checkpoints::Checkpoints(Communicator& ranks, const Destination& destination)
     // Whether a model that is already there is this job's own can be told only from the data.
     check_model_destination(destination.folder,
                             destination.resume ? IfExists::kReplace : destination.if_exists);
-    if (destination.checkpoint_every < 0) refuse("--checkpoint-every must not be negative");
+    check_ranges_of(destination);
     if (lies_within(folder_, destination.folder))
       refuse("--checkpoint-dir must lie outside the model's folder");
     // Any run may be signalled, and its checkpoint would then push these out.
