@@ -1,0 +1,43 @@
+#include <limits>
+
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "data/columns.hpp"
+#include "halfstep/columns.hpp"
+
+namespace halfstep {
+
+ColumnChoice choose_columns(std::span<const std::string> names,
+                            std::span<const std::vector<std::string>> samples, const ReadOptions& options) {
+  if (samples.size() != names.size())
+    refuse("there are {} names for {} columns", names.size(), samples.size());
+  const Columns found =
+      find_columns(names, [&](int column) { return contents_of(samples[column]); }, options);
+  return {found.user, found.item, found.value, found.time, found.values};
+}
+
+Interactions build_interactions(Offset rows, ValueKind values,
+                                const std::function<void(InteractionsBuilder&, Offset, Offset)>& add) {
+  InteractionsBuilder builder;
+  parallel_blocks(rows, kEntryBlock, [&](Offset begin, Offset end) { add(builder, begin, end); });
+  return std::move(builder).finish(values);
+}
+
+Interactions interactions_of(const Coordinates& matrix, ValueKind values) {
+  const std::size_t size = matrix.values.size();
+  if (matrix.rows.size() != size || matrix.columns.size() != size) refuse("the columns differ in length");
+  if (std::min(matrix.height, matrix.width) < 0) refuse("a matrix's height and width must not be negative");
+  if (std::max(matrix.height, matrix.width) > std::numeric_limits<Index>::max())
+    refuse("a matrix may have at most 2^31 - 1 rows and columns");
+  Interactions data{.users = Ids::numbered(static_cast<Index>(matrix.height)),
+                    .items = Ids::numbered(static_cast<Index>(matrix.width)),
+                    .entries = Array<Entry>(size),
+                    .values = values,
+                    .keeps_ids = true};
+  parallel_for(size, kEntryBlock, [&](std::size_t i) {
+    data.entries[i] = {matrix.rows[i], matrix.columns[i], matrix.values[i]};
+  });
+  return data;
+}
+
+}  // namespace halfstep
