@@ -11,6 +11,11 @@ namespace halfstep::json {
 
 using Json = nlohmann::ordered_json;
 
+/// Ids and paths are bytes and JSON is Unicode, so a byte that is not UTF-8 becomes U+FFFD.
+inline std::string text_of(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 /// The errors are left out unless `rated`.
 template <class AnyMetrics, class Visit>
 void each_metric(AnyMetrics& metrics, bool rated, const Visit& visit) {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "halfstep/tune.hpp"
+
+namespace halfstep {
+
+/// Hears how a whole job goes, on the calling thread. To stop it, throw.
+struct JobObserver {
+  // The job says each of these once, so they can be printed as they come: on rank 0,
+  // except for a warning of what another rank read alone.
+  std::function<void(const std::string&)> on_note = [](const std::string&) {};
+  std::function<void(const std::string&)> on_warning = [](const std::string&) {};
+  /// Of training or of a stage, with the most iterations that it may take.
+  std::function<void(const Iteration&, int)> on_iteration = [](const Iteration&, int) {};
+  /// With its number, from 1.
+  std::function<void(const Trial&, int)> on_trial = [](const Trial&, int) {};
+  /// Once the search has ended, and before its best trial is trained on all the data.
+  std::function<void(const Tuning&)> on_tuning = [](const Tuning&) {};
+
+  // These are called on every rank.
+  /// Between any two steps of the work, however they are reported. It is the place to throw from.
+  std::function<void()> on_step = [] {};
+  /// True once training has work that a checkpoint would save, and false once the model is saved.
+  std::function<void(bool)> on_unsaved_work = [](bool) {};
+  /// Asked between iterations, and before each stage.
+  /// If any rank says yes, the job throws Stopped, and can be resumed.
+  std::function<bool()> should_stop = [] { return false; };
+};
+
+/// "12.3 ms" or "4.56 s".
+std::string duration_text(double seconds);
+
+}  // namespace halfstep

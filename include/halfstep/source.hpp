@@ -1,0 +1,27 @@
+#pragma once
+
+#include "halfstep/tables.hpp"
+
+namespace halfstep {
+
+/// Where a whole job gets interactions. It reads them only after checking all that it can check without them.
+/// in_memory() makes one, and so does in_files() of file_jobs.hpp.
+struct Source {
+  using Paths = std::span<const std::filesystem::path>;
+
+  std::optional<Interactions> rows;
+
+  std::vector<std::string> paths;
+  /// The job's observer takes the place of the callbacks in it.
+  ReadOptions reading;
+  /// These keep the core library free of Arrow.
+  Interactions (*read_whole)(Paths, const ReadOptions&) = nullptr;
+  Interactions (*read_share)(Context&, Paths, const ReadOptions&) = nullptr;
+
+  [[nodiscard]] bool empty() const { return !rows && paths.empty(); }
+};
+
+/// In a job of several ranks, each gives any part of the rows.
+inline Source in_memory(Interactions rows) { return {.rows = std::move(rows)}; }
+
+}  // namespace halfstep

@@ -1,0 +1,145 @@
+#include "base/fail.hpp"
+#include "comm/collectives.hpp"
+#include "data/cells.hpp"
+#include "data/renumber.hpp"
+#include "halfstep/matrix_files.hpp"
+#include "job/sources.hpp"
+#include "job/tasks.hpp"
+#include "model/json_fields.hpp"
+#include "model/results.hpp"
+
+namespace halfstep {
+namespace {
+
+std::string history_text(const std::vector<NmfIteration>& history) {
+  std::string text;
+  for (const NmfIteration& step : history) {
+    const json::Json line{{"iteration", step.iteration}, {"seconds", step.seconds},
+                          {"loss", step.objective},      {"objective_change", step.objective_change},
+                          {"w_change", step.w_change},   {"h_change", step.h_change}};
+    text += line.dump() + '\n';
+  }
+  return text;
+}
+
+/// Gives a Matrix Market file's empty rows and columns their ids too,
+/// so that W and H have the shape that it states.
+void fill_in_ids(Interactions& data, const MatrixFile& file) {
+  if (std::max(file.rows, file.columns) > (Offset{1} << 28))
+    refuse("a Matrix Market file may have at most 2^28 rows and columns for NMF");
+  const auto from_one = [](Offset count) {
+    return Ids::numbered(static_cast<Index>(count + 1)).slice(1, static_cast<Index>(count + 1));
+  };
+  renumber(data, Ids::united(from_one(file.rows), data.users),
+           Ids::united(from_one(file.columns), data.items));
+}
+
+/// One task, on this rank alone.
+struct Factoring {
+  Context& context;
+  const NmfJob& job;
+  const Task& task;
+  const JobObserver& voice;
+
+  [[nodiscard]] NmfFigures of_file() const {
+    const std::optional<MatrixFile> file = inspect_matrix(task.input);
+    if (file && !file->sparse) {
+      const bool precise = job.dtype == Dtype::kAuto ? file->precise : job.dtype == Dtype::kFloat64;
+      return precise ? factor<double>(read_matrix<double>(task.input))
+                     : factor<float>(read_matrix<float>(task.input));
+    }
+    Source source = job.matrices;
+    source.paths = {task.input};
+    Interactions data = take_whole(source, voice);
+    if (file) fill_in_ids(data, *file);
+    const std::string_view id = data.users[data.users.size() - 1];
+    if (source.reading.user_column.empty() && id.find('.') != std::string_view::npos && to_number(id)) {
+      refuse(
+          "{} was read as ratings, and the user {} looks like a cell of a matrix. Save a dense matrix "
+          "as .npy, or pass --user-column 1",
+          task.input, shown(id));
+    }
+    return of_ratings(std::move(data));
+  }
+
+  [[nodiscard]] NmfFigures of_ratings(Interactions data) const {
+    return job.dtype == Dtype::kFloat64 ? factor<double>(std::move(data)) : factor<float>(std::move(data));
+  }
+
+  template <class T, class Input>
+  [[nodiscard]] NmfFigures factor(Input&& input) const {
+    NmfSetup<T> setup{.on_iteration = [&](const NmfIteration& step) {
+      voice.on_step();
+      voice.on_iteration({step.iteration, step.seconds, step.objective}, job.options.iterations);
+    }};
+    if (!job.start_w.empty()) setup.w = read_matrix<T>(job.start_w);
+    if (!job.start_h.empty()) setup.h = read_matrix<T>(job.start_h);
+    try {
+      return save(nmf(context, std::forward<Input>(input), job.options, setup));
+    } catch (const InputError& error) {
+      refuse("{}: {}", task.input, error.what());
+    }
+  }
+
+  template <class T>
+  [[nodiscard]] NmfFigures save(const NmfModel<T>& result) const {
+    return save(result.factors, &result.model);
+  }
+
+  template <class T>
+  [[nodiscard]] NmfFigures save(const Nmf<T>& result, const Model* model = nullptr) const {
+    save_results({{"W.npy", npy_file(result.w)},
+                  {"H.npy", npy_file(result.h)},
+                  {"history.jsonl", {history_text(result.history), {}}}},
+                 model, task.output, job.output.if_exists);
+    std::vector<Iteration> times;
+    times.reserve(result.history.size());
+    for (const NmfIteration& step : result.history) times.push_back({.seconds = step.seconds});
+    return {.rows = result.w.rows,
+            .columns = result.h.columns,
+            .factors = job.options.factors,
+            .iterations = static_cast<int>(result.history.size()),
+            .objective = result.objective,
+            .stopped_by = result.stop,
+            .seconds_per_iteration = median_seconds(times)};
+  }
+};
+
+/// An earlier run may have had more ranks.
+void remove_earlier_runs(const OutputFolder& output) {
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(output.path, absent)) {
+    if (!entry.path().filename().string().starts_with("rank-")) continue;
+    check_results_destination(entry, output.if_exists);
+    std::filesystem::remove_all(entry);
+  }
+}
+
+std::vector<StageResult> factor_runs_of_users(Context& context, NmfJob& job, const JobObserver& observer) {
+  Communicator& ranks = context.communicator();
+  Interactions own = run_of_users(ranks, take_whole(job.matrices, observer));
+  on_first_rank(ranks, [&] { remove_earlier_runs(job.output); });
+  std::vector<Task> tasks(ranks.size());
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    tasks[rank] = {fmt::format("the users of rank {}", rank),
+                   std::filesystem::path(job.output.path) / fmt::format("rank-{}", rank)};
+  }
+  return deal(context, tasks, job.output.if_exists, observer,
+              [&](const Task& task, const JobObserver& voice) -> std::optional<StageFigures> {
+                if (own.entries.empty()) return std::nullopt;
+                return Factoring{context, job, task, voice}.of_ratings(std::move(own));
+              });
+}
+
+}  // namespace
+
+std::vector<StageResult> run_job(Context& context, NmfJob job, const JobObserver& observer) {
+  collectively(context.communicator(), [&] { validate(job.options); });
+  if (job.matrices.rows) return factor_runs_of_users(context, job, observer);
+  return deal(context, tasks_for(job.matrices.paths, job.output.path), job.output.if_exists, observer,
+              [&](const Task& task, const JobObserver& voice) {
+                return Factoring{context, job, task, voice}.of_file();
+              });
+}
+
+}  // namespace halfstep

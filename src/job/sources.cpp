@@ -1,0 +1,52 @@
+#include "job/sources.hpp"
+
+#include "base/fail.hpp"
+#include "data/ratings.hpp"
+#include "data/renumber.hpp"
+#include "data/sharding.hpp"
+#include "io/paths.hpp"
+
+namespace halfstep {
+namespace {
+
+ReadOptions reading_of(const Source& source, const JobObserver& voice) {
+  if (source.empty()) refuse("no data was given");
+  if (source.read_whole == nullptr || source.read_share == nullptr)
+    refuse("cannot read {}: a source of files must come from in_files()", source.paths[0]);
+  ReadOptions reading = source.reading;
+  reading.on_note = voice.on_note;
+  reading.on_warning = voice.on_warning;
+  return reading;
+}
+
+}  // namespace
+
+Interactions take_share(Context& context, Source& source, const JobObserver& voice) {
+  if (source.rows) return std::move(*source.rows);
+  const ReadOptions reading = reading_of(source, voice);
+  return source.read_share(context, to_paths(source.paths), reading);
+}
+
+Interactions take_whole(Source& source, const JobObserver& voice) {
+  if (source.rows) return std::move(*source.rows);
+  const ReadOptions reading = reading_of(source, voice);
+  return source.read_whole(to_paths(source.paths), reading);
+}
+
+Interactions run_of_users(Communicator& ranks, Interactions share) {
+  share.times = {};
+  agree_on_ids(ranks, share);
+  send_to_runs_of_users(ranks, share);
+  drop_unused_ids(share, Axis::kUsers);
+  drop_unused_ids(share, Axis::kItems);
+  return share;
+}
+
+Interactions gathered_on_first(Communicator& ranks, Interactions share) {
+  agree_on_ids(ranks, share);
+  share.entries = concatenate_on_first(ranks, std::move(share.entries));
+  share.times = concatenate_on_first(ranks, std::move(share.times));
+  return share;
+}
+
+}  // namespace halfstep
