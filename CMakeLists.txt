@@ -19,7 +19,12 @@ function(sources_in variable)
 endfunction()
 
 function(halfstep_library target exported_name)
-  sources_in(sources ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 2 given "" "" EXCEPT)
+  sources_in(sources ${given_UNPARSED_ARGUMENTS})
+  if(given_EXCEPT)
+    sources_in(left_out ${given_EXCEPT})
+    list(REMOVE_ITEM sources ${left_out})
+  endif()
   add_library(${target} STATIC ${sources})
   add_library(halfstep::${exported_name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${exported_name})
@@ -29,7 +34,7 @@ endfunction()
 # The core: arrays in, models out. It links neither Arrow nor MPI nor NCCL.
 halfstep_library(halfstep halfstep src/base/*.cpp src/comm/*.cpp src/context/*.cpp src/io/*.cpp src/data/*.cpp
                  src/linalg/*.cpp src/model/*.cpp src/als/*.cpp src/nmf/*.cpp src/sequence/*.cpp src/query/*.cpp
-                 src/job/*.cpp kernels/cpu/*.cpp)
+                 src/job/*.cpp kernels/cpu/*.cpp EXCEPT src/job/tables/*.cpp)
 target_include_directories(halfstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(halfstep PUBLIC cxx_std_20)
 target_link_libraries(halfstep PRIVATE OpenMP::OpenMP_CXX fmt::fmt ZLIB::ZLIB $<BUILD_INTERFACE:Eigen3::Eigen>

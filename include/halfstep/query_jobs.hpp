@@ -1,0 +1,79 @@
+#pragma once
+
+// What `halfstep evaluate`, `recommend`, `similar` and `predict` do. Link halfstep::tables for these.
+// Every rank makes each call, and rank 0 alone gets its result. A `model` is a folder.
+// Rank 0 reads a source whole, and so does every rank a history: rows in memory are not shares here.
+
+#include <variant>
+
+#include "halfstep/observer.hpp"
+#include "halfstep/query.hpp"
+#include "halfstep/source.hpp"
+
+namespace halfstep {
+
+struct EvaluationJob {
+  std::string model;
+  Source test;
+  int k = 10;
+};
+
+/// Where a table of results goes.
+struct RowOutput {
+  /// A file, whose name gives its format as for write_interactions(). Empty for CSV on stdout.
+  std::string path;
+  /// Puts an apostrophe before a CSV id that a spreadsheet would take for a formula.
+  bool spreadsheet = false;
+  /// Returns the rows and writes nothing. It cannot go with a path.
+  bool returned = false;
+};
+
+/// It has rows only if they were to be returned.
+struct RowTable {
+  using Cell = std::variant<std::string, Index, double>;
+
+  std::vector<std::string> columns;
+  std::vector<std::vector<Cell>> rows;
+};
+
+/// Which lists to make.
+struct Listing {
+  /// The users or items to make them for. Empty for all.
+  std::vector<std::string> ids;
+  int top = 10;
+  /// Files of item ids, one a line, or empty. ListOptions says what they do.
+  std::string allow;
+  std::string block;
+};
+
+/// Its columns are user, rank, item and score.
+struct RecommendationJob {
+  std::string model;
+  Listing listing;
+  /// Of new users, who then take the place of the model's own.
+  Source history;
+  RowOutput output;
+};
+
+/// Its columns are item, rank, similar and score.
+struct SimilarityJob {
+  std::string model;
+  Listing listing;
+  RowOutput output;
+};
+
+/// Its columns are user, item and score, in the order of the pairs.
+struct PredictionJob {
+  std::string model;
+  Source pairs;
+  /// Leaves out pairs with an id that the model lacks, with a warning, in place of an error.
+  bool skip_unknown = false;
+  RowOutput output;
+};
+
+Evaluation run_job(Context& context, EvaluationJob job, const JobObserver& observer = {});
+RowTable run_job(Context& context, RecommendationJob job, const JobObserver& observer = {});
+RowTable run_job(Context& context, const SimilarityJob& job, const JobObserver& observer = {});
+RowTable run_job(Context& context, PredictionJob job, const JobObserver& observer = {});
+
+}  // namespace halfstep

@@ -1,0 +1,41 @@
+#include "job/tables/row_writer.hpp"
+
+#include "base/fail.hpp"
+#include "io/paths.hpp"
+
+namespace halfstep {
+namespace {
+
+RowTable::Cell cell_of(std::string_view id) { return std::string(id); }
+RowTable::Cell cell_of(Index number) { return number; }
+RowTable::Cell cell_of(double number) { return number; }
+RowTable::Cell cell_of(std::span<const float> /*list*/) { fail("a list cannot be returned as a cell"); }
+
+}  // namespace
+
+RowWriter::RowWriter(const RowOutput& output, std::vector<std::string> columns,
+                     const std::vector<std::string>& inputs)
+    : table_{std::move(columns)} {
+  if (output.returned && !output.path.empty())
+    refuse("rows that are returned cannot also be written to a file");
+  check_apart(output.path, inputs);
+  if (!output.returned) writer_.emplace(output.path, table_.columns, WriteOptions{output.spreadsheet});
+}
+
+void RowWriter::write(std::span<const ColumnCells> columns) {
+  if (writer_) return writer_->write(columns);
+  const std::size_t first = table_.rows.size();
+  const auto append = [&](const auto& cells) {
+    table_.rows.resize(first + cells.size());
+    for (std::size_t row = 0; row < cells.size(); ++row)
+      table_.rows[first + row].push_back(cell_of(cells[row]));
+  };
+  for (const ColumnCells& column : columns) std::visit(append, column);
+}
+
+RowTable RowWriter::finish() {
+  if (writer_) writer_->finish();
+  return std::move(table_);
+}
+
+}  // namespace halfstep
