@@ -48,7 +48,7 @@ if(halfstep_has_cuda)
 endif()
 
 if(HALFSTEP_PROGRAM)
-  halfstep_library(halfstep_tables tables src/tables/*.cpp)
+  halfstep_library(halfstep_tables tables src/tables/*.cpp src/job/tables/*.cpp)
   target_link_libraries(halfstep_tables PUBLIC halfstep PRIVATE halfstep::arrow)
 
   if(TARGET halfstep::nccl)
@@ -65,7 +65,7 @@ if(HALFSTEP_PROGRAM)
   target_compile_options(halfstep_cli PRIVATE -O1)
   set_target_properties(halfstep_cli PROPERTIES OUTPUT_NAME halfstep)
   target_link_libraries(halfstep_cli PRIVATE halfstep_tables halfstep_mpi halfstep_internal CLI11::CLI11
-                                             nlohmann_json::nlohmann_json)
+                                             nlohmann_json::nlohmann_json halfstep::toml)
   include(cmake/Install.cmake)
 endif()
 

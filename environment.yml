@@ -9,6 +9,7 @@ dependencies:
   - eigen
   - fmt
   - nlohmann_json
+  - tomlplusplus
   - zlib
   - openmpi
   - libarrow=25

@@ -13,6 +13,10 @@ if(NOT HALFSTEP_PROGRAM)
 endif()
 
 find_package(CLI11 REQUIRED)
+# Debian's own target for toml++ would link its shared library. The headers alone need nothing at run time.
+find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
+add_library(halfstep::toml INTERFACE IMPORTED)
+target_include_directories(halfstep::toml INTERFACE "${TOMLPLUSPLUS_INCLUDE_DIR}")
 set(HALFSTEP_PYARROW "${PROJECT_SOURCE_DIR}/.deps/pyarrow" CACHE PATH "The pyarrow package's folder")
 include(cmake/ProgramDependencies.cmake)
 if(NOT TARGET MPI::MPI_CXX)

@@ -5,7 +5,7 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 
 packages=(g++ cmake ninja-build ccache python3-venv libeigen3-dev libcli11-dev libfmt-dev nlohmann-json3-dev
-  zlib1g-dev libopenmpi-dev openmpi-bin libgtest-dev libgmock-dev "$@")
+  libtomlplusplus-dev zlib1g-dev libopenmpi-dev openmpi-bin libgtest-dev libgmock-dev "$@")
 missing=()
 for package in "${packages[@]}"; do
   [ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
