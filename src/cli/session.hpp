@@ -1,57 +1,57 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
 
-#include "cli/command.hpp"
-#include "halfstep/context.hpp"
+#include "cli/job_file.hpp"
+#include "cli/progress.hpp"
 #include "halfstep/job.hpp"
-#include "halfstep/tables.hpp"
+#include "halfstep/observer.hpp"
 
 namespace halfstep::cli {
 
-/// What every command has: its ranks, its device, and a voice, which only rank 0 uses.
+/// What every command has: its ranks, its device, its job file, and the terminal.
 class Session {
  public:
-  /// --device and the like.
-  Options device_options();
-  /// --user-column and the like, for `reading`.
-  Options reading_options();
   /// --json and --quiet.
-  Options output_options();
+  OptionTable output_options();
+  /// Those, and --device and the like.
+  OptionTable device_options();
+  /// Those, and --memory-limit, which only training heeds.
+  OptionTable training_options();
 
   /// Joins the job on first use.
   Communicator& ranks();
   /// Null before that.
-  [[nodiscard]] Communicator* joined() const { return ranks_.get(); }
+  [[nodiscard]] Communicator* ranks_if_joined() const { return ranks_.get(); }
+  /// Made on first use.
   Context& context();
+  /// For work without a device, which rank 0 does alone. If it throws, all ranks do.
+  void on_first_rank(const std::function<void()>& work);
   [[nodiscard]] bool speaks();
+  /// Since the program started.
+  [[nodiscard]] double seconds() const;
 
-  /// Sets another command's options from its table in the job file. The session's own stay as they are, and
-  /// `its_reading` gets them with that table's keys on top.
-  Command& configure(const std::string& command, ReadOptions& its_reading);
-
+  /// Shows a job's notes, warnings and iterations on stderr.
+  JobObserver observer();
   void note(const std::string& text);
-  void warn(const std::string& text);
-  static void warn_from_any_rank(const std::string& text);
-  /// Prints a result on stdout.
+  /// Prints a result on stdout, if this is rank 0.
   void print(std::string_view text);
+  void print_error(const std::string& message);
 
-  ReadOptions reading{.on_note = [this](const std::string& text) { note(text); },
-                      .on_warning = [this](const std::string& text) { warn(text); }};
-  std::function<Command&(const std::string&)> parse_table;
-  /// A size as the user wrote it, or empty.
-  std::string memory_limit;
+  JobFile job_file;
   bool json = false;
   bool quiet = false;
 
  private:
+  void print_aside(const std::string& line);
+
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   ContextOptions device_;
   JobOptions job_;
   std::shared_ptr<Communicator> ranks_;
   std::optional<Context> context_;
+  Progress progress_;
 };
 
 }  // namespace halfstep::cli

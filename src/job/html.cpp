@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace halfstep::cli::html {
+namespace halfstep::html {
 namespace {
 
 constexpr std::string_view kStyle = R"(
@@ -138,4 +138,4 @@ std::string curve(std::span<const Point> points, std::string_view x_name, std::o
   return markup + fmt::format("<polyline points=\"{}\"/></svg>\n", path);
 }
 
-}  // namespace halfstep::cli::html
+}  // namespace halfstep::html

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace halfstep::cli::html {
+namespace halfstep::html {
 
 using Cells = std::vector<std::vector<std::string>>;
 
@@ -33,4 +33,4 @@ std::string bars(std::span<const Bar> all);
 /// There is at least one point, and they ascend in x.
 std::string curve(std::span<const Point> points, std::string_view x_name, std::optional<double> baseline);
 
-}  // namespace halfstep::cli::html
+}  // namespace halfstep::html

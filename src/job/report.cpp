@@ -5,9 +5,8 @@
 #include <bit>
 
 #include "job/html.hpp"
-#include "cli/progress.hpp"
 
-namespace halfstep::cli {
+namespace halfstep {
 namespace {
 
 std::string metric_name(const Metrics& metrics, int k) {
@@ -113,17 +112,20 @@ std::vector<Offset> count_by_octave(std::span<const Offset> lengths) {
   return counts;
 }
 
-std::string Report::html(const Model& model) const {
+std::string Report::html(const TrainingResult& result) const {
+  const Model& model = result.model;
   std::string body;
   for (const std::string& warning : warnings) body += html::warning(warning);
   std::vector<html::Bar> times;
-  times.reserve(phases.size());
-  for (const auto& [phase, seconds] : phases) times.push_back({phase, seconds, duration_text(seconds)});
+  times.reserve(result.phases.size());
+  for (const auto& [phase, seconds] : result.phases)
+    times.push_back({phase, seconds, duration_text(seconds)});
   return html::page("halfstep: " + title,
-                    body + describe_run(*this, model) + (tuning ? plot_trials(*tuning, k) : "") +
-                        plot_history(model, k) + html::section("phases", "Time by phase", html::bars(times)) +
+                    body + describe_run(*this, model) +
+                        (result.tuning ? plot_trials(*result.tuning, k) : "") + plot_history(model, k) +
+                        html::section("phases", "Time by phase", html::bars(times)) +
                         plot_lengths("users", "Users, by their number of entries", user_lengths) +
                         plot_lengths("items", "Items, by their number of entries", item_lengths));
 }
 
-}  // namespace halfstep::cli
+}  // namespace halfstep

@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "halfstep/tune.hpp"
+#include "halfstep/training_job.hpp"
 
-namespace halfstep::cli {
+namespace halfstep {
 
 /// Element i counts the rows of 2^i to 2^(i + 1) - 1 entries.
 std::vector<Offset> count_by_octave(std::span<const Offset> lengths);
 
-/// What report.html tells of a run, beside what its model holds.
+/// What report.html tells of a run, beside what its result holds.
 struct Report {
   std::string title;
   std::string data;
@@ -19,12 +19,9 @@ struct Report {
   std::vector<std::string> warnings;
   std::vector<Offset> user_lengths;
   std::vector<Offset> item_lengths;
-  /// With their seconds.
-  std::vector<std::pair<std::string, double>> phases;
-  std::optional<Tuning> tuning;
 
   /// One page without scripts, which loads nothing.
-  [[nodiscard]] std::string html(const Model& model) const;
+  [[nodiscard]] std::string html(const TrainingResult& result) const;
 };
 
-}  // namespace halfstep::cli
+}  // namespace halfstep

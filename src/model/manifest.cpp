@@ -1,12 +1,17 @@
 #include "model/manifest.hpp"
 
-#include "model/json_fields.hpp"
-#include "model/option_lists.hpp"
+#include "halfstep/json.hpp"
+#include "model/stored_options.hpp"
 
 namespace halfstep {
 namespace {
 
-using json::Json, json::Reader, json::Writer, json::read_metrics, json::write_metrics;
+using json::Json, json::Reader, json::Writer, json::read_metrics, json::read_options, json::write_metrics;
+
+template <class Options>
+Json stored(Options options) {
+  return json::write_options(table_of(options));
+}
 
 /// Calls visit(key, member) for every field, so that writing and reading share one list.
 template <class Data, class Visit>
@@ -36,9 +41,9 @@ std::string format_manifest(const Model& model, const Checksums& files) {
                 {"mean", model.mean},
                 {"users", model.users.ids.size()},
                 {"items", model.items.ids.size()}};
-  each_option(model.options, Writer{manifest["options"]});
-  if (model.nmf) each_nmf_option(*model.nmf, Writer{manifest["nmf"]});
-  if (model.network) each_sequence_option(model.network->options, Writer{manifest["sequence"]});
+  manifest["options"] = stored(model.options);
+  if (model.nmf) manifest["nmf"] = stored(*model.nmf);
+  if (model.network) manifest["sequence"] = stored(model.network->options);
   if (model.kept_iteration > 0) manifest["kept_iteration"] = model.kept_iteration;
   if (model.baseline) write_metrics(*model.baseline, manifest["baseline"]);
   each_count(model.data, Writer{manifest["data"]});
@@ -59,15 +64,15 @@ Checksums parse_manifest(std::string_view text, Model& model) try {
     refuse("it has been altered: its checksum does not match");
   ModelKind kind{};
   Reader{manifest}("kind", kind);
-  if (kind == ModelKind::kNmf) each_nmf_option(model.nmf.emplace(), Reader{manifest.at("nmf")});
+  if (kind == ModelKind::kNmf) read_options(manifest.at("nmf"), table_of(model.nmf.emplace()));
   if (kind == ModelKind::kSequence) {
-    each_sequence_option(model.network.emplace().options, Reader{manifest.at("sequence")});
+    read_options(manifest.at("sequence"), table_of(model.network.emplace().options));
     validate(model.network->options);
   }
   model.kept_iteration = manifest.value("kept_iteration", 0);
   if (manifest.contains("baseline")) model.baseline = read_metrics(manifest.at("baseline"));
   model.mean = manifest.at("mean");
-  each_option(model.options, Reader{manifest.at("options")});
+  read_options(manifest.at("options"), table_of(model.options));
   validate(model.options);
   each_count(model.data, Reader{manifest.at("data")});
   model.data.fingerprint =
@@ -85,10 +90,11 @@ bool is_manifest(std::string_view text) {
   return manifest.contains("format_version") && manifest.contains("kind") && manifest.contains("factors");
 }
 
-std::string format_options(const TrainOptions& options) {
-  Json object;
-  each_option(options, Writer{object});
-  return object.dump();
+std::string format_model(const Model& model) {
+  Json description = Json::parse(format_manifest(model, {}));
+  description.erase("crc32");
+  description["loss"] = model.history.empty() ? Json() : Json(model.history.back().loss);
+  return description.dump();
 }
 
 }  // namespace halfstep

@@ -27,7 +27,4 @@ Checksums parse_manifest(std::string_view text, Model& model);
 /// Whether the text is a manifest of any version, whatever state its model is in.
 bool is_manifest(std::string_view text);
 
-/// As a JSON object.
-std::string format_options(const TrainOptions& options);
-
 }  // namespace halfstep

@@ -20,12 +20,6 @@ void each_measure(Step& iteration, const Visit& visit) {
 
 }  // namespace
 
-std::string format_metrics(const Metrics& metrics) {
-  Json object;
-  write_metrics(metrics, object);
-  return object.dump();
-}
-
 std::string format_evaluation(const Evaluation& result, int k) {
   Json object;
   write_metrics(result.model, object);

@@ -167,7 +167,7 @@ def test_nmf_and_polar(device, dtype):
 
 @pytest.mark.parametrize(("model", "command"), [(halfstep.ALS, "train"), (halfstep.NMF, "nmf")])
 def test_every_keyword_is_a_flag_with_the_same_default(model, command):
-    flags = dict(re.findall(r"^  --([\w-]+)(?: \S+?(?:=| \[)([^\s\]]+))?", run(command, "--help").stdout, re.M))
+    flags = dict(re.findall(r"^  --([\w-]+)(?: \S+?(?:=| \[)([^\s\]]+))?", run(command, "--help-all").stdout, re.M))
     for keyword in (keyword for keyword in fields(model) if keyword.init):
         default = flags[keyword.name.replace("_", "-")]
         assert type(keyword.default)(default) == keyword.default if default else not keyword.default

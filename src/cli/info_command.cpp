@@ -2,8 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "comm/collectives.hpp"
-#include "model/manifest.hpp"
+#include "halfstep/json.hpp"
 
 namespace halfstep::cli {
 namespace {
@@ -28,13 +27,6 @@ Json describe_platform() {
           {"nccl", or_null(nccl_version())}};
 }
 
-Json describe_model(const Model& model) {
-  Json description = Json::parse(format_manifest(model, {}));
-  description.erase("crc32");
-  description["loss"] = model.history.empty() ? Json() : Json(model.history.back().loss);
-  return description;
-}
-
 /// A line for each plain value, indented under the names of what holds it.
 std::string as_text(const Json& object, int indent) {
   std::string text;
@@ -53,27 +45,18 @@ std::string as_text(const Json& object, int indent) {
   return text;
 }
 
-class Info final : public Command {
- public:
-  explicit Info(Session& session)
-      : Command("info", "Check and describe a model, or describe this build and machine") {
-    add({{"model", &model_, "A model folder"}});
-    add(session.output_options());
-  }
-
-  void run(Session& session) override {
-    on_first_rank(session.ranks(), [&] {
-      const Json description = model_.empty() ? describe_platform() : describe_model(load_model(model_));
-      session.json ? print_json(session, description) : session.print(as_text(description, 0));
-    });
-  }
-
- private:
-  std::string model_;
-};
-
 }  // namespace
 
-std::unique_ptr<Command> info_command(Session& session) { return std::make_unique<Info>(session); }
+Command info_command(Session& session) {
+  const auto model = std::make_shared<std::string>();
+  const auto describe = [model, &session] {
+    const Json description =
+        model->empty() ? describe_platform() : Json::parse(format_model(load_model(*model)));
+    session.json ? print_json(session, description) : session.print(as_text(description, 0));
+  };
+  return {"info", "Check and describe a model, or describe this build and machine",
+          joined({{{"model", *model, "A model folder", OptionGroup::kArguments}}, session.output_options()}),
+          [describe, &session] { session.on_first_rank(describe); }};
+}
 
 }  // namespace halfstep::cli

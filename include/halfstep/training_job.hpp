@@ -1,0 +1,64 @@
+#pragma once
+
+// What `halfstep train` and `halfstep tune` do, from checking the output's place to the last stage.
+// Every rank makes each call.
+
+#include "halfstep/stage_jobs.hpp"
+#include "halfstep/train.hpp"
+
+namespace halfstep {
+
+/// A model in memory that outlives the job, or else a folder, or neither.
+struct OlderModel {
+  std::string folder;
+  const Model* model = nullptr;
+};
+
+struct TrainingJob {
+  Source data;
+  /// The folder gets the model and report.html.
+  Destination destination;
+  TrainOptions options;
+  /// Guidance describes these five.
+  Source validation;
+  int k = 10;
+  int patience = 0;
+  OlderModel warm_start;
+  OlderModel align_to;
+  /// They run in this order once the model is saved. A resumed job leaves out those that are done.
+  std::vector<Stage> stages;
+  /// Time spent on the job before the call, such as on making its Context. It counts as part of the start.
+  double seconds_before = 0;
+};
+
+/// Searches for options, and trains the best on all the data. The folder also gets them, as job.toml.
+struct TuningJob {
+  Source data;
+  Destination destination;
+  /// Of the first trial.
+  TrainOptions options;
+  TuneOptions search;
+  std::vector<Stage> stages;
+  double seconds_before = 0;
+};
+
+struct TrainingResult {
+  /// Without factors, biases and seen items, which no one rank may be able to hold. load_model() has them.
+  Model model;
+  int ranks = 1;
+  Device device = Device::kCpu;
+  /// Of this rank's arrays.
+  std::size_t peak_device_bytes = 0;
+  /// Until the model was saved, and the same by phase.
+  double seconds = 0;
+  std::vector<std::pair<std::string, double>> phases;
+  /// Of a TuningJob.
+  std::optional<Tuning> tuning;
+  /// By their names. A stage that was already done has no results.
+  std::vector<std::pair<std::string, std::vector<StageResult>>> stages;
+};
+
+TrainingResult run_job(Context& context, TrainingJob job, const JobObserver& observer = {});
+TrainingResult run_job(Context& context, TuningJob job, const JobObserver& observer = {});
+
+}  // namespace halfstep

@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "halfstep/file_jobs.hpp"
+#include "halfstep/generate.hpp"
+
+namespace halfstep::cli {
+namespace {
+
+Json json_of(const SplitResult& result) { return {{"train", result.train_rows}, {"test", result.test_rows}}; }
+Json json_of(const ExportResult& result) { return {{"users", result.users}, {"items", result.items}}; }
+
+template <class Job>
+Command file_command(Session& session, const char* name, const char* summary, Job initial) {
+  const auto job = std::make_shared<Job>(std::move(initial));
+  const auto run = [job, &session] {
+    session.on_first_rank([&] { print_json(session, json_of(run_job(*job, session.observer()))); });
+  };
+  return {name, summary, joined({table_of(*job), session.output_options()}), run};
+}
+
+struct Generation {
+  std::string shape_name{kShapes[0].name};
+  std::string output;
+  std::uint64_t entries = 0;
+  std::uint64_t seed = 0;
+
+  OptionTable options() {
+    OptionField shapes(shape_name);
+    shapes.kind = OptionKind::kChoice;
+    for (const Shape& shape : kShapes) shapes.words.emplace_back(shape.name);
+    return {{"output",
+             output,
+             "A .csv, .csv.gz or .parquet file to write",
+             OptionGroup::kCommon,
+             {.required = true}},
+            {"shape", shapes, "Which data set to imitate"},
+            {"entries", entries, "How many ratings; 0 for as many as the shape has"},
+            {"seed", seed, "Of the draw"}};
+  }
+
+  void run(Session& session) const {
+    Shape shape = *std::ranges::find(kShapes, shape_name, &Shape::name);
+    if (entries > 0) shape = shape.with_entries(static_cast<Offset>(entries));
+    write_interactions(generate(shape, seed), output);
+    session.note(fmt::format("wrote {} ratings of {} items by {} users to {}", shape.entries, shape.items,
+                             shape.users, output));
+    print_json(session, {{"users", shape.users}, {"items", shape.items}, {"entries", shape.entries}});
+  }
+};
+
+}  // namespace
+
+Command export_command(Session& session) {
+  return file_command(session, "export", "Write a model's factors for `implicit` or for Spark", ExportJob());
+}
+
+Command split_command(Session& session) {
+  return file_command(session, "split", "Divide interactions into a training file and a test file",
+                      SplitJob{.data = in_files({})});
+}
+
+Command generate_command(Session& session) {
+  const auto job = std::make_shared<Generation>();
+  return {"generate", "Write synthetic ratings with the size and skew of a known data set",
+          joined({job->options(), session.output_options()}),
+          [job, &session] { session.on_first_rank([&] { job->run(session); }); }};
+}
+
+}  // namespace halfstep::cli

@@ -1,0 +1,170 @@
+// The options of whole jobs. src/base/option_tables.cpp has those of their parts.
+
+#include "base/option_fields.hpp"
+#include "halfstep/file_jobs.hpp"
+#include "halfstep/query_jobs.hpp"
+#include "halfstep/training_job.hpp"
+
+namespace halfstep {
+namespace {
+
+using enum OptionGroup;
+
+constexpr OptionTraits kRequired{.required = true};
+
+Option argument(const char* name, OptionField field, const char* help) {
+  return {name, std::move(field), help, kArguments, kRequired};
+}
+
+Option model_argument(std::string& folder) { return argument("model", folder, "A model folder"); }
+
+Option training_argument(Source& data) {
+  return argument("data", data.paths, "Files or folders of user, item and perhaps value");
+}
+
+// The formatter would give each part of a long line a line of its own.
+// clang-format off
+OptionTable table_of(OutputFolder& output, const char* help) {
+  return {
+      {"output", output.path, help, kCommon, kRequired},
+      {"overwrite", switch_for(output.if_exists), "Replace what an earlier run wrote there"},
+  };
+}
+
+OptionTable table_of(Dtype& dtype) {
+  return {
+      {"dtype", dtype,
+       "The numbers to compute in; auto takes float64 for a dense matrix of float64 or of text", kSolver},
+  };
+}
+
+OptionTable table_of(RowOutput& output) {
+  return {
+      {"output", output.path, "A .csv, .csv.gz or .parquet file to write, in place of stdout"},
+      {"spreadsheet", output.spreadsheet,
+       "Put an apostrophe before ids that a spreadsheet would run as formulas", kOutput},
+  };
+}
+
+OptionTable table_of(Listing& listing, const char* subject) {
+  return {
+      {subject, listing.ids, "An id; repeat it for more, or leave it out for all"},
+      {"top", listing.top, "The length of each list"},
+      {"allow", listing.allow, "A file of item ids, one a line: list only these"},
+      {"block", listing.block, "A file of item ids, one a line: never list these"},
+  };
+}
+
+}  // namespace
+
+OptionTable table_of(TrainingJob& job) {
+  const OptionTable own{
+      training_argument(job.data),
+      {"validation", job.validation.paths, "Held-out interactions to score after each iteration",
+       kValidation},
+      {"patience", job.patience,
+       "Stop after N iterations that score no better, and keep the best; 0 keeps the last", kValidation},
+      {"k", job.k, "The length of the ranked lists in validation", kValidation},
+      {"warm-start", job.warm_start.folder, "Start from this model's factors, for the ids that it has",
+       kOtherModels},
+      {"align-to", job.align_to.folder, "Rotate the result onto this model, as `align` does", kOtherModels},
+  };
+  return joined({own, table_of(job.destination), table_of(job.options), table_of(job.data.reading)});
+}
+
+OptionTable table_of(TuningJob& job) {
+  // A checkpoint would not save the search.
+  OptionTable destination = table_of(job.destination);
+  std::erase_if(destination, [](const Option& option) { return option.group == kCheckpoints; });
+  return joined({{training_argument(job.data)}, destination, table_of(job.options), table_of(job.search),
+                 table_of(job.data.reading)});
+}
+
+OptionTable table_of(NmfJob& job) {
+  const OptionTable own{
+      argument("matrix", job.matrices.paths,
+               "A .npy, Matrix Market or ratings file; several are dealt out to the ranks"),
+      {"start-w", job.start_w, "A matrix file to start W from, in place of --start", kModel},
+      {"start-h", job.start_h, "The same for H", kModel},
+  };
+  return joined({table_of(job.output, "The folder to write"), table_of(job.options), own, table_of(job.dtype),
+                 table_of(job.matrices.reading)});
+}
+
+OptionTable table_of(PolarJob& job) {
+  const OptionTable own{
+      argument("matrix", job.matrices, "A .npy or Matrix Market file; several are dealt out to the ranks"),
+      {"no-h", inverse_of(job.with_h), "Write Q alone"},
+  };
+  return joined({table_of(job.output, "The folder to write"), table_of(job.options), own,
+                 table_of(job.dtype)});
+}
+
+OptionTable table_of(SequenceJob& job) {
+  const OptionTable own{
+      model_argument(job.model),
+      argument("data", job.data.paths, "Files or folders of user, item and time"),
+  };
+  return joined({own, table_of(job.output, "The model folder to write"), table_of(job.data.reading),
+                 table_of(job.options)});
+}
+
+OptionTable table_of(AlignJob& job) {
+  const OptionTable own{
+      model_argument(job.model),
+      {"to", job.older, "The model to rotate onto", kCommon, kRequired},
+  };
+  return joined({own, table_of(job.output, "The model folder to write")});
+}
+
+OptionTable table_of(EvaluationJob& job) {
+  const OptionTable own{
+      model_argument(job.model),
+      argument("test", job.test.paths, "Files or folders of held-out interactions"),
+      {"k", job.k, "The length of the ranked lists"},
+  };
+  return joined({own, table_of(job.test.reading)});
+}
+
+OptionTable table_of(RecommendationJob& job) {
+  const OptionTable own{
+      model_argument(job.model),
+      {"history", job.history.paths,
+       "Interactions of new users, to recommend for in place of the model's own"},
+  };
+  return joined({table_of(job.listing, "user"), own, table_of(job.output), table_of(job.history.reading)});
+}
+
+OptionTable table_of(SimilarityJob& job) {
+  return joined({{model_argument(job.model)}, table_of(job.listing, "item"), table_of(job.output)});
+}
+
+OptionTable table_of(PredictionJob& job) {
+  const OptionTable own{
+      model_argument(job.model),
+      argument("pairs", job.pairs.paths, "Files or folders of user and item"),
+      {"skip-unknown", job.skip_unknown, "Leave out pairs with an id that the model lacks, and count them"},
+  };
+  return joined({own, table_of(job.output), table_of(job.pairs.reading)});
+}
+
+OptionTable table_of(SplitJob& job) {
+  const OptionTable own{
+      argument("data", job.data.paths, "Files or folders of interactions"),
+      {"train", job.train, "The training file to write", kCommon, kRequired},
+      {"test", job.test, "The test file to write", kCommon, kRequired},
+  };
+  return joined({own, table_of(job.options), table_of(job.data.reading)});
+}
+
+OptionTable table_of(ExportJob& job) {
+  return {
+      model_argument(job.model),
+      {"format", job.format, "An .npz file for `implicit`, or a folder of two Parquet tables",
+       kCommon, kRequired},
+      {"output", job.output, "The file or folder to write", kCommon, kRequired},
+  };
+}
+// clang-format on
+
+}  // namespace halfstep
