@@ -3,7 +3,6 @@
 // What the files of the private module halfstep._core share. python/halfstep/_core.pyi declares its contents.
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
@@ -11,9 +10,9 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <mutex>
 
-#include "base/fail.hpp"
 #include "halfstep/halfstep.hpp"
 
 namespace halfstep::python {
@@ -40,38 +39,6 @@ nb::object to_numpy(Array<T> values, std::initializer_list<std::size_t> shape) {
 nb::str to_text(std::string_view bytes);
 std::string to_bytes(nb::handle text);
 
-/// Reads the attributes of a Python object that are named as the flags.
-class Flags {
- public:
-  explicit Flags(nb::handle object) : object_(object) {}
-
-  template <class T>
-  void operator()(const char* name, T& value) const {
-    std::string flag = std::string("--") + name;
-    std::ranges::replace(flag, '_', '-');
-    const nb::object given = object_.attr(name);
-    const std::string text = to_bytes(nb::str(given));
-    if constexpr (std::is_enum_v<T>) {
-      if (!named<T>(text)) refuse("{}: {} not in {{{}}}", flag, text, fmt::join(kNames<T>, ","));
-      value = *named<T>(text);
-    } else if (!nb::try_cast(given, value)) {
-      refuse("{} needs {}, not '{}'", flag,
-             std::is_same_v<T, bool> ? "True or False"
-             : std::is_integral_v<T> ? "a whole number in its range"
-                                     : "a number",
-             text);
-    }
-  }
-
-  template <class T>
-  void operator()(const char* name, std::optional<T>& value) const {
-    if (!object_.attr(name).is_none()) (*this)(name, value.emplace());
-  }
-
- private:
-  nb::handle object_;
-};
-
 /// A Context that Python's threads take turns at.
 class SharedContext {
  public:
@@ -93,9 +60,13 @@ class SharedContext {
 
 /// From within SharedContext::run(): throws if Ctrl-C has been pressed.
 void check_signals();
+/// A UserWarning, which throws if warnings are errors. The GIL need not be held.
+void warn(const std::string& text);
 
 void bind_data(nb::module_& module);
+void bind_keywords(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_stages(nb::module_& module);
+void bind_training(nb::module_& module);
 
 }  // namespace halfstep::python

@@ -2,9 +2,9 @@
 
 #include <nanobind/stl/tuple.h>
 
+#include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "bindings.hpp"
-#include "data/columns.hpp"
 
 namespace halfstep::python {
 namespace {
@@ -60,29 +60,22 @@ Interactions from_columns(nb::handle user_ids, nb::handle item_ids, const Input<
 
 Interactions from_matrix(Offset height, Offset width, const Input<Index>& rows, const Input<Index>& columns,
                          const Input<float>& values, int kind) {
-  if (std::max(height, width) > std::numeric_limits<Index>::max())
-    refuse("a matrix may have at most 2^31 - 1 rows and columns");
   const nb::gil_scoped_release released;
-  Interactions data{Ids::numbered(static_cast<Index>(height)),
-                    Ids::numbered(static_cast<Index>(width)),
-                    Array<Entry>(values.size()),
-                    static_cast<ValueKind>(kind),
-                    {},
-                    true};
-  parallel_for(values.size(), kEntryBlock, [&](std::size_t i) {
-    data.entries[i] = {rows.data()[i], columns.data()[i], values.data()[i]};
-  });
-  return data;
+  return interactions_of({height,
+                          width,
+                          {rows.data(), rows.size()},
+                          {columns.data(), columns.size()},
+                          {values.data(), values.size()}},
+                         static_cast<ValueKind>(kind));
 }
 
 /// `samples` has some of each column's cells as text. Returns the user's, item's, value's and time's column,
 /// and the kind of values.
-std::tuple<int, int, int, int, int> choose_columns(const std::vector<std::string>& names,
-                                                   const std::vector<std::vector<std::string>>& samples,
-                                                   const std::string& user, const std::string& item,
-                                                   const std::string& value, const std::string& time) {
-  const Columns found = find_columns(names, [&](int column) { return contents_of(samples.at(column)); },
-                                     {user, item, value, time});
+std::tuple<int, int, int, int, int> find_columns(const std::vector<std::string>& names,
+                                                 const std::vector<std::vector<std::string>>& samples,
+                                                 const std::string& user, const std::string& item,
+                                                 const std::string& value, const std::string& time) {
+  const ColumnChoice found = choose_columns(names, samples, {user, item, value, time});
   return {found.user, found.item, found.value, found.time, static_cast<int>(found.values)};
 }
 
@@ -92,7 +85,7 @@ void bind_data(nb::module_& module) {
   nb::class_<Interactions>(module, "Interactions")
       .def_static("from_columns", from_columns)
       .def_static("from_matrix", from_matrix);
-  module.def("find_columns", choose_columns);
+  module.def("find_columns", find_columns);
   module.attr("NO_VALUES") = static_cast<int>(ValueKind::kNone);
   module.attr("RATINGS") = static_cast<int>(ValueKind::kRating);
 }

@@ -1,53 +1,15 @@
-// Training, and all that is done with a model.
+// All that is done with a model.
 
 #include <nanobind/stl/filesystem.h>
 
 #include <numeric>
 
-#include "bindings.hpp"
-#include "model/manifest.hpp"
-#include "model/measures.hpp"
-#include "model/option_lists.hpp"
+#include "keywords.hpp"
 
 namespace halfstep::python {
 namespace {
 
 using Names = std::optional<std::vector<nb::str>>;
-
-TrainOptions train_options(nb::handle object) {
-  TrainOptions options;
-  const Flags read(object);
-  each_option(options, [&](const char* key, auto& value) {
-    read(key == std::string_view("bias") ? "no_bias" : key, value);
-  });
-  options.bias = !options.bias;
-  return options;
-}
-
-void warn(const std::string& text) {
-  const nb::gil_scoped_acquire held;
-  if (PyErr_WarnFormat(PyExc_UserWarning, 2, "%U", to_text(text).ptr()) != 0) throw nb::python_error();
-}
-
-/// It takes `data` over, which leaves that empty.
-Model fit(SharedContext& shared, Interactions& data, nb::handle flags, const Interactions* validation, int k,
-          int patience, const Model* warm_start, const Model* align_to, nb::handle callback) {
-  const TrainOptions options = train_options(flags);
-  const TrainObserver observer{
-      .on_warning = warn,
-      .on_iteration =
-          [&](const Iteration& iteration) {
-            check_signals();
-            const nb::gil_scoped_acquire held;
-            callback(format_history({iteration}));
-          },
-      .on_phase = [](const std::string& /*phase*/, double /*seconds*/) { check_signals(); }};
-  return shared.run([&](Context& context) {
-    return train(context, std::move(data), options, observer,
-                 {validation != nullptr ? std::optional(*validation) : std::nullopt, k, patience, warm_start,
-                  align_to});
-  });
-}
 
 /// All rows if there are no names.
 std::vector<Index> rows_of(const Names& names, const Ids& ids, const char* what) {
@@ -120,7 +82,6 @@ void bind_model(nb::module_& module) {
   bind_side(module);
   const nb::class_<ListOptions> opaque(module, "ListOptions");
   nb::class_<Model>(module, "Model")
-      .def_static("fit", fit, given, given, given, or_none, given, given, or_none, or_none, given)
       .def_static("load", load_model, Released())
       .def(
           "save",
@@ -132,7 +93,8 @@ void bind_model(nb::module_& module) {
       .def_ro("items", &Model::items)
       .def_prop_ro("needs_times",
                    [](const Model& model) { return model.network && !model.network->options.file_order; })
-      .def_prop_ro("manifest", [](const Model& model) { return format_manifest(model, {}); })
+      .def_ro("mean", &Model::mean)
+      .def_prop_ro("keywords", [](Model& model) { return keywords_of(table_of(model.options)); })
       .def_prop_ro("history", [](const Model& model) { return format_history(model.history); })
       .def("list_options", list_options, given, or_none, given)
       .def("fold_in",

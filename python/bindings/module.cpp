@@ -1,4 +1,4 @@
-#include "bindings.hpp"
+#include "keywords.hpp"
 
 namespace halfstep::python {
 
@@ -16,6 +16,11 @@ std::string to_bytes(nb::handle text) {
 void check_signals() {
   const nb::gil_scoped_acquire held;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+void warn(const std::string& text) {
+  const nb::gil_scoped_acquire held;
+  if (PyErr_WarnFormat(PyExc_UserWarning, 2, "%U", to_text(text).ptr()) != 0) throw nb::python_error();
 }
 
 namespace {
@@ -37,15 +42,13 @@ void bind(nb::module_& module) {
   nb::register_exception_translator(translate);
   module.attr("version") = HALFSTEP_VERSION;
   nb::class_<SharedContext>(module, "Context").def("__init__", [](SharedContext* place, nb::handle flags) {
-    ContextOptions options;
-    const Flags read(flags);
-    read("device", options.device);
-    read("threads", options.threads);
-    new (place) SharedContext(options);
+    new (place) SharedContext(options_from<ContextOptions>(flags));
   });
   bind_data(module);
+  bind_keywords(module);
   bind_model(module);
   bind_stages(module);
+  bind_training(module);
 }
 
 }  // namespace

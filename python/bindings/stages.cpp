@@ -1,7 +1,6 @@
 // NMF and the polar decomposition, each for float32 and for float64.
 
-#include "bindings.hpp"
-#include "model/option_lists.hpp"
+#include "keywords.hpp"
 
 namespace halfstep::python {
 namespace {
@@ -24,8 +23,7 @@ using Start = std::optional<Input<T, 2>>;
 template <class T, class X>
 nb::tuple factor(SharedContext& shared, const X& x, nb::handle flags, const Start<T>& w, const Start<T>& h,
                  bool fixed_h) {
-  NmfOptions options;
-  each_nmf_option(options, Flags(flags));
+  const auto options = options_from<NmfOptions>(flags);
   NmfSetup<T> setup{.fixed_h = fixed_h,
                     .on_iteration = [](const NmfIteration& /*step*/) { check_signals(); }};
   if (w) setup.w = matrix_of(*w);
@@ -37,9 +35,8 @@ nb::tuple factor(SharedContext& shared, const X& x, nb::handle flags, const Star
 
 template <class T>
 nb::tuple decompose(SharedContext& shared, const Input<T, 2>& input, nb::handle flags) {
-  PolarOptions options{.on_iteration = check_signals};
-  const Flags read(flags);
-  read("method", options.method);
+  auto options = options_from<PolarOptions>(flags);
+  options.on_iteration = check_signals;
   auto [q, h] = shared.run([&](Context& context) {
     const Matrix<T> a(context, matrix_of(input));
     const Matrix<T> rotation(context, a.rows, a.columns);

@@ -1,21 +1,27 @@
 """Alternating least squares."""
 
 import json
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._common import Device, Precision, context
+from ._common import Device, context, documents
 from ._data import ColumnNames, Ids, id_column, id_texts, ids_of, interactions_of
+from ._keywords import AlsKeywords, FitKeywords, TuneKeywords
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Table = dict[str, NDArray[Any]]
+Callback = Callable[[dict[str, Any]], object]
+Stages = str | Iterable[str] | Mapping[str, Mapping[str, Any]]
 
 
 class Fitted:
@@ -52,37 +58,19 @@ class Fitted:
         }
 
 
+@documents(AlsKeywords)
 @dataclass(eq=False)
-class ALS:
+class ALS(AlsKeywords):
     """A recommender. The keywords are the flags of `halfstep train`, and None leaves the choice to the data.
 
     Data is a SciPy sparse matrix or array of users x items, whose ids are its row and column numbers, or a pandas
     or Arrow table, or a dict of columns. Bad input raises ValueError, and an id that the model lacks KeyError.
     """
 
-    factors: int = 64
-    _: KW_ONLY
-    feedback: Literal["explicit", "implicit"] | None = None
-    iterations: int = 10
-    regularization: float | None = None
-    ridge: Literal["weighted", "count", "total", "plain"] = "weighted"
-    confidence: Literal["log", "linear", "binary", "raw"] = "log"
-    alpha: float | None = None
-    no_bias: bool = False
-    duplicates: Literal["sum", "mean", "max", "error"] | None = None
-    seed: int = 0
-    solver: Literal["cg", "exact"] = "cg"
-    cg_steps: int = 6
-    cg_tolerance: float = 1e-4
-    precision: Precision = "mixed"
-    user_column: str | int | None = None
-    item_column: str | int | None = None
-    value_column: str | int | None = None
-    time_column: str | int | None = None
-    device: Device = "auto"
-    threads: int = 0
+    summary: dict[str, Any] | None = field(default=None, init=False, repr=False)
     _fitted: Fitted | None = field(default=None, init=False, repr=False)
 
+    @documents(FitKeywords)
     def fit(
         self,
         data: Any,
@@ -92,21 +80,48 @@ class ALS:
         patience: int = 0,
         warm_start: "ALS | None" = None,
         align_to: "ALS | None" = None,
-        callback: Callable[[dict[str, Any]], object] | None = None,
+        callback: Callback | None = None,
+        stages: Stages = (),
+        **job: "Unpack[FitKeywords]",
     ) -> "ALS":
-        """Trains, calling `callback` with each iteration's line of the history. To stop it, raise."""
-        model = _core.Model.fit(
-            self._context,
-            self._read(data),
-            self,
-            None if validation is None else self._read(validation),
-            k,
-            patience,
-            model_of(warm_start),
-            model_of(align_to),
-            lambda line: callback and callback(json.loads(line)),
-        )
-        self._fitted = Fitted(model)
+        """Trains, calling `callback` with each iteration's line of the history. To stop it, raise.
+
+        With `output` it runs the whole job of `halfstep train`: it saves the model and its report there, runs the
+        `stages`, and sets `summary` to what --json prints. `stages` lists their names, or maps each to its keywords.
+        """
+        staged = keywords_by_stage(stages)
+        if unknown := job.keys() - FitKeywords.__annotations__.keys():
+            raise TypeError(f"fit() got an unexpected keyword argument '{min(unknown)}'")
+        output = job.get("output")
+        if output is None and (staged or any(job.values())):
+            raise ValueError("stages, checkpoints and overwrite need an output")
+        rows = self._read(data, "sequence" in staged)
+        held_out = None if validation is None else self._read(validation)
+        guidance = _core.guidance(held_out, k, patience, model_of(warm_start), model_of(align_to))
+        hear = line_reader(callback)
+        if output is None:
+            self._fitted, self.summary = Fitted(_core.fit(self._context, rows, self, guidance, hear)), None
+        else:
+            self._adopt(_core.run_training(self._context, rows, self, guidance, staged, job, hear), output)
+        return self
+
+    @documents(TuneKeywords)
+    def tune(
+        self, data: Any, *, callback: Callback | None = None, stages: Stages = (), **job: "Unpack[TuneKeywords]"
+    ) -> "ALS":
+        """Searches from this model's keywords as `halfstep tune` does, takes on the best, and trains on all the data.
+
+        `summary` then has the `trials`, the `best` and the `baseline`. The rest is as for `fit`.
+        """
+        staged = keywords_by_stage(stages)
+        with TemporaryDirectory() as scratch:
+            if (output := job.get("output")) is None:
+                if staged:
+                    raise ValueError("stages need an output")
+                output = job["output"] = Path(scratch, "model")
+            rows = self._read(data, "sequence" in staged)
+            self._adopt(_core.run_tuning(self._context, rows, self, staged, job, line_reader(callback)), output)
+        vars(self).update(self._state.model.keywords)
         return self
 
     def recommend(
@@ -155,8 +170,7 @@ class ALS:
     def load(cls, folder: str | PathLike[str], *, device: Device = "auto", threads: int = 0) -> "ALS":
         """Opens a model folder of any kind."""
         model = _core.Model.load(folder)
-        options = json.loads(model.manifest)["options"]
-        loaded = cls(no_bias=not options.pop("bias"), **options, device=device, threads=threads)
+        loaded = cls(**model.keywords, device=device, threads=threads)
         loaded._fitted = Fitted(model)
         return loaded
 
@@ -188,7 +202,7 @@ class ALS:
 
     @property
     def mean(self) -> float:
-        return float(json.loads(self._state.model.manifest)["mean"])
+        return self._state.model.mean
 
     @property
     def history(self) -> list[dict[str, Any]]:
@@ -204,9 +218,24 @@ class ALS:
     def _context(self) -> _core.Context:
         return context(self.device, self.threads)
 
+    def _adopt(self, result: str, folder: str | PathLike[str]) -> None:
+        """Takes the model that a whole job has saved."""
+        self._fitted = Fitted(_core.Model.load(folder))
+        self.summary = json.loads(result)
+
     def _read(self, data: Any, with_times: bool = False) -> _core.Interactions:
         columns = ColumnNames(self.user_column, self.item_column, self.value_column, self.time_column)
         return interactions_of(data, columns, with_times)
+
+
+def keywords_by_stage(stages: Stages) -> dict[str, dict[str, Any]]:
+    if isinstance(stages, Mapping):
+        return {name: dict(keywords) for name, keywords in stages.items()}
+    return {name: {} for name in (stages.split(",") if isinstance(stages, str) else stages)}
+
+
+def line_reader(callback: Callback | None) -> Callable[[str], object]:
+    return lambda line: callback and callback(json.loads(line))
 
 
 def model_of(older: ALS | None) -> _core.Model | None:

@@ -1,8 +1,10 @@
-"""What the models share: their device, and arrays of float32 or float64."""
+"""What the models share: their device, their help, and arrays of float32 or float64."""
 
+from collections.abc import Callable
 from functools import cache
+from inspect import cleandoc
 from types import SimpleNamespace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,8 +12,18 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 
 Device = Literal["auto", "cuda", "cpu"]
-Precision = Literal["mixed", "fp32"]
 Floats = NDArray[np.floating[Any]]
+Documented = TypeVar("Documented")
+
+
+def documents(keywords: type) -> Callable[[Documented], Documented]:
+    """Adds the list of those keywords to the docstring of a class or a method, for help()."""
+
+    def add(target: Documented) -> Documented:
+        target.__doc__ = "\n\n".join(cleandoc(part.__doc__ or "") for part in (target, keywords))
+        return target
+
+    return add
 
 
 @cache

@@ -1,6 +1,6 @@
 """The private module that python/bindings builds. `flags` is any object with attributes named as the flags."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -11,6 +11,8 @@ _Floats: TypeAlias = NDArray[np.floating[Any]]
 _Singles: TypeAlias = NDArray[np.float32]
 _Rows: TypeAlias = NDArray[np.int32]
 _IdColumn: TypeAlias = NDArray[np.int64] | list[str]
+_Stages: TypeAlias = dict[str, dict[str, Any]]
+_Callback: TypeAlias = Callable[[str], object]
 Lists: TypeAlias = tuple[_Rows, _Rows, _Singles]
 NmfResult: TypeAlias = tuple[_Floats, _Floats, float, int, str]
 
@@ -40,26 +42,15 @@ class NewUsers:
     users: Side
 
 class ListOptions: ...
+class Guidance: ...
 
 class Model:
     users: Side
     items: Side
     needs_times: bool
-    manifest: str
+    mean: float
+    keywords: dict[str, Any]
     history: str
-    @staticmethod
-    def fit(
-        context: Context,
-        data: Interactions,
-        flags: object,
-        validation: Interactions | None,
-        k: int,
-        patience: int,
-        warm_start: Model | None,
-        align_to: Model | None,
-        callback: Callable[[str], object],
-        /,
-    ) -> Model: ...
     @staticmethod
     def load(folder: str | PathLike[str], /) -> Model: ...
     def save(self, folder: str | PathLike[str], overwrite: bool, /) -> None: ...
@@ -72,6 +63,30 @@ class Model:
     def predict(self, context: Context, pairs: Interactions, /) -> _Singles: ...
     def evaluate(self, context: Context, test: Interactions, k: int, /) -> str: ...
 
+def tables() -> dict[str, list[tuple[str, str, list[str], object, str]]]: ...
+def guidance(
+    validation: Interactions | None, k: int, patience: int, warm_start: Model | None, align_to: Model | None, /
+) -> Guidance: ...
+def fit(context: Context, data: Interactions, flags: object, guidance: Guidance, callback: _Callback, /) -> Model: ...
+def run_training(
+    context: Context,
+    data: Interactions,
+    flags: object,
+    guidance: Guidance,
+    stages: _Stages,
+    keywords: Mapping[str, object],
+    callback: _Callback,
+    /,
+) -> str: ...
+def run_tuning(
+    context: Context,
+    data: Interactions,
+    flags: object,
+    stages: _Stages,
+    keywords: Mapping[str, object],
+    callback: _Callback,
+    /,
+) -> str: ...
 def find_columns(
     names: list[str], samples: list[list[str]], user: str, item: str, value: str, time: str, /
 ) -> tuple[int, int, int, int, int]: ...

@@ -1,38 +1,24 @@
 """Non-negative matrix factorization."""
 
-from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, Literal
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._common import Device, Floats, Precision, as_floats, context, is_sparse
+from ._common import Floats, as_floats, context, documents, is_sparse
+from ._keywords import NmfKeywords
 
 
+@documents(NmfKeywords)
 @dataclass(eq=False)
-class NMF:
+class NMF(NmfKeywords):
     """X ~ W H, with scikit-learn's methods. The keywords are the flags of `halfstep nmf`.
 
     X is an array or a SciPy sparse matrix. float32 is factored in float32, and all else in float64. Fitting sets
     `components_` (H), `objective_`, `n_iter_` and `stopped_by_`.
     """
-
-    factors: int = 64
-    _: KW_ONLY
-    beta: float = 2
-    solver: Literal["mu", "hals"] = "mu"
-    start: Literal["random", "nndsvd"] = "random"
-    absent: Literal["zero", "missing"] = "zero"
-    floor: float = 0
-    iterations: int = 200
-    tolerance: float = 1e-5
-    factor_tolerance: float = 0
-    seconds: float = 0
-    seed: int = 0
-    precision: Precision = "mixed"
-    device: Device = "auto"
-    threads: int = 0
 
     def fit_transform(self, X: Any, y: object = None, W: ArrayLike | None = None, H: ArrayLike | None = None) -> Floats:
         """Returns W. `W` and `H` are starting factors, and `y` is ignored."""

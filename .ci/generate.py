@@ -1,0 +1,98 @@
+#!/usr/bin/env python3
+"""Writes the files that follow from the tables of options, or with --check fails if one is stale.
+
+It needs build/ to be current, with the Python module, and the Python that this was built for.
+"""
+
+import json
+import subprocess
+import sys
+import textwrap
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+WIDTH = 120
+TYPES = {
+    "switch": "bool",
+    "integer": "int",
+    "number": "float",
+    "size": "str | int",
+    "text": "str | int",
+    "path": "str | PathLike[str]",
+    "list": "list[str]",
+}
+HEAD = '''"""The keywords of the models. .ci/generate.py writes this file from the library's tables of options."""
+
+from dataclasses import KW_ONLY, dataclass
+from os import PathLike
+from typing import Literal, TypedDict
+'''
+
+
+class Keyword(NamedTuple):
+    name: str
+    kind: str
+    words: list[str]
+    default: object
+    help: str
+
+    def declaration(self) -> str:
+        annotation = f"Literal{json.dumps(self.words)}" if self.words else TYPES[self.kind]
+        return f"    {self.name}: {annotation}{' | None' if self.default is None else ''}"
+
+    def field(self) -> str:
+        if isinstance(self.default, str):
+            return f"{self.declaration()} = {json.dumps(self.default)}"
+        return f"{self.declaration()} = {str(self.default).removesuffix('.0').replace('e+', 'e')}"
+
+
+def docstring(keywords: list[Keyword]) -> str:
+    lines = [f"{keyword.name}={keyword.default!r}: {keyword.help}" for keyword in keywords]
+    wrapped = (textwrap.fill(line, WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8) for line in lines)
+    return '    """Keywords:\n\n' + "\n".join(wrapped) + '\n    """\n'
+
+
+def model_class(name: str, keywords: list[Keyword]) -> str:
+    """`factors` alone may be given by position."""
+    first, *rest = sorted(keywords, key=lambda keyword: keyword.name != "factors")
+    fields = [first.field(), "    _: KW_ONLY", *map(Keyword.field, rest)]
+    return "\n".join(["@dataclass(eq=False)", f"class {name}:", docstring([first, *rest]), *fields, ""])
+
+
+def typed_dict(name: str, keywords: list[Keyword]) -> str:
+    head = f"class {name}(TypedDict, total=False):"
+    return "\n".join([head, docstring(keywords), *map(Keyword.declaration, keywords), ""])
+
+
+def python_keywords(module_folder: Path) -> str:
+    # The module is loaded without its package, which imports the file that is to be written.
+    sys.path.insert(0, str(module_folder))
+    tables = {name: [Keyword(*line) for line in lines] for name, lines in import_module("_core").tables().items()}
+    # Where a column's text may be its number, a destination's is a path.
+    destination = [line._replace(kind="path") if line.kind == "text" else line for line in tables["destination"]]
+    classes = [
+        model_class("AlsKeywords", tables["train"] + tables["read"] + tables["context"]),
+        model_class("NmfKeywords", tables["nmf"] + tables["context"]),
+        typed_dict("FitKeywords", destination),
+        typed_dict("TuneKeywords", tables["tune"] + destination),
+    ]
+    return "\n\n".join([HEAD, *classes])
+
+
+def generated(build: Path) -> dict[str, str]:
+    return {
+        "docs/options.md": subprocess.check_output([build / "bin/halfstep", "--help-markdown"], text=True),
+        "python/halfstep/_keywords.py": python_keywords(build / "python/halfstep"),
+    }
+
+
+if __name__ == "__main__":
+    for name, text in generated(ROOT / "build").items():
+        path = ROOT / name
+        if path.exists() and path.read_text() == text:
+            continue
+        if "--check" in sys.argv:
+            sys.exit(f"{name} is stale; run .deps/venv/bin/python .ci/generate.py")
+        path.write_text(text)

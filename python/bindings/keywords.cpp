@@ -1,0 +1,101 @@
+#include "keywords.hpp"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/variant.h>
+
+namespace halfstep::python {
+namespace {
+
+bool is_keyword(const Option& option) {
+  return !option.traits.program_only && option.group != OptionGroup::kArguments;
+}
+
+/// Nothing if the object is of another type.
+template <class T>
+OptionValue converted(nb::handle given) {
+  T value{};
+  return nb::try_cast(given, value) ? std::move(value) : OptionValue();
+}
+
+void set(const Option& option, nb::handle given) {
+  const OptionKind kind = option.field.kind;
+  if (given.is_none() && (option.field.optional || kind == OptionKind::kText || kind == OptionKind::kList))
+    return;
+  const std::string text = to_bytes(nb::str(given));
+  OptionValue value;
+  switch (kind) {
+    case OptionKind::kSwitch: value = converted<bool>(given); break;
+    case OptionKind::kInteger: value = converted<int>(given); break;
+    case OptionKind::kUnsigned: value = converted<std::uint64_t>(given); break;
+    case OptionKind::kNumber: value = converted<double>(given); break;
+    case OptionKind::kList: value = converted<std::vector<std::string>>(given); break;
+    case OptionKind::kText: {
+      std::filesystem::path path;
+      value = nb::try_cast(given, path) ? path.string() : text;
+      break;
+    }
+    default: return option.parse({&text, 1});
+  }
+  if (std::holds_alternative<std::monostate>(value)) option.reject(text);
+  option.field.set(value);
+}
+
+/// None stands for what is not given.
+nb::object value_of(const Option& option) {
+  return option.text().empty() ? nb::none() : nb::cast(option.field.get());
+}
+
+/// Each keyword's name, kind, choices, default and help, from which .ci/generate.py writes _keywords.py.
+template <class Options>
+nb::list describe() {
+  constexpr std::array kKindNames{"switch", "integer", "integer", "number", "size", "text", "choice", "list"};
+  Options defaults;
+  nb::list lines;
+  for (const Option& option : table_of(defaults)) {
+    if (!is_keyword(option)) continue;
+    lines.append(nb::make_tuple(option.keyword(), kKindNames.at(static_cast<std::size_t>(option.field.kind)),
+                                option.field.words, value_of(option), option.help));
+  }
+  return lines;
+}
+
+}  // namespace
+
+void read_attributes(nb::handle object, const OptionTable& table) {
+  for (const Option& option : table) {
+    if (is_keyword(option)) set(option, object.attr(option.keyword().c_str()));
+  }
+}
+
+void read_keywords(const nb::dict& given, const OptionTable& table, const std::string& owner) {
+  for (const auto [key, value] : given) {
+    const std::string keyword = to_bytes(nb::str(key));
+    const auto option = std::ranges::find(table, keyword, &Option::keyword);
+    if (option == table.end() || !is_keyword(*option))
+      throw nb::type_error(fmt::format("{} got an unexpected keyword argument '{}'", owner, keyword).c_str());
+    set(*option, value);
+  }
+}
+
+nb::dict keywords_of(const OptionTable& table) {
+  nb::dict keywords;
+  for (const Option& option : table) {
+    if (is_keyword(option)) keywords[option.keyword().c_str()] = value_of(option);
+  }
+  return keywords;
+}
+
+void bind_keywords(nb::module_& module) {
+  module.def("tables", [] {
+    nb::dict tables;
+    tables["train"] = describe<TrainOptions>();
+    tables["nmf"] = describe<NmfOptions>();
+    tables["tune"] = describe<TuneOptions>();
+    tables["read"] = describe<ReadOptions>();
+    tables["context"] = describe<ContextOptions>();
+    tables["destination"] = describe<Destination>();
+    return tables;
+  });
+}
+
+}  // namespace halfstep::python

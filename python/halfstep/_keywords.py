@@ -1,0 +1,133 @@
+"""The keywords of the models. .ci/generate.py writes this file from the library's tables of options."""
+
+from dataclasses import KW_ONLY, dataclass
+from os import PathLike
+from typing import Literal, TypedDict
+
+
+@dataclass(eq=False)
+class AlsKeywords:
+    """Keywords:
+
+    factors=64: Factors of each user and item
+    feedback=None: Predict ratings (explicit) or rank items (implicit); by default as the values suggest
+    iterations=10: Passes over the users and the items
+    regularization=None: By default 0.08 for explicit feedback and 0.05 for implicit
+    ridge='weighted': What a row's regularization is multiplied by
+    confidence='log': How an implicit value becomes a weight
+    alpha=None: The scale of those weights; by default from the data's density
+    no_bias=False: Leave the mean and the biases out of an explicit model
+    duplicates=None: Repeated pairs; by default mean if explicit and sum if implicit
+    seed=0: Of the starting factors
+    solver='cg': Conjugate gradients, or Cholesky in float64
+    cg_steps=6: The most CG steps for a row
+    cg_tolerance=0.0001: CG stops at this residual, relative to the right side
+    precision='mixed': On a GPU, mixed gathers 16-bit factors; sums and solves are float32 either way
+    user_column=None: The users' column, by name or by number from 1
+    item_column=None: The items' column
+    value_column=None: The column of ratings or counts, or none
+    time_column=None: The column of times, or none
+    device='auto': Where to run. auto takes a GPU if every rank has one
+    threads=0: CPU threads of a rank; 0 takes its share of the cores
+    """
+
+    factors: int = 64
+    _: KW_ONLY
+    feedback: Literal["explicit", "implicit"] | None = None
+    iterations: int = 10
+    regularization: float | None = None
+    ridge: Literal["weighted", "count", "total", "plain"] = "weighted"
+    confidence: Literal["log", "linear", "binary", "raw"] = "log"
+    alpha: float | None = None
+    no_bias: bool = False
+    duplicates: Literal["sum", "mean", "max", "error"] | None = None
+    seed: int = 0
+    solver: Literal["cg", "exact"] = "cg"
+    cg_steps: int = 6
+    cg_tolerance: float = 0.0001
+    precision: Literal["mixed", "fp32"] = "mixed"
+    user_column: str | int | None = None
+    item_column: str | int | None = None
+    value_column: str | int | None = None
+    time_column: str | int | None = None
+    device: Literal["auto", "cuda", "cpu"] = "auto"
+    threads: int = 0
+
+
+@dataclass(eq=False)
+class NmfKeywords:
+    """Keywords:
+
+    factors=64: Columns of W, and rows of H
+    beta=2.0: Of the divergence: 2 is Euclidean, 1 Kullback-Leibler and 0 Itakura-Saito
+    solver='mu': Multiplicative updates, or coordinate descent for beta 2
+    start='random': Where the factors start
+    absent='zero': What a cell without an entry is
+    floor=0.0: The least value of a factor
+    iterations=200: The most iterations
+    tolerance=1e-05: Stop when the objective changes by less than this share
+    factor_tolerance=0.0: Stop when W and H both change by less than this share
+    seconds=0.0: Stop after this long; 0 for no limit
+    seed=0: Of the starting factors
+    precision='mixed': On a GPU, mixed makes passes over all cells of float32 in TF32
+    device='auto': Where to run. auto takes a GPU if every rank has one
+    threads=0: CPU threads of a rank; 0 takes its share of the cores
+    """
+
+    factors: int = 64
+    _: KW_ONLY
+    beta: float = 2
+    solver: Literal["mu", "hals"] = "mu"
+    start: Literal["random", "nndsvd"] = "random"
+    absent: Literal["zero", "missing"] = "zero"
+    floor: float = 0
+    iterations: int = 200
+    tolerance: float = 1e-05
+    factor_tolerance: float = 0
+    seconds: float = 0
+    seed: int = 0
+    precision: Literal["mixed", "fp32"] = "mixed"
+    device: Literal["auto", "cuda", "cpu"] = "auto"
+    threads: int = 0
+
+
+class FitKeywords(TypedDict, total=False):
+    """Keywords:
+
+    output=None: The model folder to write
+    overwrite=False: Replace a model, and checkpoints, that are already there
+    checkpoint_every=0: Save a checkpoint after each N iterations; 0 for only when signalled
+    checkpoint_dir=None: Where checkpoints go; by default OUTPUT.checkpoints
+    resume=False: Continue from the newest checkpoint, if there is one
+    """
+
+    output: str | PathLike[str] | None
+    overwrite: bool
+    checkpoint_every: int
+    checkpoint_dir: str | PathLike[str] | None
+    resume: bool
+
+
+class TuneKeywords(TypedDict, total=False):
+    """Keywords:
+
+    trials=20: The most models to try; the first has the options given
+    max_factors=256: The most factors to try
+    validation_fraction=0.2: The share of pairs that trials are scored on
+    k=10: The length of the ranked lists in validation
+    output=None: The model folder to write
+    overwrite=False: Replace a model, and checkpoints, that are already there
+    checkpoint_every=0: Save a checkpoint after each N iterations; 0 for only when signalled
+    checkpoint_dir=None: Where checkpoints go; by default OUTPUT.checkpoints
+    resume=False: Continue from the newest checkpoint, if there is one
+    """
+
+    trials: int
+    max_factors: int
+    validation_fraction: float
+    k: int
+    output: str | PathLike[str] | None
+    overwrite: bool
+    checkpoint_every: int
+    checkpoint_dir: str | PathLike[str] | None
+    resume: bool
