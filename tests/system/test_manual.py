@@ -65,7 +65,7 @@ def test_the_package_works_wherever_it_is_unpacked(ratings):
     shutil.copytree(ROOT / "examples/cmake", "project")
     manual = "".join(f"{{\n{code}}}\n" for page in PAGES for language, code in examples_of(page) if language == "cpp")
     headers = "".join(f"#include <halfstep/{path.name}>\n" for path in prefix.glob("include/halfstep/*"))
-    Path("project/manual.cpp").write_text(f"{headers}int main() {{\n{manual}}}\n")
+    Path("project/manual.cpp").write_text(f"#include <iostream>\n{headers}int main() {{\n{manual}}}\n")
     with Path("project/CMakeLists.txt").open("a") as file:
         file.write("add_executable(manual manual.cpp)\n")
         file.write("target_link_libraries(manual halfstep::tables halfstep::mpi)\n")
