@@ -17,7 +17,7 @@ class Stages {
 
  private:
   void check_place(Stage& stage, const Source& data) const;
-  std::vector<StageResult> run_once(Stage stage, const JobObserver& observer) const;
+  [[nodiscard]] std::vector<StageResult> run_once(Stage stage, const JobObserver& observer) const;
 
   Context& context_;
   std::vector<Stage> stages_;
