@@ -7,17 +7,9 @@
 
 #include "data/cells.hpp"
 #include "data/columns.hpp"
+#include "io/market_header.hpp"
 
 namespace halfstep {
-
-/// What the header of a Matrix Market file says.
-struct MatrixMarket {
-  Offset rows = 0;
-  Offset columns = 0;
-  Offset entries = 0;
-  /// An entry off the diagonal also stands for its mirror image, times this. 0 in a general matrix.
-  float mirror = 0;
-};
 
 /// How to read one text file.
 struct Dialect {
@@ -32,7 +24,7 @@ struct Dialect {
   std::size_t start = 0;
   /// Whether a line break was seen inside a field, so that the file cannot be cut at any line.
   bool multiline = false;
-  std::optional<MatrixMarket> matrix;
+  std::optional<MarketHeader> matrix;
   /// All this in words.
   std::string description;
 };

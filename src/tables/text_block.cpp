@@ -25,21 +25,22 @@ void each_cell(const arrow::csv::BlockParser& parser, int column, const Visit& v
       }));
 }
 
-void check_and_mirror(const Dialect& dialect, const MatrixMarket& matrix, ParsedRows& rows) {
+void check_and_mirror(const Dialect& dialect, const MarketHeader& matrix, ParsedRows& rows) {
   const auto check = [](std::string_view index, Offset size) {
     const double number = to_number(index, Decimal::kPoint).value_or(0);
     if (!(number >= 1 && number <= static_cast<double>(size)) || number != std::floor(number)) {
       refuse("the index {} is not from 1 to {}", shown(index), size);
     }
   };
+  const auto mirror = static_cast<float>(matrix.mirror());
   const bool users_are_rows = dialect.columns.user == 0;
   for (std::size_t i = 0, count = rows.users.size(); i < count; ++i) {
     check(rows.users[i], users_are_rows ? matrix.rows : matrix.columns);
     check(rows.items[i], users_are_rows ? matrix.columns : matrix.rows);
-    if (matrix.mirror == 0 || rows.users[i] == rows.items[i]) continue;
+    if (mirror == 0 || rows.users[i] == rows.items[i]) continue;
     rows.users.push_back(rows.items[i]);
     rows.items.push_back(rows.users[i]);
-    if (!rows.values.empty()) rows.values.push_back(matrix.mirror * rows.values[i]);
+    if (!rows.values.empty()) rows.values.push_back(mirror * rows.values[i]);
   }
 }
 

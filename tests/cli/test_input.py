@@ -70,6 +70,10 @@ FORMS = {
     "a time before the rating": lines("{u},{i},{t},{r}"),
     "ISO dates": lines("{u},{i},2024-01-31 10:00:00,{r}"),
     "Matrix Market": f"%%MatrixMarket matrix coordinate real general\n%\n9 7 {len(ROWS)}\n" + lines("{u} {i} {r}"),
+    "Matrix Market with remarks and odd sizes": (
+        f'\ufeff%%MatrixMarket Matrix COORDINATE real general (shop)\r\n\r\n % a\r\n1e+01 "7" +{len(ROWS)} % b\r\n'
+        + lines("{u} {i} {r}", "\r\n")
+    ),
 }
 
 
@@ -187,6 +191,9 @@ def test_tables_read_back_as_written(seed):
         ("%%MatrixMarket matrix coordinate real general\n9 9 1000000000000\n1 1 1\n", "claims 1000000000000 entries"),
         ("%%MatrixMarket matrix coordinate real general\n9 9 2\n1 1 1\n", "claims 2 entries, and it holds 1"),
         ("%%MatrixMarket matrix coordinate real general\n9 9 1\n1 10 1\n", "line 3: the index '10' is not from 1 to 9"),
+        ("%%MatrixMarket matrix coordinate real general\n9 9\n1 1 1\n", "no line of rows, columns and entries"),
+        ("%%MatrixMarket matrix coordinate real general\n9 9.5 1\n1 1 1\n", "columns, '9.5', is not a whole number"),
+        ("%%MatrixMarket matrix array real general\n1 1\n1\n", "must be a coordinate matrix"),
     ],
     ids=lambda value: str(value)[-40:],
 )
