@@ -40,7 +40,7 @@ class Ids {
 
  private:
   std::string lines_;
-  std::vector<std::size_t> ends_;
+  Array<std::size_t> ends_;
 };
 
 }  // namespace halfstep

@@ -5,34 +5,76 @@
 #include <ranges>
 
 #include "base/fail.hpp"
+#include "data/spell_ids.hpp"
 
 namespace halfstep {
+namespace {
+
+/// How many of the ids precede `id`.
+Index count_before(const Ids& ids, std::string_view id) {
+  const auto rows = std::views::iota(Index{0}, ids.size());
+  const auto found =
+      std::ranges::partition_point(rows, [&](Index row) { return Ids::precedes(ids[row], id); });
+  return static_cast<Index>(found - rows.begin());
+}
+
+/// A row of each of two sets.
+using Cut = std::pair<Index, Index>;
+
+/// Cuts two sets at the same ids, from their starts to their ends, so that threads can merge what lies
+/// between neighbouring cuts. That is at most kEntryBlock ids of either, however they interleave.
+std::vector<Cut> cut_alike(const Ids& first, const Ids& second) {
+  std::vector<Cut> cuts{{0, 0}, {first.size(), second.size()}};
+  for (Offset row = kEntryBlock; row < first.size(); row += kEntryBlock)
+    cuts.emplace_back(row, count_before(second, first[row]));
+  for (Offset row = kEntryBlock; row < second.size(); row += kEntryBlock)
+    cuts.emplace_back(count_before(first, second[row]), row);
+  std::ranges::sort(cuts);
+  return cuts;
+}
+
+}  // namespace
 
 Ids::Ids(std::string lines) : lines_(std::move(lines)) {
   if (!lines_.empty() && lines_.back() != '\n') refuse("the last id has no line end");
-  for (std::size_t end = lines_.find('\n'); end != std::string::npos; end = lines_.find('\n', end + 1)) {
-    if (size() == std::numeric_limits<Index>::max()) refuse("there are more than {} ids", size());
-    ends_.push_back(end);
-    if (size() > 1 && !precedes((*this)[size() - 2], (*this)[size() - 1]))
-      refuse("id {} is out of order", size());
-  }
+  constexpr Offset kStretchBytes = 1 << 20;
+  const Stretches stretches(std::ssize(lines_), kStretchBytes);
+  const auto bytes_of = [&](Offset stretch) {
+    return std::string_view(lines_).substr(stretches.begin(stretch), kStretchBytes);
+  };
+  const std::vector<Offset> first_rows = starts_of(
+      stretches.size(), [&](Offset stretch) { return std::ranges::count(bytes_of(stretch), '\n'); });
+  constexpr Index kMost = std::numeric_limits<Index>::max();
+  if (first_rows.back() > kMost) refuse("there are more than {} ids", kMost);
+
+  ends_.resize(first_rows.back());
+  parallel_for(stretches.size(), 1, [&](Offset stretch) {
+    const std::string_view bytes = bytes_of(stretch);
+    Offset row = first_rows[stretch];
+    for (std::size_t end = bytes.find('\n'); end != std::string_view::npos; end = bytes.find('\n', end + 1))
+      ends_[row++] = stretches.begin(stretch) + end;
+  });
+  parallel_for(size(), kEntryBlock, [&](Index row) {
+    if (row > 0 && !precedes((*this)[row - 1], (*this)[row])) refuse("id {} is out of order", row + 1);
+  });
 }
 
 Ids Ids::numbered(Index count) {
-  std::string lines;
-  for (Index row = 0; row < count; ++row) lines.append(std::to_string(row)).push_back('\n');
-  return Ids(std::move(lines));
+  return spell_each(std::max(count, 0),
+                    [](Offset row, const auto& add) { add(text_of(fmt::format_int(row))); });
 }
 
 Ids Ids::united(const Ids& first, const Ids& second) {
-  std::string lines;
-  for (Index i = 0, j = 0; i < first.size() || j < second.size();) {
-    const bool from_first = j == second.size() || (i < first.size() && !precedes(second[j], first[i]));
-    const std::string_view id = from_first ? first[i++] : second[j];
-    if (j < second.size() && second[j] == id) ++j;
-    lines.append(id).push_back('\n');
-  }
-  return Ids(std::move(lines));
+  const std::vector<Cut> cuts = cut_alike(first, second);
+  return spell_ids(std::ssize(cuts) - 1, [&](Offset part, const auto& add) {
+    const auto [first_end, second_end] = cuts[part + 1];
+    for (auto [i, j] = cuts[part]; i < first_end || j < second_end;) {
+      const bool from_first = j == second_end || (i < first_end && !precedes(second[j], first[i]));
+      const std::string_view id = from_first ? first[i++] : second[j];
+      if (j < second_end && second[j] == id) ++j;
+      add(id);
+    }
+  });
 }
 
 std::string_view Ids::operator[](Index row) const {
@@ -41,10 +83,8 @@ std::string_view Ids::operator[](Index row) const {
 }
 
 std::optional<Index> Ids::find(std::string_view id) const {
-  const auto rows = std::views::iota(Index{0}, size());
-  const auto found =
-      std::ranges::partition_point(rows, [&](Index row) { return precedes((*this)[row], id); });
-  return found != rows.end() && (*this)[*found] == id ? std::optional(*found) : std::nullopt;
+  const Index row = count_before(*this, id);
+  return row < size() && (*this)[row] == id ? std::optional(row) : std::nullopt;
 }
 
 Index Ids::row_of(std::string_view id, const char* what) const {
@@ -59,11 +99,15 @@ Ids Ids::slice(Index begin, Index end) const {
 }
 
 std::vector<Index> Ids::rows_in(const Ids& other) const {
-  std::vector<Index> rows(size(), -1);
-  for (Index i = 0, j = 0; i < size(); ++i) {
-    while (j < other.size() && precedes(other[j], (*this)[i])) ++j;
-    if (j < other.size() && other[j] == (*this)[i]) rows[i] = j;
-  }
+  auto rows = on_huge_pages<std::vector<Index>>(size());
+  const std::vector<Cut> cuts = cut_alike(*this, other);
+  parallel_for(cuts.size() - 1, 1, [&](std::size_t part) {
+    const auto [end, other_end] = cuts[part + 1];
+    for (auto [i, j] = cuts[part]; i < end; ++i) {
+      while (j < other_end && precedes(other[j], (*this)[i])) ++j;
+      rows[i] = j < other_end && other[j] == (*this)[i] ? j++ : -1;
+    }
+  });
   return rows;
 }
 
