@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <variant>
 
 #include "halfstep/array.hpp"
 #include "halfstep/ids.hpp"
@@ -40,17 +41,25 @@ const char* id_fault(std::string_view id);
 /// Why a number cannot be a value, or nullptr if it can.
 const char* value_fault(double value);
 
+/// A column of ids. An integer is the same id as its plain decimal text: 7 is "7", but not "07" or "+7".
+using IdSpan = std::variant<std::span<const std::string_view>, std::span<const std::int64_t>,
+                            std::span<const std::uint64_t>>;
+
 /// Equally long columns. Without `values` every value is 1. `times` is given in every batch or in none.
-struct Batch {
-  std::span<const std::string_view> users;
-  std::span<const std::string_view> items;
+template <class Column>
+struct BatchOf {
+  Column users;
+  Column items;
   std::span<const float> values;
   std::span<const double> times;
   /// Batches are put in the order of this.
   std::uint64_t position = 0;
 };
 
-/// Turns columns of text ids into Interactions. Several threads may add at once.
+using Batch = BatchOf<std::span<const std::string_view>>;
+using TypedBatch = BatchOf<IdSpan>;
+
+/// Turns columns of ids into Interactions. Several threads may add at once.
 class InteractionsBuilder {
  public:
   InteractionsBuilder();
@@ -60,6 +69,8 @@ class InteractionsBuilder {
 
   /// Throws InputError for a faulty id, and then adds none of the batch.
   void add(const Batch& batch);
+  /// The same, where either column of ids may be integers.
+  void add_typed(const TypedBatch& batch);
   Interactions finish(ValueKind values) &&;
 
  private:

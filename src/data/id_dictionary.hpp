@@ -1,58 +1,65 @@
 #pragma once
 
-#include <array>
 #include <atomic>
-#include <deque>
-#include <mutex>
+#include <cstdint>
 #include <span>
-#include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
-#include "halfstep/ids.hpp"
+#include "data/dense_ids.hpp"
+#include "data/id_table.hpp"
+#include "halfstep/interactions.hpp"
 
 namespace halfstep {
 
+/// The row of every code that a dictionary gave.
+struct IdRows {
+  DenseIds dense;
+  /// By row among the dense ids. Empty if they are all the ids.
+  std::vector<Index> of_dense;
+  /// By code, from kFirstIssuedCode.
+  Array<Index> of_issued;
+
+  Index operator()(IdCode code) const {
+    if (code >= kFirstIssuedCode) return of_issued[code - kFirstIssuedCode];
+    return of_dense.empty() ? dense.row_of(code) : of_dense[dense.row_of(code)];
+  }
+
+  /// Sets that field of each entry to the row of its code.
+  void write(std::span<const IdCode> codes, Entry* entries, Index Entry::* field) const;
+};
+
+struct NumberedIds {
+  Ids ids;
+  IdRows rows;
+};
+
 /// Gives ids provisional codes while many threads read, and their rows once all are known.
-/// A plain integer of up to 8 digits, the usual id, is its own code and needs no look-up.
-/// Any other id is kept in one of many locked tables, and has a negative code.
+///
+/// An id is of one of four kinds, whether it comes as an integer or as text: a small integer, which is its
+/// own code; a larger one; a negative one; or any other text. The last three have a table each. Each kind is
+/// put in order alone, and where there are several they are merged.
 class IdDictionary {
  public:
-  /// Throws InputError for a faulty id; `what` is "user" or "item".
-  static void check(std::span<const std::string_view> ids, const char* what);
+  /// Only the bits of `hash_mask` are used of each hash. With few, ids collide, which must change nothing.
+  explicit IdDictionary(std::uint32_t hash_mask = ~0U) : hash_mask_(hash_mask) {}
 
-  std::vector<Index> encode(std::span<const std::string_view> ids);
+  /// Writes a code for each id. No text may have an id_fault(). Several threads may call it at once.
+  void encode(const IdSpan& ids, std::span<IdCode> codes);
 
-  /// After the last encode(): call mark() with every code, then finish(), then row_of().
-  void begin_marking() { row_of_number_.assign(number_limit_, 0); }
-  void mark(Index code) {
-    if (code < 0) return;
-    const std::atomic_ref<Index> seen(row_of_number_[code]);
-    if (seen.load(std::memory_order_relaxed) == 0) seen.store(1, std::memory_order_relaxed);
-  }
-  Ids finish();
-  [[nodiscard]] Index row_of(Index code) const {
-    return code >= 0 ? row_of_number_[code] : row_of_text_[~code];
-  }
+  /// `columns` are all the codes that were written, and may be given other codes for the same ids.
+  NumberedIds finish(std::span<const std::span<IdCode>> columns) &&;
 
  private:
-  static constexpr std::size_t kShards = 64;
+  class Encoder;
 
-  struct Shard {
-    std::mutex lock;
-    std::deque<std::string> texts;
-    std::unordered_map<std::string_view, Index> numbers;
-  };
-
-  void encode_texts(Shard& shard, std::span<const std::string_view> ids, std::span<const std::size_t> places,
-                    std::vector<Index>& codes);
-
-  std::atomic<Index> number_limit_ = 0;
-  std::atomic<Offset> text_count_ = 0;
-  std::array<Shard, kShards> shards_;
-  Array<Index> row_of_number_;
-  std::vector<Index> row_of_text_;
+  std::uint32_t hash_mask_;
+  /// Above every id that is its own code.
+  std::atomic<IdCode> small_limit_ = 0;
+  CodeIssuer issuer_;
+  IdTable<std::uint64_t> positives_{issuer_};
+  IdTable<std::uint64_t> negatives_{issuer_};
+  IdTable<std::string_view> texts_{issuer_};
 };
 
 }  // namespace halfstep

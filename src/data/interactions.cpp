@@ -5,15 +5,60 @@
 
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
+#include "base/slabs.hpp"
 #include "data/id_dictionary.hpp"
 
 namespace halfstep {
+namespace {
+
+/// A batch with its ids as codes. A column that it lacks is null.
+struct CodedBatch {
+  std::uint64_t position;
+  std::size_t size;
+  std::shared_ptr<IdCode[]> users;
+  std::shared_ptr<IdCode[]> items;
+  std::shared_ptr<float[]> values;
+  std::shared_ptr<double[]> times;
+};
+
+std::size_t size_of(const IdSpan& ids) {
+  return std::visit([](auto column) { return column.size(); }, ids);
+}
+
+/// `what` is "user" or "item".
+void check_ids(const IdSpan& ids, const char* what) {
+  const auto* texts = std::get_if<std::span<const std::string_view>>(&ids);
+  if (texts == nullptr) return;
+  for (const std::string_view id : *texts) {
+    if (const char* fault = id_fault(id)) refuse("the {} id {}", what, fault);
+  }
+}
+
+template <class T>
+std::shared_ptr<T[]> copy_of(std::span<const T> column, Slabs& slabs) {
+  if (column.empty()) return nullptr;
+  std::shared_ptr<T[]> copy = slabs.take<T>(column.size());
+  std::ranges::copy(column, copy.get());
+  return copy;
+}
+
+/// Takes the dictionary over, so that its tables are freed before the entries are made.
+NumberedIds number_ids(std::unique_ptr<IdDictionary> dictionary, std::span<const CodedBatch> batches,
+                       std::shared_ptr<IdCode[]> CodedBatch::* side) {
+  std::vector<std::span<IdCode>> columns;
+  for (const CodedBatch& batch : batches) columns.emplace_back((batch.*side).get(), batch.size);
+  return std::move(*dictionary).finish(columns);
+}
+
+}  // namespace
 
 const char* id_fault(std::string_view id) {
   if (id.empty()) return "is empty";
   if (id.size() > kLongestId) return "is longer than 4096 bytes";
-  const auto breaks_line = [](char byte) { return byte == '\n' || byte == '\r'; };
-  return std::ranges::any_of(id, breaks_line) ? "holds a line break" : nullptr;
+  // Without an early exit, the loop is vectorised.
+  std::uint8_t breaks = 0;
+  for (const char byte : id) breaks |= byte == '\n' || byte == '\r' ? 1 : 0;
+  return breaks != 0 ? "holds a line break" : nullptr;
 }
 
 const char* value_fault(double value) {
@@ -22,67 +67,69 @@ const char* value_fault(double value) {
 }
 
 struct InteractionsBuilder::State {
-  /// A batch with its ids as codes.
-  struct Chunk {
-    std::uint64_t position;
-    Array<Entry> entries;
-    Array<double> times;
-  };
-
-  IdDictionary users;
-  IdDictionary items;
+  std::unique_ptr<IdDictionary> users = std::make_unique<IdDictionary>();
+  std::unique_ptr<IdDictionary> items = std::make_unique<IdDictionary>();
+  Slabs slabs;
   std::mutex lock;
-  std::vector<Chunk> chunks;
+  std::vector<CodedBatch> batches;
 };
 
 InteractionsBuilder::InteractionsBuilder() : state_(std::make_unique<State>()) {}
 InteractionsBuilder::~InteractionsBuilder() = default;
 
 void InteractionsBuilder::add(const Batch& batch) {
-  const std::size_t count = batch.users.size();
-  if (batch.items.size() != count || (!batch.values.empty() && batch.values.size() != count) ||
+  add_typed({batch.users, batch.items, batch.values, batch.times, batch.position});
+}
+
+void InteractionsBuilder::add_typed(const TypedBatch& batch) {
+  const std::size_t count = size_of(batch.users);
+  if (size_of(batch.items) != count || (!batch.values.empty() && batch.values.size() != count) ||
       (!batch.times.empty() && batch.times.size() != count)) {
     refuse("the columns differ in length");
   }
-  IdDictionary::check(batch.users, "user");
-  IdDictionary::check(batch.items, "item");
-  const std::vector<Index> users = state_->users.encode(batch.users);
-  const std::vector<Index> items = state_->items.encode(batch.items);
-  State::Chunk chunk{batch.position, Array<Entry>(count), {batch.times.begin(), batch.times.end()}};
-  for (std::size_t i = 0; i < count; ++i)
-    chunk.entries[i] = {users[i], items[i], batch.values.empty() ? 1 : batch.values[i]};
+  check_ids(batch.users, "user");
+  check_ids(batch.items, "item");
+  Slabs& slabs = state_->slabs;
+  CodedBatch coded{batch.position,
+                   count,
+                   slabs.take<IdCode>(count),
+                   slabs.take<IdCode>(count),
+                   copy_of(batch.values, slabs),
+                   copy_of(batch.times, slabs)};
+  state_->users->encode(batch.users, {coded.users.get(), count});
+  state_->items->encode(batch.items, {coded.items.get(), count});
   const std::scoped_lock lock(state_->lock);
-  state_->chunks.push_back(std::move(chunk));
+  state_->batches.push_back(std::move(coded));
 }
 
 Interactions InteractionsBuilder::finish(ValueKind values) && {
   const std::unique_ptr<State> state = std::move(state_);
-  std::vector<State::Chunk>& chunks = state->chunks;
-  std::ranges::stable_sort(chunks, {}, &State::Chunk::position);
+  std::vector<CodedBatch>& batches = state->batches;
+  std::ranges::stable_sort(batches, {}, &CodedBatch::position);
   std::vector<std::size_t> starts{0};
   std::size_t times = 0;
-  for (const State::Chunk& chunk : chunks) {
-    starts.push_back(starts.back() + chunk.entries.size());
-    times += chunk.times.size();
+  for (const CodedBatch& batch : batches) {
+    starts.push_back(starts.back() + batch.size);
+    if (batch.times) times += batch.size;
   }
   if (times != 0 && times != starts.back()) refuse("only some of the rows have a time");
 
-  state->users.begin_marking();
-  state->items.begin_marking();
-  parallel_for(chunks.size(), 1, [&](std::size_t i) {
-    for (const Entry& entry : chunks[i].entries) {
-      state->users.mark(entry.user);
-      state->items.mark(entry.item);
-    }
-  });
-  Interactions data{state->users.finish(), state->items.finish(), Array<Entry>(starts.back()), values,
+  NumberedIds users = number_ids(std::move(state->users), batches, &CodedBatch::users);
+  NumberedIds items = number_ids(std::move(state->items), batches, &CodedBatch::items);
+  Interactions data{std::move(users.ids), std::move(items.ids), Array<Entry>(starts.back()), values,
                     Array<double>(times)};
-  parallel_for(chunks.size(), 1, [&](std::size_t i) {
-    const State::Chunk chunk = std::move(chunks[i]);
-    std::ranges::transform(chunk.entries, data.entries.data() + starts[i], [&](const Entry& entry) {
-      return Entry{state->users.row_of(entry.user), state->items.row_of(entry.item), entry.value};
-    });
-    if (times != 0) std::ranges::copy(chunk.times, data.times.data() + starts[i]);
+  // Each thread writes several huge pages on end, since two that fault on the same one both clear it.
+  constexpr std::size_t kEntriesPerTurn = 1 << 20;
+  const std::size_t batches_per_turn = 1 + batches.size() * kEntriesPerTurn / (starts.back() + 1);
+  parallel_for(batches.size(), static_cast<Offset>(batches_per_turn), [&](std::size_t i) {
+    // Batches are dropped as the entries grow, so the two are never whole at once.
+    const CodedBatch batch = std::move(batches[i]);
+    Entry* const entries = data.entries.data() + starts[i];
+    for (std::size_t row = 0; row < batch.size; ++row)
+      entries[row].value = batch.values ? batch.values[row] : 1;
+    users.rows.write({batch.users.get(), batch.size}, entries, &Entry::user);
+    items.rows.write({batch.items.get(), batch.size}, entries, &Entry::item);
+    if (batch.times) std::copy_n(batch.times.get(), batch.size, data.times.data() + starts[i]);
   });
   return data;
 }
