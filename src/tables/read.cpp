@@ -55,15 +55,33 @@ bool is_parquet(const fs::path& path) {
   return magic == "PAR1" && path.extension() != ".csv";
 }
 
-bool read_file(Sink& sink, const Share& share) {
-  if (!is_parquet(sink.path())) return read_text(sink, share);
-  read_parquet(sink, share);
-  return true;
+/// What a rank reads of a file.
+struct Portion {
+  Sink* file;
+  Share share;
+};
+
+/// A text file must be whole. A file that cannot be opened fails in its turn, so that the first faulty one is
+/// named.
+std::vector<ReadTask> tasks_of(const Portion& portion) try {
+  if (is_parquet(portion.file->path())) return parquet_tasks(*portion.file, portion.share);
+  return {[file = portion.file] { read_text(*file, {}); }};
+} catch (const InputError&) {
+  return {[error = std::current_exception()] { std::rethrow_exception(error); }};
 }
 
-/// Many small files go whole to one thread of one rank each. The others are shared by all ranks and threads.
+/// Threads take row groups and whole text files from one list, so none waits at the end of a file.
+void read_side_by_side(const std::vector<Portion>& portions) {
+  std::vector<std::vector<ReadTask>> of_file(portions.size());
+  parallel_for(portions.size(), 1, [&](std::size_t i) { of_file[i] = tasks_of(portions[i]); });
+  std::vector<ReadTask> tasks;
+  for (std::vector<ReadTask>& some : of_file) std::ranges::move(some, std::back_inserter(tasks));
+  parallel_for(tasks.size(), 1, [&](std::size_t i) { tasks[i](); });
+}
+
+/// Many small files go whole to one rank each. The others are shared by all ranks.
 void read_files(Communicator& ranks, std::deque<Sink>& files) {
-  std::vector<Sink*> own;
+  std::vector<Portion> portions;
   std::vector<Sink*> shared;
   std::vector<Sink*> dealt;
   collectively(ranks, [&] {
@@ -77,13 +95,20 @@ void read_files(Communicator& ranks, std::deque<Sink>& files) {
       if (!fs::is_regular_file(file.path()) || size_of(file) * 4 * ranks.size() > total) {
         shared.push_back(&file);
       } else if (small_files++ % ranks.size() == ranks.rank()) {
-        own.push_back(&file);
+        portions.push_back({&file, {}});
       }
     }
-    parallel_for(own.size(), 1, [&](std::size_t i) { read_file(*own[i], {}); });
+    const Share share{ranks.rank(), ranks.size()};
     for (Sink* file : shared) {
-      if (!read_file(*file, {ranks.rank(), ranks.size()})) dealt.push_back(file);
+      if (is_parquet(file->path())) {
+        portions.push_back({file, share});
+        continue;
+      }
+      // A large text file takes all threads by itself.
+      read_side_by_side(std::exchange(portions, {}));
+      if (!read_text(*file, share)) dealt.push_back(file);
     }
+    read_side_by_side(portions);
   });
   for (Sink* file : dealt) deal_text(ranks, *file);
 }

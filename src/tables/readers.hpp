@@ -1,12 +1,18 @@
 #pragma once
 
+#include <functional>
+#include <vector>
+
 #include "comm/communicator.hpp"
 #include "tables/sink.hpp"
 
 namespace halfstep {
 
-/// Reads a share of the row groups.
-void read_parquet(Sink& sink, const Share& share);
+/// Reading that one thread can do, beside any other.
+using ReadTask = std::function<void()>;
+
+/// Reads the file's footer, and returns a task for each row group of the share. They keep no file open.
+std::vector<ReadTask> parquet_tasks(Sink& sink, const Share& share);
 
 /// Reads a share of the bytes. Returns false, having read nothing, if the file cannot be cut into shares.
 bool read_text(Sink& sink, const Share& share);

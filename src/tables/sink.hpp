@@ -5,19 +5,10 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "halfstep/tables.hpp"
 
 namespace halfstep {
-
-/// Parsed rows on their way to the builder.
-struct ParsedRows {
-  std::vector<std::string_view> users;
-  std::vector<std::string_view> items;
-  std::vector<float> values;
-  std::vector<double> times;
-};
 
 /// Where the rows of one file go. Many threads use it at once.
 class Sink {
@@ -30,9 +21,9 @@ class Sink {
   [[nodiscard]] const ReadOptions& options() const { return options_; }
 
   /// `place` rises through the file. Throws InputError, and adds nothing, if an id is faulty.
-  void add(const ParsedRows& rows, Offset place) {
-    builder_.add({rows.users, rows.items, rows.values, rows.times,
-                  number_ << 44U | static_cast<std::uint64_t>(place)});
+  void add(TypedBatch rows, Offset place) {
+    rows.position = number_ << 44U | static_cast<std::uint64_t>(place);
+    builder_.add_typed(rows);
   }
 
   /// Records a row that cannot be read, by its line or row number.

@@ -16,6 +16,14 @@
 namespace halfstep {
 namespace {
 
+/// Parsed rows on their way to the builder.
+struct ParsedRows {
+  std::vector<std::string_view> users;
+  std::vector<std::string_view> items;
+  std::vector<float> values;
+  std::vector<double> times;
+};
+
 template <class Visit>
 void each_cell(const arrow::csv::BlockParser& parser, int column, const Visit& visit) {
   static_cast<void>(
@@ -89,7 +97,7 @@ void add_whole(const TextBlock& block, const Dialect& dialect, Sink& sink) {
     each_cell(parser, columns.time, [&](std::string_view cell) { rows.times.push_back(to_time(cell)); });
   }
   if (dialect.matrix) check_and_mirror(dialect, *dialect.matrix, rows);
-  sink.add(rows, block.offset);
+  sink.add({rows.users, rows.items, rows.values, rows.times}, block.offset);
   sink.records += parser.num_rows();
 }
 
