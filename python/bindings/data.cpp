@@ -2,35 +2,71 @@
 
 #include <nanobind/stl/tuple.h>
 
-#include "base/fail.hpp"
-#include "base/parallel.hpp"
+#include <deque>
+
 #include "bindings.hpp"
 
 namespace halfstep::python {
 namespace {
 
-/// A column of ids, as an array of int64 or as a list of str.
+std::string_view without_padding(std::string_view id) {
+  id.remove_prefix(std::min(id.find_first_not_of(" \t"), id.size()));
+  return id.substr(0, id.find_last_not_of(" \t") + 1);
+}
+
+/// A column of ids: an array of int64 or uint64, a list of str or bytes, or Arrow's pair of offsets and
+/// bytes. It copies none of them, and once made is read without the GIL.
 class IdColumn {
  public:
   explicit IdColumn(nb::handle column) {
-    if (nb::try_cast(column, numbers_, false)) return;
-    for (const nb::handle text : column) texts_.push_back(to_bytes(text));
+    if (nb::isinstance<nb::list>(column)) {
+      // Another thread could change the list, and so free its texts.
+      objects_ = nb::tuple(column);
+      texts_.reserve(objects_.size());
+      for (const nb::handle text : objects_) texts_.push_back(bytes_of(text));
+    } else if (nb::isinstance<nb::tuple>(column)) {
+      std::tie(offsets_, bytes_) = nb::cast<std::tuple<Input<Offset>, Input<std::uint8_t>>>(column);
+    } else if (!nb::try_cast(column, unsigned_, false)) {
+      signed_ = nb::cast<Input<std::int64_t>>(column);
+    }
   }
 
   [[nodiscard]] Offset size() const {
-    return numbers_.is_valid() ? static_cast<Offset>(numbers_.size()) : std::ssize(texts_);
+    if (signed_.is_valid()) return static_cast<Offset>(signed_.size());
+    if (unsigned_.is_valid()) return static_cast<Offset>(unsigned_.size());
+    return offsets_.is_valid() ? static_cast<Offset>(offsets_.size()) - 1 : std::ssize(texts_);
   }
-  [[nodiscard]] std::vector<std::string> texts(Offset begin, Offset end) const {
-    if (!numbers_.is_valid()) return {texts_.begin() + begin, texts_.begin() + end};
-    std::vector<std::string> digits(end - begin);
-    std::transform(numbers_.data() + begin, numbers_.data() + end, digits.begin(),
-                   [](Offset number) { return std::to_string(number); });
-    return digits;
+
+  /// Those of rows [begin, end). Texts are listed in `storage`.
+  [[nodiscard]] IdSpan ids(Offset begin, Offset end, std::vector<std::string_view>& storage) const {
+    if (signed_.is_valid()) return std::span(signed_.data() + begin, signed_.data() + end);
+    if (unsigned_.is_valid()) return std::span(unsigned_.data() + begin, unsigned_.data() + end);
+    storage.reserve(end - begin);
+    for (Offset row = begin; row < end; ++row) storage.push_back(without_padding(text(row)));
+    return storage;
   }
 
  private:
-  Input<std::int64_t> numbers_;
-  std::vector<std::string> texts_;
+  std::string_view bytes_of(nb::handle text) {
+    if (nb::bytes bytes; nb::try_cast(text, bytes)) return {bytes.c_str(), bytes.size()};
+    // This fails where surrogates stand for bytes that are not UTF-8.
+    if (std::string_view bytes; nb::try_cast(text, bytes)) return bytes;
+    return escaped_.emplace_back(to_bytes(text));
+  }
+
+  [[nodiscard]] std::string_view text(Offset row) const {
+    if (!offsets_.is_valid()) return texts_[row];
+    const char* const bytes = reinterpret_cast<const char*>(bytes_.data());
+    return {bytes + offsets_.data()[row], bytes + offsets_.data()[row + 1]};
+  }
+
+  Input<std::int64_t> signed_;
+  Input<std::uint64_t> unsigned_;
+  Input<Offset> offsets_;
+  Input<std::uint8_t> bytes_;
+  nb::tuple objects_;
+  std::deque<std::string> escaped_;
+  Array<std::string_view> texts_;
 };
 
 /// Empty `values` are all 1, and `times` may be empty too.
@@ -40,22 +76,22 @@ Interactions from_columns(nb::handle user_ids, nb::handle item_ids, const Input<
   const IdColumn items(item_ids);
   const nb::gil_scoped_release released;
   if (users.size() != items.size())
-    refuse("there are {} users and {} items, which must be as many", users.size(), items.size());
+    throw InputError(
+        fmt::format("there are {} users and {} items, which must be as many", users.size(), items.size()));
   for (const Offset size : {values.size(), times.size()}) {
-    if (size != 0 && size != users.size()) refuse("the columns differ in length");
+    if (size != 0 && size != users.size()) throw InputError("the columns differ in length");
   }
-  InteractionsBuilder builder;
-  parallel_blocks(users.size(), kEntryBlock, [&](Offset begin, Offset end) {
-    const std::array texts{users.texts(begin, end), items.texts(begin, end)};
-    const std::vector<std::string_view> own_users(texts[0].begin(), texts[0].end());
-    const std::vector<std::string_view> own_items(texts[1].begin(), texts[1].end());
+  const auto add = [&](InteractionsBuilder& builder, Offset begin, Offset end) {
+    std::vector<std::string_view> user_texts;
+    std::vector<std::string_view> item_texts;
     const auto part_of = [&](const auto& column) {
       return column.size() == 0 ? std::span(column.data(), 0)
                                 : std::span(column.data() + begin, column.data() + end);
     };
-    builder.add({own_users, own_items, part_of(values), part_of(times), static_cast<std::uint64_t>(begin)});
-  });
-  return std::move(builder).finish(static_cast<ValueKind>(kind));
+    builder.add_typed({users.ids(begin, end, user_texts), items.ids(begin, end, item_texts), part_of(values),
+                       part_of(times), static_cast<std::uint64_t>(begin)});
+  };
+  return build_interactions(users.size(), static_cast<ValueKind>(kind), add);
 }
 
 Interactions from_matrix(Offset height, Offset width, const Input<Index>& rows, const Input<Index>& columns,

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 _Floats: TypeAlias = NDArray[np.floating[Any]]
 _Singles: TypeAlias = NDArray[np.float32]
 _Rows: TypeAlias = NDArray[np.int32]
-_IdColumn: TypeAlias = NDArray[np.int64] | list[str]
 _Stages: TypeAlias = dict[str, dict[str, Any]]
 _Callback: TypeAlias = Callable[[str], object]
+_ArrowTexts: TypeAlias = tuple[NDArray[np.int64], NDArray[np.uint8]]
+_IdColumn: TypeAlias = NDArray[np.int64] | NDArray[np.uint64] | list[str] | list[bytes] | _ArrowTexts
 Lists: TypeAlias = tuple[_Rows, _Rows, _Singles]
 NmfResult: TypeAlias = tuple[_Floats, _Floats, float, int, str]
 

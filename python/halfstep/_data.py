@@ -1,5 +1,6 @@
 """Turns matrices, tables and ids into what the core takes, and back. It imports neither SciPy, pandas nor pyarrow."""
 
+import contextlib
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -12,7 +13,10 @@ from ._common import is_sparse
 
 Id = int | str | bytes | np.integer[Any]
 Ids = Id | Iterable[Id]
+ArrowTexts = tuple[NDArray[np.int64], NDArray[np.uint8]]
+IdColumn = NDArray[np.int64] | NDArray[np.uint64] | list[str] | list[bytes] | ArrowTexts
 SAMPLE_ROWS = 500
+ARROW_TEXT_TYPES = {"string", "large_string", "string_view", "binary", "large_binary", "binary_view"}
 
 
 class ColumnNames(NamedTuple):
@@ -38,7 +42,24 @@ def id_texts(ids: Ids, what: str) -> list[str]:
     return [id_text(value, what) for value in (np.asarray(ids).tolist() if hasattr(ids, "__array__") else ids)]
 
 
-def id_column(ids: Ids, what: str) -> NDArray[np.int64] | list[str]:
+def arrow_texts(column: Any) -> ArrowTexts | None:
+    """The offsets and bytes of an Arrow column of text with no gaps, or of a pandas column that holds one."""
+    if getattr(getattr(column, "dtype", None), "storage", None) == "pyarrow":
+        column = getattr(column, "array", column).__arrow_array__()
+    if str(getattr(column, "type", None)) not in ARROW_TEXT_TYPES or column.null_count or len(column) == 0:
+        return None
+    column = column.cast("large_binary")
+    if hasattr(column, "chunks"):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    _, offsets, text = column.buffers()
+    return np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset), np.frombuffer(text or b"", np.uint8)
+
+
+def id_column(ids: Ids, what: str) -> IdColumn:
+    """Only a column of mixed or unusual types is gone through cell by cell in Python."""
+    if texts := arrow_texts(ids):
+        return texts
+    cells: list[Any]
     if hasattr(ids, "__array__"):
         array = np.atleast_1d(np.asarray(ids))
         if array.ndim != 1:
@@ -47,8 +68,16 @@ def id_column(ids: Ids, what: str) -> NDArray[np.int64] | list[str]:
             raise ValueError(f"the {what} id of row {np.isnan(array).argmax()} (counting from 0) is missing")
         if array.dtype != bool and np.can_cast(array.dtype, np.int64):
             return np.ascontiguousarray(array, np.int64)
-        ids = array
-    return id_texts(ids, what)
+        if array.dtype.kind == "u":
+            return np.ascontiguousarray(array, np.uint64)
+        cells = array.tolist()
+    else:
+        cells = [ids] if isinstance(ids, str | bytes) or not isinstance(ids, Iterable) else list(ids)
+    types = set(map(type, cells))
+    if types == {int}:
+        with contextlib.suppress(OverflowError):
+            return np.array(cells, np.int64)
+    return cells if types in ({str}, {bytes}) else id_texts(cells, what)
 
 
 def ids_of(side: _core.Side) -> NDArray[Any]:
