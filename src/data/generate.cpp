@@ -1,12 +1,12 @@
-// Pairs are drawn with probability (user's weight) x (item's weight) until enough distinct ones exist.
+// Rated pairs are drawn with probability (user's weight) x (item's weight) until enough distinct ones exist.
 
 #include "halfstep/generate.hpp"
-
-#include <numeric>
 
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
+#include "data/event_log.hpp"
+#include "data/skewed_rows.hpp"
 
 namespace halfstep {
 namespace {
@@ -20,37 +20,6 @@ enum Stream : std::uint8_t {
   kItemTastes,
   kNoise,
   kRounds
-};
-
-/// Draws rows in proportion to capped log-normal weights.
-class SkewedRows {
- public:
-  SkewedRows(Index rows, Offset entries, const Skew& skew, std::uint64_t key) : ends_(rows), guide_(rows) {
-    for (Index row = 0; row < rows; ++row) ends_[row] = std::exp(skew.sigma * to_normal(draw(key, row)));
-    for (int round = 0; round < 30; ++round) {
-      const double scale = static_cast<double>(entries) / std::reduce(ends_.begin(), ends_.end());
-      for (double& weight : ends_) weight = std::min(weight * scale, skew.cap);
-    }
-    std::partial_sum(ends_.begin(), ends_.end(), ends_.begin());
-    const double total = ends_.back();
-    for (double& end : ends_) end = end / total * rows;
-    for (Index place = 0, row = 0; place < rows; guide_[place++] = row) {
-      while (ends_[row] <= place) ++row;
-    }
-  }
-
-  Index operator()(std::uint64_t bits) const {
-    const double place = to_uniform(bits) * static_cast<double>(ends_.size());
-    Index row = guide_[static_cast<std::size_t>(place)];
-    while (ends_[row] <= place) ++row;
-    return row;
-  }
-
- private:
-  /// The running sum of the weights, scaled to end at the number of rows.
-  std::vector<double> ends_;
-  /// The first row that ends after each whole number.
-  std::vector<Index> guide_;
 };
 
 /// Each user's items, ascending.
@@ -105,6 +74,16 @@ Array<Traits> draw_traits(Index rows, std::uint64_t key) {
   return traits;
 }
 
+Interactions generate_events(const Shape& shape, std::uint64_t seed) {
+  const EventLog log(shape, seed);
+  InteractionsBuilder builder;
+  parallel_blocks(shape.entries, kEntryBlock, [&](Offset begin, Offset end) {
+    const Events events = log.draw_events(begin, end);
+    builder.add_typed({events.users.ids(), events.items.ids(), {}, {}, static_cast<std::uint64_t>(begin)});
+  });
+  return std::move(builder).finish(ValueKind::kNone);
+}
+
 }  // namespace
 
 Shape Shape::with_entries(Offset count) const {
@@ -114,10 +93,12 @@ Shape Shape::with_entries(Offset count) const {
           items,
           count,
           {user_skew.sigma, user_skew.cap * scale},
-          {item_skew.sigma, item_skew.cap * scale}};
+          {item_skew.sigma, item_skew.cap * scale},
+          kind};
 }
 
 Interactions generate(const Shape& shape, std::uint64_t seed) {
+  if (shape.kind != ShapeKind::kRatings) return generate_events(shape, seed);
   if (shape.users < 1 || shape.items < 1 || shape.entries < Offset{shape.users} + shape.items ||
       shape.entries > Offset{shape.users} * shape.items / 2) {
     refuse("a shape needs at least as many entries as users plus items, and at most half of all pairs");

@@ -22,14 +22,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Offset kRowGroup = Offset{1} << 20;
+template <class Cells>
+concept IdTexts = std::same_as<Cells, IdCells> || std::same_as<Cells, std::span<const std::string_view>>;
+
+template <class T>
+concept Arithmetic = std::is_arithmetic_v<T>;
 
 Offset count_rows(const ColumnCells& column) {
   return std::visit([](const auto& cells) { return std::ssize(cells); }, column);
 }
 
 // Arrow's CSV writer quotes all text or none, and ids are text even where they are digits.
-void append_cell(std::string& line, const IdCells& cells, Offset row, const WriteOptions& options) {
+template <IdTexts Cells>
+void append_cell(std::string& line, const Cells& cells, Offset row, const WriteOptions& options) {
   const std::string_view id = cells[row];
   const bool formula =
       options.spreadsheet && std::string_view("=+-@\t").find(id[0]) != std::string_view::npos;
@@ -49,7 +54,7 @@ void append_cell(std::string& /*line*/, const ListCells& /*cells*/, Offset /*row
   fail("a CSV cell cannot hold a list");
 }
 
-template <class Number>
+template <Arithmetic Number>
 void append_cell(std::string& line, std::span<const Number> cells, Offset row,
                  const WriteOptions& /*options*/) {
   std::array<char, 512> digits;
@@ -62,13 +67,14 @@ void append_cell(std::string& line, std::span<const Number> cells, Offset row,
   line.append(digits.data(), result.ptr);
 }
 
-arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(const IdCells& cells) {
+template <IdTexts Cells>
+arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(const Cells& cells) {
   arrow::StringBuilder builder;
-  for (const Index row : cells.rows) ARROW_RETURN_NOT_OK(builder.Append((*cells.ids)[row]));
+  for (std::size_t row = 0; row < cells.size(); ++row) ARROW_RETURN_NOT_OK(builder.Append(cells[row]));
   return builder.Finish();
 }
 
-template <class Number>
+template <Arithmetic Number>
 arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(std::span<const Number> cells) {
   typename arrow::CTypeTraits<Number>::BuilderType builder;
   ARROW_RETURN_NOT_OK(builder.AppendValues(cells.data(), std::ssize(cells)));
@@ -78,7 +84,7 @@ arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(std::span<const Number> ce
 arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(const ListCells& cells) {
   std::vector<Index> starts(cells.size() + 1);
   for (std::size_t row = 0; row < starts.size(); ++row) starts[row] = static_cast<Index>(row) * cells.width;
-  ARROW_ASSIGN_OR_RAISE(const auto offsets, to_arrow<Index>(starts));
+  ARROW_ASSIGN_OR_RAISE(const auto offsets, to_arrow(std::span<const Index>(starts)));
   ARROW_ASSIGN_OR_RAISE(const auto numbers, to_arrow(cells.numbers));
   return arrow::ListArray::FromArrays(*offsets, *numbers);
 }

@@ -11,6 +11,9 @@
 
 namespace halfstep {
 
+/// The most rows in a row group of Parquet. Each batch starts a new one.
+inline constexpr Offset kRowGroup = Offset{1} << 20;
+
 struct IdCells {
   const Ids* ids;
   std::span<const Index> rows;
@@ -28,9 +31,10 @@ struct ListCells {
   std::span<const float> operator[](std::size_t row) const { return numbers.subspan(row * width, width); }
 };
 
-/// A column's cells in one batch of rows.
+/// A column's cells in one batch of rows. Texts are ids, so none is empty.
 using ColumnCells =
-    std::variant<IdCells, ListCells, std::span<const Index>, std::span<const float>, std::span<const double>>;
+    std::variant<IdCells, ListCells, std::span<const std::string_view>, std::span<const Index>,
+                 std::span<const std::int64_t>, std::span<const float>, std::span<const double>>;
 
 struct WriteOptions {
   /// Puts an apostrophe before a CSV id that a spreadsheet would take for a formula.

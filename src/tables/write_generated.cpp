@@ -1,0 +1,85 @@
+#include <unistd.h>
+
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "data/event_log.hpp"
+#include "halfstep/generate.hpp"
+#include "halfstep/tables.hpp"
+#include "io/paths.hpp"
+#include "tables/table_writer.hpp"
+
+namespace halfstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Offset kPartRows = 12'500'000;
+
+/// Counts the distinct rows that many threads meet.
+class RowsMet {
+ public:
+  explicit RowsMet(Index rows) : met_(rows) {}
+
+  void add(std::span<const std::int64_t> rows) {
+    for (const std::int64_t row : rows) {
+      if (!met_[row].load(std::memory_order_relaxed)) met_[row].store(true, std::memory_order_relaxed);
+    }
+  }
+  [[nodiscard]] Index count() const { return static_cast<Index>(std::count(met_.begin(), met_.end(), true)); }
+
+ private:
+  std::vector<std::atomic<bool>> met_;
+};
+
+ColumnCells cells_of(const EventColumn& column) {
+  if (column.texts.empty()) return std::span<const std::int64_t>(column.rows);
+  return std::span<const std::string_view>(column.texts);
+}
+
+Generated write_parts(const Shape& shape, const fs::path& folder, std::uint64_t seed) {
+  const EventLog log(shape, seed);
+  RowsMet users(shape.users);
+  RowsMet items(shape.items);
+  parallel_blocks(shape.entries, kPartRows, [&](Offset begin, Offset end) {
+    TableWriter writer(folder / fmt::format("part-{:05}.parquet", begin / kPartRows), {"user", "item"});
+    for (Offset first = begin; first < end; first += kRowGroup) {
+      const Events events = log.draw_events(first, std::min(first + kRowGroup, end));
+      writer.write(std::array{cells_of(events.users), cells_of(events.items)});
+      users.add(events.users.rows);
+      items.add(events.items.rows);
+    }
+    writer.finish();
+  });
+  return {users.count(), items.count(), shape.entries};
+}
+
+/// The folder appears only once it is whole, since some of its parts would read as a smaller table.
+Generated write_folder(const Shape& shape, const fs::path& folder, std::uint64_t seed) try {
+  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder)))
+    refuse("cannot write {}: it exists, and parts need a new or empty folder", folder.string());
+  const fs::path staging = beside_folder(fs::weakly_canonical(folder), fmt::format(".partial-{}", getpid()));
+  fs::create_directory(staging);
+  try {
+    const Generated made = write_parts(shape, staging, seed);
+    fs::rename(staging, fs::weakly_canonical(folder));
+    return made;
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove_all(staging, ignored);
+    throw;
+  }
+} catch (const fs::filesystem_error& error) {
+  refuse("cannot write {}: {}", folder.string(), error.code().message());
+}
+
+}  // namespace
+
+Generated write_generated(const Shape& shape, const fs::path& path, std::uint64_t seed) {
+  if (shape.kind != ShapeKind::kRatings && !path.empty() && !path.has_extension())
+    return write_folder(shape, path, seed);
+  const Interactions data = generate(shape, seed);
+  write_interactions(data, path);
+  return {data.users.size(), data.items.size(), std::ssize(data.entries)};
+}
+
+}  // namespace halfstep
