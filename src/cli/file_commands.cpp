@@ -32,21 +32,22 @@ struct Generation {
     for (const Shape& shape : kShapes) shapes.words.emplace_back(shape.name);
     return {{"output",
              output,
-             "A .csv, .csv.gz or .parquet file to write",
+             "A .csv, .csv.gz or .parquet file to write, or for events a folder of parts",
              OptionGroup::kCommon,
              {.required = true}},
             {"shape", shapes, "Which data set to imitate"},
-            {"entries", entries, "How many ratings; 0 for as many as the shape has"},
+            {"entries", entries, "How many rows; 0 for as many as the shape has"},
             {"seed", seed, "Of the draw"}};
   }
 
   void run(Session& session) const {
     Shape shape = *std::ranges::find(kShapes, shape_name, &Shape::name);
     if (entries > 0) shape = shape.with_entries(static_cast<Offset>(entries));
-    write_interactions(generate(shape, seed), output);
-    session.note(fmt::format("wrote {} ratings of {} items by {} users to {}", shape.entries, shape.items,
-                             shape.users, output));
-    print_json(session, {{"users", shape.users}, {"items", shape.items}, {"entries", shape.entries}});
+    const Generated made = write_generated(shape, output, seed);
+    session.note(fmt::format("wrote {} {} of {} items by {} users to {}", made.entries,
+                             shape.kind == ShapeKind::kRatings ? "ratings" : "events", made.items, made.users,
+                             output));
+    print_json(session, {{"users", made.users}, {"items", made.items}, {"entries", made.entries}});
   }
 };
 
@@ -63,7 +64,7 @@ Command split_command(Session& session) {
 
 Command generate_command(Session& session) {
   const auto job = std::make_shared<Generation>();
-  return {"generate", "Write synthetic ratings with the size and skew of a known data set",
+  return {"generate", "Write synthetic ratings or events with the size and skew of a known data set",
           joined({job->options(), session.output_options()}),
           [job, &session] { session.on_first_rank([&] { job->run(session); }); }};
 }
