@@ -13,6 +13,8 @@ class Settings(NamedTuple):
     binaries: Path
     cpu_data: Path | None
     share_gpu: bool
+    job_data: Path | None
+    job_shapes: list[str]
 
     @property
     def program(self) -> Path:

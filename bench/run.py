@@ -8,15 +8,16 @@ from pathlib import Path
 
 import cpu
 import host_memory
+import jobs
 import large
 import scaling
-import sequence
+import stages
 from common import Settings
 
 import als
-import stages
+import sequence
 
-PARTS = {part.__name__: part for part in (als, cpu, scaling, host_memory, large, stages, sequence)}
+PARTS = {part.__name__: part for part in (als, jobs, cpu, scaling, host_memory, large, stages, sequence)}
 
 
 def main() -> None:
@@ -27,11 +28,13 @@ def main() -> None:
     parser.add_argument("parts", nargs="+", choices=list(PARTS), metavar="PART")
     parser.add_argument("--cpu-data", type=Path, help="the CSV of the cpu part, such as Gowalla's")
     parser.add_argument("--share-gpu", action="store_true", help="try the real scaling runs on two ranks of one GPU")
+    parser.add_argument("--job-data", type=Path, help="keep the files of the jobs part here, and reuse any found")
+    parser.add_argument("--job-shapes", nargs="+", default=["uuid", "billion"], help="those of the jobs part")
     parser.add_argument("--bin", type=Path, default=Path(__file__).parent.parent / "build/bin")
     parser.add_argument("--output", type=Path, default=Path("build/bench-results"))
     options = parser.parse_args()
 
-    settings = Settings(options.bin, options.cpu_data, options.share_gpu)
+    settings = Settings(options.bin, options.cpu_data, options.share_gpu, options.job_data, options.job_shapes)
     machine = f"{', '.join(settings.gpus()) or 'no GPU'}; {os.cpu_count()} cores"
     options.output.mkdir(parents=True, exist_ok=True)
     for name in options.parts:

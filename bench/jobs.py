@@ -1,0 +1,54 @@
+"""Whole `train` jobs, from Parquet parts to a saved model: seconds of each phase, and peak host memory."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from common import Result, Settings, output_of, table
+
+
+def data_of(settings: Settings, shape: str, folder: Path) -> Path:
+    """Parts that are there already are kept, so that a build which cannot generate them is timed on the same files."""
+    data = folder / shape
+    if not data.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        output_of(settings.program, "generate", "--shape", shape, "--output", data)
+    return data
+
+
+def time_job(settings: Settings, data: Path) -> Result:
+    with tempfile.TemporaryDirectory(dir=data.parent) as folder:
+        command = [str(settings.program), "train", str(data), "--output", f"{folder}/model", "--json", "--quiet"]
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as job:
+            assert job.stdout is not None
+            report = job.stdout.read()
+            # Unlike getrusage, this gives the peak of one child, and not of all so far.
+            _, status, usage = os.wait4(job.pid, 0)
+            job.returncode = os.waitstatus_to_exitcode(status)
+        seconds = time.perf_counter() - start
+    if job.returncode != 0:
+        raise subprocess.CalledProcessError(job.returncode, command)
+    return {**json.loads(report), "wall_seconds": seconds, "peak_host_bytes": 1024 * usage.ru_maxrss}
+
+
+def run(settings: Settings) -> tuple[Result, str]:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = settings.job_data or Path(temporary)
+        jobs = {shape: time_job(settings, data_of(settings, shape, folder)) for shape in settings.job_shapes}
+    phases = list(dict.fromkeys(phase for job in jobs.values() for phase in job["phases"]))
+    rows: list[list[object]] = [
+        [
+            shape,
+            f"{job['users'] / 1e6:.1f}M x {job['items'] / 1e6:.1f}M, {job['entries'] / 1e6:,.0f}M",
+            f"**{job['wall_seconds']:.1f}**",
+            *(f"{job['phases'].get(phase, 0):.1f}" for phase in phases),
+            f"{job['peak_host_bytes'] / 1e9:.1f}",
+        ]
+        for shape, job in jobs.items()
+    ]
+    header = ["Shape", "Users x items, entries", "Seconds", *map(str.capitalize, phases), "Host, GB"]
+    return {"jobs": jobs}, table(header, rows)
