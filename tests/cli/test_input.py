@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import bytes_of, ids_of, refusal, run, run_json
+from conftest import bytes_of, ids_of, refusal, rows_of, run, run_json
 
 ROWS = [(user, item, 0.5 + (user * item) % 9 / 2) for user in range(1, 9) for item in range(1, 7) if (user + item) % 3]
 TIME = 1424380312
@@ -217,3 +217,76 @@ def test_skipping_bad_rows_is_counted(clean):
     data = written("data.csv", CLEAN.replace("\n5,2,", "\n1,1,x\n2\n5,2,") + ",,3\n")
     assert "skipped 3 bad rows" in run("train", data, "--output", "model", "--skip-bad-rows", *QUICK).stderr
     assert bytes_of("model") == clean
+
+
+def predicted_pairs(*data, **options):
+    """The pairs as they were read, in their order."""
+    return [(row["user"], row["item"]) for row in rows_of(run("predict", "model", *data, **options).stdout)]
+
+
+def test_integer_ids_of_any_size_are_the_ids_of_their_text():
+    signed = [7, 0, -5, 99999999, 2**30, 2**63 - 1, -(2**63)]
+    unsigned = [7, 2**63, 2**64 - 1]
+    texts = ["7", "007", "-5", "-0", str(2**63), str(2**64)]
+    columns = [pa.array(signed), pa.array(unsigned, pa.uint64()), pa.array([-5, 3], pa.int8()), pa.array(texts)]
+    columns += [column.dictionary_encode() for column in columns]
+    Path("parts").mkdir()
+    for part, column in enumerate(columns):
+        pq.write_table(pa.table({"user": column, "item": column[::-1]}), f"parts/{part}.parquet")
+    pairs = [
+        (str(u), str(i))
+        for column in columns
+        for u, i in zip(column.to_pylist(), column[::-1].to_pylist(), strict=True)
+    ]
+    assert trained(written("data.csv", "user,item\n" + "".join(f"{u},{i}\n" for u, i in pairs))) == trained("parts")
+    assert ids_of("model", "user") == sorted({user for user, _ in pairs}, key=lambda text: (len(text), text))
+    assert predicted_pairs("parts") == pairs
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+def test_row_groups_of_many_files_keep_their_order(threads):
+    draw = random.Random(threads)
+    Path("parts").mkdir()
+    pairs = []
+    for part, (count, group) in enumerate([(300, 7), (40000, 20000), (1, 1), (500, 100), (900, 11)]):
+        rows = [(draw.randrange(2**40), f"i{draw.randrange(50)}", 1.0) for _ in range(count)]
+        pq.write_table(table(rows), f"parts/{part}.parquet", row_group_size=group)
+        pairs += [(str(user), item) for user, item, _ in rows]
+    trained("parts")
+    assert predicted_pairs("parts", "--threads", threads) == pairs
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_bad_rows_of_parquet_are_found_in_any_row_group(ranks):
+    rows = [(n % 50, f"i{n % 70}", 1.0 + n % 5) for n in range(50000)]
+    bad = {19999: (None, "i", None), 20003: (1, " ", 1.0), 20004: (1, None, 1.0), 49000: (-9, "lost", float("inf"))}
+    Path("parts").mkdir()
+    pq.write_table(table(rows[:10]), "parts/a.parquet")
+    pq.write_table(table([bad.get(n, row) for n, row in enumerate(rows)]), "parts/b.parquet", row_group_size=20000)
+    pq.write_table(table([(1, "a\nb", 1.0), rows[0]]), "parts/c.parquet")
+    assert "b.parquet, row 20000: the user id is empty" in refusal("train", "parts", "--output", "model", ranks=ranks)
+    warnings = run("train", "parts", "--output", "model", "--skip-bad-rows", *QUICK, ranks=ranks).stderr
+    assert "b.parquet: skipped 4 bad rows; the first is row 20000" in warnings
+    assert "c.parquet: skipped 1 bad row; the first is row 1: the item id holds a line break" in warnings
+    assert (len(ids_of("model", "user")), len(ids_of("model", "item"))) == (50, 70)
+
+
+def test_the_first_unreadable_file_is_named():
+    Path("parts").mkdir()
+    for part in range(8):
+        pq.write_table(table(ROWS, pa.float64() if part == 2 else None), f"parts/{part}.parquet")
+    written("parts/5.parquet", "PAR1")
+    assert "2.parquet: its ids are floating-point" in refusal("train", "parts", "--output", "model")
+
+
+@pytest.mark.parametrize(("shape", "id_type"), [("uuid", pa.string()), ("catalogue", pa.int64())])
+def test_generated_parts_hold_the_events_of_one_file(shape, id_type):
+    flags = ["generate", "--shape", shape, "--entries", 5000, "--output"]
+    made = run_json(*flags, "parts/")
+    assert run_json(*flags, "events.csv") == made
+    parts = pq.read_table("parts")
+    assert parts.schema.types == [id_type, id_type]
+    assert made == {"users": len(parts["user"].unique()), "items": len(parts["item"].unique()), "entries": 5000}
+    assert rows_of(Path("events.csv").read_text()) == [{k: str(v) for k, v in row.items()} for row in parts.to_pylist()]
+    assert "need a new or empty folder" in refusal(*flags, "parts")
+    assert "cannot write absent/parts" in refusal(*flags, "absent/parts")
