@@ -65,8 +65,11 @@ class ParquetFile {
   [[nodiscard]] std::unique_ptr<FileReader> open() const {
     const std::shared_ptr<arrow::io::RandomAccessFile> file =
         check_(arrow::io::ReadableFile::Open(sink_.path()));
+    // Otherwise every thread holds the whole of its row group's columns, as they are stored.
+    parquet::ReaderProperties streaming;
+    streaming.enable_buffered_stream();
     parquet::arrow::FileReaderBuilder builder;
-    check_(builder.Open(file, parquet::default_reader_properties(), metadata_));
+    check_(builder.Open(file, streaming, metadata_));
     parquet::ArrowReaderProperties properties;
     properties.set_pre_buffer(false);
     properties.set_batch_size(kBatchRows);
