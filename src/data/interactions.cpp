@@ -1,7 +1,9 @@
 #include "halfstep/interactions.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstring>
 
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
@@ -23,6 +25,20 @@ struct CodedBatch {
 
 std::size_t size_of(const IdSpan& ids) {
   return std::visit([](auto column) { return column.size(); }, ids);
+}
+
+/// Every id that is read passes through here, so it does not branch on each byte.
+bool holds_line_break(std::string_view id) {
+  // Most ids fit two words, which may overlap. Digits have a bit that line breaks lack.
+  if (std::array<std::uint32_t, 2> words{}; id.size() >= sizeof(words[0]) && id.size() <= sizeof(words)) {
+    constexpr std::uint32_t kDigitBits = 0x20202020;
+    std::memcpy(&words.front(), id.data(), sizeof(words[0]));
+    std::memcpy(&words.back(), &id[id.size() - sizeof(words[0])], sizeof(words[0]));
+    if ((words[0] & words[1] & kDigitBits) == kDigitBits) return false;
+  }
+  std::uint8_t breaks = 0;
+  for (const char byte : id) breaks |= byte == '\n' || byte == '\r' ? 1 : 0;
+  return breaks != 0;
 }
 
 /// `what` is "user" or "item".
@@ -55,10 +71,7 @@ NumberedIds number_ids(std::unique_ptr<IdDictionary> dictionary, std::span<const
 const char* id_fault(std::string_view id) {
   if (id.empty()) return "is empty";
   if (id.size() > kLongestId) return "is longer than 4096 bytes";
-  // Without an early exit, the loop is vectorised.
-  std::uint8_t breaks = 0;
-  for (const char byte : id) breaks |= byte == '\n' || byte == '\r' ? 1 : 0;
-  return breaks != 0 ? "holds a line break" : nullptr;
+  return holds_line_break(id) ? "holds a line break" : nullptr;
 }
 
 const char* value_fault(double value) {

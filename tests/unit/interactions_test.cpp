@@ -20,6 +20,17 @@ std::string rows_of(const Interactions& data) {
   return rows;
 }
 
+TEST(IdFault, FindsALineBreakAtAnyPlace) {
+  for (std::size_t size = 1; size < 40; ++size) {
+    EXPECT_EQ(id_fault(std::string(size, '7')), nullptr);
+    EXPECT_EQ(id_fault(std::string(size, 'A')), nullptr);
+    for (std::size_t at = 0; at < size; ++at) {
+      for (const char* end : {"\n", "\r"})
+        EXPECT_STREQ(id_fault(std::string(size, '7').replace(at, 1, end)), "holds a line break");
+    }
+  }
+}
+
 TEST(InteractionsBuilder, TakesAnIntegerAndItsTextForOneId) {
   const std::array<std::int64_t, 3> users{7, -5, std::numeric_limits<std::int64_t>::min()};
   const std::array<std::uint64_t, 3> items{0, 1ULL << 63, ~0ULL};
