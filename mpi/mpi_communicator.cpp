@@ -8,6 +8,7 @@
 #include "comm/collectives.hpp"
 #include "device/backend.hpp"
 #include "halfstep/job.hpp"
+#include "halfstep/option_tables.hpp"
 #include "mpi/gpu_exchange.hpp"
 
 namespace halfstep {
@@ -134,7 +135,7 @@ int from_environment(const char* name) {
 }  // namespace
 
 std::shared_ptr<Communicator> join_job(const JobOptions& options) {
-  if (!(options.deadline_seconds > 0)) refuse("--deadline must be above 0, not {}", options.deadline_seconds);
+  check_ranges_of(options);
   const bool by_mpirun = from_environment("OMPI_COMM_WORLD_SIZE") > 0;
   const bool launched = by_mpirun || from_environment("PMIX_RANK") >= 0 || from_environment("PMI_RANK") >= 0;
   int rank = 0;

@@ -14,6 +14,7 @@
 #include "comm/collectives.hpp"
 #include "context/gpu_choice.hpp"
 #include "device/backends.hpp"
+#include "halfstep/option_tables.hpp"
 
 namespace halfstep {
 
@@ -79,8 +80,7 @@ Context::Context(const ContextOptions& options, std::shared_ptr<Communicator> ra
   Communicator& job = *communicator_;
   Platform platform;
   collectively(job, [&] {
-    if (options.threads < 0 || options.threads > 4096)
-      refuse("--threads must be from 0 to 4096, not {}", options.threads);
+    check_ranges_of(options);
     if (options.device != Device::kCpu) platform = find_platform();
   });
   const std::vector<RankView> views = views_of_all(job, platform);

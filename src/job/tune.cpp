@@ -3,9 +3,9 @@
 
 #include "halfstep/tune.hpp"
 
-#include "base/fail.hpp"
 #include "base/stopwatch.hpp"
 #include "comm/collectives.hpp"
+#include "halfstep/option_tables.hpp"
 #include "halfstep/split.hpp"
 #include "job/training_set.hpp"
 
@@ -100,11 +100,7 @@ Tuning tune(Context& context, const Interactions& data, const TrainOptions& star
   const ThreadScope threads(context.threads());
   Split parts;
   collectively(context.communicator(), [&] {
-    if (options.trials < 1) refuse("--trials must be at least 1, not {}", options.trials);
-    if (options.max_factors < 1 || options.max_factors > kMostFactors)
-      refuse("--max-factors must be from 1 to {}, not {}", kMostFactors, options.max_factors);
-    if (!(options.validation_fraction > 0 && options.validation_fraction < 1))
-      refuse("--validation-fraction must be between 0 and 1, not {}", options.validation_fraction);
+    check_ranges_of(options);
     // `split` draws by the same hash, so with its seed the pairs
     // that it left for training would all stay there.
     parts = split(data, {SplitBy::kRandom, options.validation_fraction, ~start.seed});
