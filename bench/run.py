@@ -11,11 +11,11 @@ import host_memory
 import jobs
 import large
 import scaling
-import stages
 from common import Settings
 
 import als
 import sequence
+import stages
 
 PARTS = {part.__name__: part for part in (als, jobs, cpu, scaling, host_memory, large, stages, sequence)}
 
