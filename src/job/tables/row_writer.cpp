@@ -9,6 +9,8 @@ namespace {
 RowTable::Cell cell_of(std::string_view id) { return std::string(id); }
 RowTable::Cell cell_of(Index number) { return number; }
 RowTable::Cell cell_of(double number) { return number; }
+/// Only ids are this wide.
+RowTable::Cell cell_of(std::int64_t id) { return std::to_string(id); }
 RowTable::Cell cell_of(std::span<const float> /*list*/) { fail("a list cannot be returned as a cell"); }
 
 }  // namespace
