@@ -33,6 +33,8 @@ Validation::Validation(Context& context, const ModelPart& part, Index first_user
 
 Metrics Validation::measure(const Als& als) {
   Communicator& ranks = context_.communicator();
+  // The trials of a search differ in this.
+  own_.options.factors = als.factors(Axis::kUsers).rows().factors;
   Side users = als.factors(Axis::kUsers).collect(ranks, cuts_);
   Side items = als.factors(Axis::kItems).collect(ranks);
   own_.users.factors = std::move(users.factors);

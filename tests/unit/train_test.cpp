@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <random>
+#include <set>
 
 #include "tests/support/reference.hpp"
 #include "tests/support/support.hpp"
@@ -172,6 +173,24 @@ TEST_P(Train, StartsFromSmallNormalFactorsAndADefaultAlpha) {
   EXPECT_NEAR(std::sqrt(squares / 30000), 0.01, 2e-4);
   EXPECT_LT(relative_error(model.users.factors, train(cpu_context(), sample(), options).users.factors), 1e-5);
   EXPECT_NEAR(model.options.alpha.value(), 0.7 / std::sqrt(9000.0 / 300 / 120), 1e-9);
+}
+
+TEST_P(Train, EveryTrialScoresAsItsOptionsDoAlone) {
+  for (const Feedback feedback : {Feedback::kExplicit, Feedback::kImplicit}) {
+    TrainOptions start = with(feedback, 8);
+    start.iterations = 3;
+    const Tuning tuning = tune(context(), sample(), start, {.trials = 20, .max_factors = 16});
+    const Split parts = split(sample(), {.seed = ~start.seed});
+    std::set<int> sizes;
+    for (const Trial& trial : tuning.trials) {
+      const Metrics alone =
+          train(context(), parts.train, trial.options, {}, {parts.test}).kept().validation.value();
+      EXPECT_EQ(trial.metrics.merit(), alone.merit()) << trial.options.factors;
+      EXPECT_EQ(trial.metrics.ndcg, alone.ndcg) << trial.options.factors;
+      sizes.insert(trial.options.factors);
+    }
+    EXPECT_GT(sizes.size(), 1);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Train, every_setup(), setup_name);
