@@ -11,9 +11,8 @@ namespace halfstep {
 /// step, and nothing may wait for them again. MPI and NCCL share one.
 class Deadline {
  public:
-  explicit Deadline(double seconds) : seconds_(seconds) {}
+  Deadline(double seconds, bool& given_up) : seconds_(seconds), given_up_(given_up) {}
 
-  [[nodiscard]] bool given_up() const { return given_up_; }
   void give_up() { given_up_ = true; }
   void check_in_step() const {
     if (given_up_) fail("the job has lost a rank, and cannot go on");
@@ -43,7 +42,7 @@ class Deadline {
 
  private:
   double seconds_;
-  bool given_up_ = false;
+  bool& given_up_;
 };
 
 }  // namespace halfstep

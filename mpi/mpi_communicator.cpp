@@ -27,13 +27,14 @@ bool mpi_says(int (*ask)(int*)) {
 /// it.
 class MpiUse {
  public:
-  /// MPI is the whole process's, so this is too.
+  /// MPI is the whole process's, so these two are too.
   static std::shared_ptr<MpiUse> join() {
     static std::weak_ptr<MpiUse> current;
     std::shared_ptr<MpiUse> use = current.lock();
     if (!use) current = use = std::make_shared<MpiUse>();
     return use;
   }
+  static inline bool lost_a_rank = false;
 
   MpiUse() : started_here_(!mpi_says(MPI_Initialized)) {
     if (mpi_says(MPI_Finalized))
@@ -52,8 +53,6 @@ class MpiUse {
     if (started_here_ && !lost_a_rank && !mpi_says(MPI_Finalized)) MPI_Finalize();
   }
 
-  bool lost_a_rank = false;
-
  private:
   bool started_here_;
 };
@@ -63,17 +62,16 @@ class MpiUse {
 class MpiCommunicator final : public Communicator {
  public:
   MpiCommunicator(std::shared_ptr<MpiUse> use, int rank, int size, const JobOptions& options)
-      : Communicator(rank, size, kPieceBytes), use_(std::move(use)), deadline_(options.deadline_seconds) {
-    MPI_Comm_dup(MPI_COMM_WORLD, &world_);
+      : Communicator(rank, size, kPieceBytes),
+        use_(std::move(use)),
+        deadline_(options.deadline_seconds, MpiUse::lost_a_rank) {
+    MPI_Comm_idup(MPI_COMM_WORLD, &world_, request());
+    finish("start-up");
     MPI_Comm_set_errhandler(world_, MPI_ERRORS_ARE_FATAL);
   }
 
   ~MpiCommunicator() override {
-    if (deadline_.given_up()) {
-      use_->lost_a_rank = true;
-    } else if (!mpi_says(MPI_Finalized)) {
-      MPI_Comm_free(&world_);
-    }
+    if (!MpiUse::lost_a_rank && !mpi_says(MPI_Finalized)) MPI_Comm_free(&world_);
   }
 
   [[noreturn]] void abort(int status) override {

@@ -70,7 +70,7 @@ void lose_a_rank(const ContextOptions& options) {
   } catch (const Error& error) {
     std::fprintf(stderr, "%s\n", error.what());
   }
-  train_and_print(context);
+  join_job();
 }
 
 }  // namespace
