@@ -46,18 +46,23 @@ using IdSpan = std::variant<std::span<const std::string_view>, std::span<const s
                             std::span<const std::uint64_t>>;
 
 /// Equally long columns. Without `values` every value is 1. `times` is given in every batch or in none.
-template <class Column>
-struct BatchOf {
-  Column users;
-  Column items;
+struct Batch {
+  std::span<const std::string_view> users;
+  std::span<const std::string_view> items;
   std::span<const float> values;
   std::span<const double> times;
   /// Batches are put in the order of this.
   std::uint64_t position = 0;
 };
 
-using Batch = BatchOf<std::span<const std::string_view>>;
-using TypedBatch = BatchOf<IdSpan>;
+/// The same, with ids of either kind.
+struct TypedBatch {
+  IdSpan users;
+  IdSpan items;
+  std::span<const float> values;
+  std::span<const double> times;
+  std::uint64_t position = 0;
+};
 
 /// Turns columns of ids into Interactions. Several threads may add at once.
 class InteractionsBuilder {

@@ -99,7 +99,12 @@ std::string run_training(SharedContext& shared, Interactions& data, nb::handle f
 std::string run_tuning(SharedContext& shared, Interactions& data, nb::handle flags, const nb::dict& stages,
                        const nb::dict& keywords, nb::handle callback) {
   auto job = job_of<TuningJob>(data, flags, stages);
-  read_keywords(keywords, joined({table_of(job.destination), table_of(job.search)}), "tune()");
+  OptionTable own = joined({table_of(job.destination), table_of(job.search)});
+  const OptionTable of_command = table_of(job);
+  std::erase_if(own, [&](const Option& option) {
+    return std::ranges::count(of_command, option.name, &Option::name) == 0;
+  });
+  read_keywords(keywords, own, "tune()");
   return run(shared, std::move(job), callback);
 }
 

@@ -101,8 +101,7 @@ std::string Option::range_text() const {
   if (std::isfinite(least)) ends.push_back(fmt::format("{} {:g}", open_below ? "above" : "at least", least));
   if (std::isfinite(most)) ends.push_back(fmt::format("{} {:g}", open_above ? "below" : "at most", most));
   if (ends.size() < 2 || open_below || open_above) return fmt::to_string(fmt::join(ends, " and "));
-  return fmt::format("from {:g} to {}{:g}", least, field.kind == OptionKind::kNumber ? "" : "the limit of ",
-                     most);
+  return fmt::format("from {:g} to {}{:g}", least, most == kMostFactors ? "the limit of " : "", most);
 }
 
 void Option::parse(std::span<const std::string> texts) const {

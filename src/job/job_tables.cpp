@@ -63,8 +63,9 @@ OptionTable table_of(TrainingJob& job) {
       {"validation", job.validation.paths, "Held-out interactions to score after each iteration",
        kValidation},
       {"patience", job.patience,
-       "Stop after N iterations that score no better, and keep the best; 0 keeps the last", kValidation},
-      {"k", job.k, "The length of the ranked lists in validation", kValidation},
+       "Stop after N iterations that score no better, and keep the best; 0 keeps the last", kValidation,
+       {{.least = 0}}},
+      {"k", job.k, "The length of the ranked lists in validation", kValidation, {{.least = 1}}},
       {"warm-start", job.warm_start.folder, "Start from this model's factors, for the ids that it has",
        kOtherModels},
       {"align-to", job.align_to.folder, "Rotate the result onto this model, as `align` does", kOtherModels},
@@ -121,7 +122,7 @@ OptionTable table_of(EvaluationJob& job) {
   const OptionTable own{
       model_argument(job.model),
       argument("test", job.test.paths, "Files or folders of held-out interactions"),
-      {"k", job.k, "The length of the ranked lists"},
+      {"k", job.k, "The length of the ranked lists", kCommon, {{.least = 1}}},
   };
   return joined({own, table_of(job.test.reading)});
 }
