@@ -17,14 +17,14 @@ std::vector<Offset> starts_of(Offset parts, const SizeOf& size_of) {
   return starts;
 }
 
-/// Cuts [0, count) into stretches of one length, for work that passes over the same parts twice.
-class Stretches {
+/// Cuts [0, count) into blocks of one length, for work that passes over the same parts twice.
+class Blocks {
  public:
-  explicit Stretches(Offset count, Offset length = kEntryBlock) : count_(count), length_(length) {}
+  explicit Blocks(Offset count, Offset length = kEntryBlock) : count_(count), length_(length) {}
 
   [[nodiscard]] Offset size() const { return ceil_div(count_, length_); }
-  [[nodiscard]] Offset begin(Offset stretch) const { return stretch * length_; }
-  [[nodiscard]] Offset end(Offset stretch) const { return std::min(count_, begin(stretch + 1)); }
+  [[nodiscard]] Offset begin(Offset block) const { return block * length_; }
+  [[nodiscard]] Offset end(Offset block) const { return std::min(count_, begin(block + 1)); }
 
  private:
   Offset count_;

@@ -11,16 +11,16 @@ DenseIds::DenseIds(IdCode limit, std::span<const std::span<IdCode>> columns)
   parallel_for(words_.size(), kEntryBlock, [&](std::size_t word) { words_[word] = {}; });
   parallel_for(columns.size(), 1, [&](std::size_t column) { mark(columns[column], limit); });
 
-  const Stretches stretches(std::ssize(words_));
-  const std::vector<Offset> first_rows = starts_of(stretches.size(), [&](Offset stretch) {
+  const Blocks blocks(std::ssize(words_));
+  const std::vector<Offset> first_rows = starts_of(blocks.size(), [&](Offset block) {
     Index rows = 0;
-    for (Offset word = stretches.begin(stretch); word < stretches.end(stretch); ++word)
+    for (Offset word = blocks.begin(block); word < blocks.end(block); ++word)
       words_[word].first_row = std::exchange(rows, rows + count_bits(words_[word].bits));
     return rows;
   });
-  parallel_for(stretches.size(), 1, [&](Offset stretch) {
-    for (Offset word = stretches.begin(stretch); word < stretches.end(stretch); ++word)
-      words_[word].first_row += static_cast<Index>(first_rows[stretch]);
+  parallel_for(blocks.size(), 1, [&](Offset block) {
+    for (Offset word = blocks.begin(block); word < blocks.end(block); ++word)
+      words_[word].first_row += static_cast<Index>(first_rows[block]);
   });
 }
 
@@ -37,9 +37,9 @@ void DenseIds::mark(std::span<const IdCode> codes, IdCode limit) {
 }
 
 Ids DenseIds::spelled() const {
-  const Stretches stretches(std::ssize(words_), kEntryBlock / kWordBits);
-  return spell_ids(stretches.size(), [&](Offset stretch, const auto& add) {
-    for (Offset word = stretches.begin(stretch); word < stretches.end(stretch); ++word) {
+  const Blocks blocks(std::ssize(words_), kEntryBlock / kWordBits);
+  return spell_ids(blocks.size(), [&](Offset block, const auto& add) {
+    for (Offset word = blocks.begin(block); word < blocks.end(block); ++word) {
       for (std::uint32_t bits = words_[word].bits; bits != 0; bits &= bits - 1)
         add(text_of(fmt::format_int(word * kWordBits + std::countr_zero(bits))));
     }

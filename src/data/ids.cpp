@@ -38,21 +38,21 @@ std::vector<Cut> cut_alike(const Ids& first, const Ids& second) {
 Ids::Ids(std::string lines) : lines_(std::move(lines)) {
   if (!lines_.empty() && lines_.back() != '\n') refuse("the last id has no line end");
   constexpr Offset kStretchBytes = 1 << 20;
-  const Stretches stretches(std::ssize(lines_), kStretchBytes);
-  const auto bytes_of = [&](Offset stretch) {
-    return std::string_view(lines_).substr(stretches.begin(stretch), kStretchBytes);
+  const Blocks blocks(std::ssize(lines_), kStretchBytes);
+  const auto bytes_of = [&](Offset block) {
+    return std::string_view(lines_).substr(blocks.begin(block), kStretchBytes);
   };
-  const std::vector<Offset> first_rows = starts_of(
-      stretches.size(), [&](Offset stretch) { return std::ranges::count(bytes_of(stretch), '\n'); });
+  const std::vector<Offset> first_rows =
+      starts_of(blocks.size(), [&](Offset block) { return std::ranges::count(bytes_of(block), '\n'); });
   constexpr Index kMost = std::numeric_limits<Index>::max();
   if (first_rows.back() > kMost) refuse("there are more than {} ids", kMost);
 
   ends_.resize(first_rows.back());
-  parallel_for(stretches.size(), 1, [&](Offset stretch) {
-    const std::string_view bytes = bytes_of(stretch);
-    Offset row = first_rows[stretch];
+  parallel_for(blocks.size(), 1, [&](Offset block) {
+    const std::string_view bytes = bytes_of(block);
+    Offset row = first_rows[block];
     for (std::size_t end = bytes.find('\n'); end != std::string_view::npos; end = bytes.find('\n', end + 1))
-      ends_[row++] = stretches.begin(stretch) + end;
+      ends_[row++] = blocks.begin(block) + end;
   });
   parallel_for(size(), kEntryBlock, [&](Index row) {
     if (row > 0 && !precedes((*this)[row - 1], (*this)[row])) refuse("id {} is out of order", row + 1);

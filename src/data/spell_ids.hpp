@@ -35,9 +35,9 @@ Ids spell_ids(Offset parts, const Spell& spell) {
 /// The same where `spell(i, add)` adds the ids, if any, of each i in [0, count).
 template <class Spell>
 Ids spell_each(Offset count, const Spell& spell) {
-  const Stretches stretches(count);
-  return spell_ids(stretches.size(), [&](Offset stretch, const auto& add) {
-    for (Offset i = stretches.begin(stretch), end = stretches.end(stretch); i < end; ++i) spell(i, add);
+  const Blocks blocks(count);
+  return spell_ids(blocks.size(), [&](Offset block, const auto& add) {
+    for (Offset i = blocks.begin(block), end = blocks.end(block); i < end; ++i) spell(i, add);
   });
 }
 

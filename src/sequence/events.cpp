@@ -15,7 +15,7 @@ Events::Events(const Interactions& data, bool file_order) : items(data.entries.s
                   [&](Offset i) { return data.entries[i].user; });
   offsets = by_user.offsets();
   Array<Offset> order(items.size());
-  by_user.fill([&](Offset i, Offset place) { order[place] = i; });
+  by_user.fill([&](Offset i, Offset index) { order[index] = i; });
   parallel_for(data.users.size(), kRowBlock, [&](Index user) {
     const std::span own(order.begin() + offsets[user], order.begin() + offsets[user + 1]);
     if (!file_order) std::ranges::stable_sort(own, {}, [&](Offset i) { return data.times[i]; });

@@ -45,13 +45,13 @@ class Trainer {
         options_(options),
         items_(inputs.rows),
         noise_(options.loss == SequenceLoss::kNce ? options.noise_samples : 0),
-        chunk_(Offset{options.batch} *
-               std::max<Offset>(1, (1 << 22) / (Offset{options.batch} * options.window + noise_))),
+        events_at_once_(Offset{options.batch} *
+                        std::max<Offset>(1, (1 << 22) / (Offset{options.batch} * options.window + noise_))),
         algebra_(context),
         network_(context, options, inputs),
-        windows_(context, chunk_, options.window),
-        candidates_(context, chunk_ + chunk_ / options.batch * noise_, 1),
-        losses_(context, chunk_, 1) {
+        windows_(context, events_at_once_, options.window),
+        candidates_(context, events_at_once_ + events_at_once_ / options.batch * noise_, 1),
+        losses_(context, events_at_once_, 1) {
     network_.initialize(shares_of(events, items_));
     for (std::size_t user = 0; user + 1 < events.offsets.size(); ++user) {
       const Offset count = events.offsets[user + 1] - events.offsets[user];
@@ -90,12 +90,12 @@ class Trainer {
  private:
   enum class Learn : std::uint8_t { kNo, kYes };
 
-  /// Returns the mean loss. The device is given a chunk of batches at a time,
+  /// Returns the mean loss. The device is given several batches at a time,
   /// and is not waited for within it.
   double pass(std::span<const Events::Moment> examples, std::uint64_t key, Learn learn) {
     double total = 0;
-    for (Offset first = 0; first < std::ssize(examples); first += chunk_) {
-      const Offset count = std::min(chunk_, std::ssize(examples) - first);
+    for (Offset first = 0; first < std::ssize(examples); first += events_at_once_) {
+      const Offset count = std::min(events_at_once_, std::ssize(examples) - first);
       stage(examples.subspan(first, count), draw(~key, first));
       for (Offset at = 0; at < count; at += options_.batch) {
         const Offset rows = std::min<Offset>(options_.batch, count - at);
@@ -140,7 +140,7 @@ class Trainer {
   Offset items_;
   Offset noise_;
   /// Examples, in whole batches.
-  Offset chunk_;
+  Offset events_at_once_;
   Algebra<float> algebra_;
   NextItemNetwork<float> network_;
   Matrix<Index> windows_;

@@ -62,9 +62,7 @@ TEST(IdDictionary, NumbersEachKindOfId) {
     expect_numbered(draw_ids(100'000, 80'000, {way}));
 }
 
-TEST(IdDictionary, NumbersDenseIdsOverManyStretches) {
-  expect_numbered(draw_ids(300'000, 5'000'000, {dense}));
-}
+TEST(IdDictionary, NumbersDenseIdsOverManyBlocks) { expect_numbered(draw_ids(300'000, 5'000'000, {dense})); }
 
 TEST(IdDictionary, MergesKindsOnAnyThreads) {
   for (const int threads : {1, 16}) {

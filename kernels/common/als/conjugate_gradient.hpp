@@ -4,9 +4,9 @@
 //
 // A Team is whatever works on one system: a CPU thread, or a block of GPU threads. It provides
 //   Packet    what one operation works on: a float, or a SIMD vector of them
-//   Vector    this thread's packets of a vector, indexed by slot
-//   each(f)   calls f(slot) for this thread's slots
-//   sum(f)    adds the Quad<Packet> f(slot) over the whole team; every thread gets the same Quad<float>
+//   Vector    this thread's packets of a vector
+//   each(f)   calls f(i) for each i of this thread's packets
+//   sum(f)    adds the Quad<Packet> f(i) over the whole team; every thread gets the same Quad<float>
 //   sum(f, d) the same, with each thread's float d added to the fourth
 // Components past the system's size must be zero in every vector.
 
@@ -38,7 +38,7 @@ struct CgOutcome {
 /// Whether a product with the matrix costs about as much as a reduction, or far more.
 enum class Product : std::uint8_t { kCheap, kCostly };
 
-/// Improves x, given r = b - Ax, multiply(v, out) for out = Av, and precondition(slot, r) for a diagonal M^-1
+/// Improves x, given r = b - Ax, multiply(v, out) for out = Av, and precondition(i, r) for a diagonal M^-1
 /// r. The threads' `constant`s add up to the loss at x = 0.
 ///
 /// This is Chronopoulos and Gear's arrangement, in which a step's dot products share one reduction. It learns

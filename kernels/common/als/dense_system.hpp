@@ -16,7 +16,7 @@ HALFSTEP_SHARED void solve_dense_system(Team& team, const Multiply& multiply, co
   team.load(systems.right_sides + system * systems.size, b);
   multiply(x, r);
   team.each([&](int i) { r[i] = b[i] - r[i]; });
-  const auto identity = [](int /*slot*/, const Team::Packet& residual) { return residual; };
+  const auto identity = [](int /*packet*/, const Team::Packet& residual) { return residual; };
   conjugate_gradient<Product::kCostly>(team, multiply, identity, b, x, r, 0, CgLimits(options));
   team.store(x, solution);
 }

@@ -11,9 +11,9 @@ Csr CpuBackend::compress(std::span<const Entry> entries, const CsrShape& shape) 
   Csr matrix{{*this, rows.offsets()}, {*this, entries.size()}, {*this, entries.size()}};
   Index* columns = matrix.columns.data();
   float* values = matrix.values.data();
-  rows.fill([&](Offset i, Offset place) {
-    columns[place] = shape.column_of(entries[i]);
-    values[place] = entries[i].value;
+  rows.fill([&](Offset i, Offset index) {
+    columns[index] = shape.column_of(entries[i]);
+    values[index] = entries[i].value;
   });
 
   const Array<Offset>& offsets = rows.offsets();
@@ -23,10 +23,10 @@ Csr CpuBackend::compress(std::span<const Entry> entries, const CsrShape& shape) 
       cells.clear();
       for (Offset i = offsets[row]; i < offsets[row + 1]; ++i) cells.emplace_back(columns[i], values[i]);
       std::ranges::sort(cells, {}, &std::pair<Index, float>::first);
-      Offset place = offsets[row];
+      Offset index = offsets[row];
       for (const auto& [column, value] : cells) {
-        columns[place] = column;
-        values[place++] = value;
+        columns[index] = column;
+        values[index++] = value;
       }
     }
   });

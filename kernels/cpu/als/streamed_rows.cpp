@@ -83,7 +83,7 @@ class StreamingTeam : public ThreadTeam {
   void prefetch(Offset first, int count) const {
     if (first + count > problem_.entries.offsets[problem_.entries.rows]) return;
     for (Offset entry = first; entry < first + count; ++entry) {
-      for (Offset i = 0; i < slots(); i += 2) __builtin_prefetch(fixed_row(entry) + i * kLanes);
+      for (Offset i = 0; i < packets(); i += 2) __builtin_prefetch(fixed_row(entry) + i * kLanes);
     }
   }
 

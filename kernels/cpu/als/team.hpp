@@ -14,14 +14,14 @@ class ThreadTeam {
   // Two spare packets keep the vectors on a stack from falling into the same cache sets.
   using Vector = Packet[kMostFactors / kLanes + 2];
 
-  explicit ThreadTeam(int size) : size_(size), slots_(ceil_div(size, kLanes)) {}
+  explicit ThreadTeam(int size) : size_(size), packets_(ceil_div(size, kLanes)) {}
 
-  [[nodiscard]] int slots() const { return slots_; }
+  [[nodiscard]] int packets() const { return packets_; }
   [[nodiscard]] static bool leads() { return true; }
 
   template <class Step>
   void each(const Step& step) const {
-    for (int i = 0; i < slots_; ++i) step(i);
+    for (int i = 0; i < packets_; ++i) step(i);
   }
 
   template <class Term>
@@ -32,7 +32,7 @@ class ThreadTeam {
   }
 
   void load(const float* from, Vector& vector) const {
-    vector[slots_ - 1] = Packet{};
+    vector[packets_ - 1] = Packet{};
     std::memcpy(vector, from, size_ * sizeof(float));
   }
 
@@ -40,7 +40,7 @@ class ThreadTeam {
 
  private:
   int size_;
-  int slots_;
+  int packets_;
 };
 
 }  // namespace halfstep::cpu

@@ -76,7 +76,7 @@ class ShortRow {
 
  private:
   static constexpr int kEights = kLength / 8;
-  static constexpr int kChunksInFlight = 8 / kEights;
+  static constexpr int kLoadsInFlight = 8 / kEights;
 
   [[nodiscard]] __device__ const __half* table_row(Index column) const {
     return static_cast<const __half*>(problem_.fixed.data) + Offset{column} * problem_.solved.stride;
@@ -92,7 +92,7 @@ class ShortRow {
     for (int i = 0; i < kEights; ++i) rows[i] = table_row(from_lane(own_column, i * 8 + group));
 
     float sums[kEights / 2][kEights][4] = {};
-#pragma unroll kChunksInFlight
+#pragma unroll kLoadsInFlight
     for (int first = 0; first < problem_.solved.stride; first += 32) {
       const int factor = first + member * 8;
       uint4 z[kEights];

@@ -11,13 +11,13 @@ struct alignas(16) TeamScratch {
   float halves[2][128];
 };
 
-/// The Team of conjugate_gradient.hpp as a block whose threads each hold kSlots components in registers.
+/// The Team of conjugate_gradient.hpp as a block whose threads each hold kPackets components in registers.
 /// kWarps is the block's number of warps, or 0 if that is known only at run time.
-template <int kSlots, int kWarps = 0>
+template <int kPackets, int kWarps = 0>
 class BlockTeam {
  public:
   using Packet = float;
-  using Vector = float[kSlots];
+  using Vector = float[kPackets];
 
   __device__ explicit BlockTeam(TeamScratch& scratch) : scratch_(scratch) {}
 
@@ -27,7 +27,7 @@ class BlockTeam {
   template <class Step>
   __device__ static void each(const Step& step) {
 #pragma unroll
-    for (int i = 0; i < kSlots; ++i) step(i);
+    for (int i = 0; i < kPackets; ++i) step(i);
   }
 
   template <class Term>
@@ -35,7 +35,7 @@ class BlockTeam {
     Quad<float> own = term(0);
     own.d += own_d;  // adding -0 compiles to nothing
 #pragma unroll
-    for (int i = 1; i < kSlots; ++i) own += term(i);
+    for (int i = 1; i < kPackets; ++i) own += term(i);
     return add_over_block(own);
   }
 
@@ -49,9 +49,9 @@ class BlockTeam {
   }
 
   /// Threads that `give` write one of 128 floats. All may read them until the exchange after the next.
-  __device__ const float4* exchange(bool give, int place, float value) {
+  __device__ const float4* exchange(bool give, int index, float value) {
     turn_ ^= 1;
-    if (give) scratch_.halves[turn_][place] = value;
+    if (give) scratch_.halves[turn_][index] = value;
     __syncthreads();
     return reinterpret_cast<const float4*>(scratch_.halves[turn_]);
   }
@@ -62,14 +62,14 @@ class BlockTeam {
 };
 
 /// A BlockTeam whose vectors have `size` components, dealt to the threads in turn.
-template <int kSlots>
-class StridedTeam : public BlockTeam<kSlots> {
+template <int kPackets>
+class StridedTeam : public BlockTeam<kPackets> {
  public:
-  using Vector = BlockTeam<kSlots>::Vector;
+  using Vector = BlockTeam<kPackets>::Vector;
 
-  __device__ StridedTeam(TeamScratch& scratch, int size) : BlockTeam<kSlots>(scratch), size_(size) {}
+  __device__ StridedTeam(TeamScratch& scratch, int size) : BlockTeam<kPackets>(scratch), size_(size) {}
 
-  /// vector[slot] = value_of(component)
+  /// vector[packet] = value_of(component)
   template <class ValueOf>
   __device__ void fill(Vector& vector, const ValueOf& value_of) const {
     this->each([&](int i) { vector[i] = component(i) < size_ ? value_of(component(i)) : 0; });
@@ -86,7 +86,7 @@ class StridedTeam : public BlockTeam<kSlots> {
   }
 
  private:
-  __device__ static int component(int slot) { return thread_index() + slot * block_threads(); }
+  __device__ static int component(int packet) { return thread_index() + packet * block_threads(); }
 
   int size_;
 };

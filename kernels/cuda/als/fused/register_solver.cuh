@@ -48,7 +48,7 @@ class RegisterSolver {
     const auto multiply = [&](const Team::Vector& v, Team::Vector& out) {
       out[0] = gram_unit * times_gram(sums, v[0]) + diagonal * v[0];
     };
-    const auto precondition = [&](int /*slot*/, float residual) { return inverse * residual; };
+    const auto precondition = [&](int /*packet*/, float residual) { return inverse * residual; };
     Team::Vector r;
     multiply(x, r);
     r[0] = b[0] - r[0];
