@@ -9,6 +9,16 @@
 #include "kernels/cpu/simd.hpp"
 
 namespace halfstep::cpu {
+namespace {
+
+class ImmediateCopies final : public CopyQueue {
+ public:
+  void copy(void* to, const void* from, std::size_t bytes) override { parallel_copy(to, from, bytes); }
+  void follow_device() override {}
+  void lead_device() override {}
+};
+
+}  // namespace
 
 void find_instructions(Platform& platform) { platform.cpu_instructions = has_avx2() ? "AVX2" : "baseline"; }
 
@@ -22,7 +32,11 @@ void CpuBackend::download(void* host, const void* device, std::size_t bytes) {
   parallel_copy(host, device, bytes);
 }
 
-void CpuBackend::zero(void* device, std::size_t bytes) { std::memset(device, 0, bytes); }
+void CpuBackend::zero(void* device, std::size_t bytes) { parallel_zero(device, bytes); }
+
+void CpuBackend::copy(void* to, const void* from, std::size_t bytes) { parallel_copy(to, from, bytes); }
+
+std::unique_ptr<CopyQueue> CpuBackend::make_copy_queue() { return std::make_unique<ImmediateCopies>(); }
 
 void CpuBackend::copy_rows(Pitched to, Pitched from, std::size_t row_bytes, std::size_t rows) {
   for (std::size_t row = 0; row < rows; ++row)

@@ -10,6 +10,8 @@ class CpuBackend final : public Backend {
   void upload(void* device, const void* host, std::size_t bytes) override;
   void download(void* host, const void* device, std::size_t bytes) override;
   void zero(void* device, std::size_t bytes) override;
+  void copy(void* to, const void* from, std::size_t bytes) override;
+  std::unique_ptr<CopyQueue> make_copy_queue() override;
   void copy_rows(Pitched to, Pitched from, std::size_t row_bytes, std::size_t rows) override;
   void wait() override {}
   std::shared_ptr<void> allocate_pinned(std::size_t bytes) override {
@@ -38,8 +40,8 @@ class CpuBackend final : public Backend {
 
  private:
   BackendMatrices make_matrix_kernels() override;
-  void* allocate(std::size_t bytes) override { return detail::allocate_host(bytes); }
-  void release(void* device) noexcept override { detail::free_host(device); }
+  void* allocate(std::size_t bytes, Home /*home*/) override { return detail::allocate_host(bytes); }
+  void release(void* data, Home /*home*/) noexcept override { detail::free_host(data); }
 };
 
 }  // namespace halfstep::cpu

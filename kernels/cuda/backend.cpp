@@ -10,6 +10,22 @@ namespace {
 // staged here instead, in pieces of this size and by all threads, while the GPU moves the piece before.
 constexpr std::size_t kStageBytes = std::size_t{16} << 20;
 
+class StreamOfCopies final : public CopyQueue {
+ public:
+  explicit StreamOfCopies(cudaStream_t main) : main_(main) {}
+  ~StreamOfCopies() override { cudaStreamSynchronize(side_.get()); }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, side_.get()), "copying a batch");
+  }
+  void follow_device() override { static_cast<void>(side_.fork(main_)); }
+  void lead_device() override { side_.join(main_); }
+
+ private:
+  cudaStream_t main_;
+  SideStream side_;
+};
+
 }  // namespace
 
 CudaBackend::CudaBackend(int gpu, bool portable_kernels) : gpu_(gpu), portable_kernels_(portable_kernels) {
@@ -44,8 +60,12 @@ std::size_t CudaBackend::free_bytes() const {
   return free;
 }
 
-void* CudaBackend::allocate(std::size_t bytes) {
+void* CudaBackend::allocate(std::size_t bytes, Home home) {
   void* memory = nullptr;
+  if (home == Home::kHost) {
+    check(cudaMallocHost(&memory, bytes), "pinning host memory");
+    return memory;
+  }
   const cudaError_t status = cudaMalloc(&memory, bytes);
   if (status == cudaErrorMemoryAllocation) {
     fail("out of GPU memory: {} more bytes are needed and {} are free", bytes, free_bytes());
@@ -55,17 +75,35 @@ void* CudaBackend::allocate(std::size_t bytes) {
 }
 
 // Work on the stream may still be using the memory, and cudaFree is not promised to wait for it.
-void CudaBackend::release(void* device) noexcept {
+void CudaBackend::release(void* data, Home home) noexcept {
   cudaStreamSynchronize(queue());
-  cudaFree(device);
+  home == Home::kHost ? cudaFreeHost(data) : cudaFree(data);
+}
+
+bool CudaBackend::is_on_host(const void* data) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, data), "asking where an array is");
+  if (attributes.type == cudaMemoryTypeDevice) return false;
+  wait();
+  return true;
 }
 
 void CudaBackend::zero(void* device, std::size_t bytes) {
+  if (is_on_host(device)) return parallel_zero(device, bytes);
   check(cudaMemsetAsync(device, 0, bytes, queue()), "clearing memory");
+}
+
+void CudaBackend::copy(void* to, const void* from, std::size_t bytes) {
+  if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue()), "copying an array");
+}
+
+std::unique_ptr<CopyQueue> CudaBackend::make_copy_queue() {
+  return std::make_unique<StreamOfCopies>(queue());
 }
 
 void CudaBackend::upload(void* device, const void* host, std::size_t bytes) {
   constexpr const char* kDoing = "copying to the GPU";
+  if (bytes > 0 && is_on_host(device)) return parallel_copy(device, host, bytes);
   for (std::size_t at = 0; at < bytes; at += kStageBytes) {
     const Stage& stage = stages_.at(uploads_++ % stages_.size());
     const std::size_t size = std::min(kStageBytes, bytes - at);
@@ -80,6 +118,7 @@ void CudaBackend::upload(void* device, const void* host, std::size_t bytes) {
 
 void CudaBackend::download(void* host, const void* device, std::size_t bytes) {
   constexpr const char* kDoing = "waiting for the GPU's results";
+  if (bytes > 0 && is_on_host(device)) return parallel_copy(host, device, bytes);
   const auto stage_of = [&](std::size_t at) -> const Stage& {
     return stages_.at(at / kStageBytes % stages_.size());
   };

@@ -22,6 +22,8 @@ class CudaBackend final : public Backend {
   void upload(void* device, const void* host, std::size_t bytes) override;
   void download(void* host, const void* device, std::size_t bytes) override;
   void zero(void* device, std::size_t bytes) override;
+  void copy(void* to, const void* from, std::size_t bytes) override;
+  std::unique_ptr<CopyQueue> make_copy_queue() override;
   void copy_rows(Pitched to, Pitched from, std::size_t row_bytes, std::size_t rows) override;
   void wait() override { check(cudaStreamSynchronize(queue()), "waiting for the GPU"); }
   std::shared_ptr<void> allocate_pinned(std::size_t bytes) override;
@@ -69,8 +71,10 @@ class CudaBackend final : public Backend {
   };
 
   BackendMatrices make_matrix_kernels() override;
-  void* allocate(std::size_t bytes) override;
-  void release(void* device) noexcept override;
+  void* allocate(std::size_t bytes, Home home) override;
+  void release(void* data, Home home) noexcept override;
+  /// If so, it first waits for the operations that may be using it.
+  bool is_on_host(const void* data);
 
   int gpu_;
   Stream stream_ = make_stream();

@@ -65,6 +65,12 @@ inline void parallel_copy(void* to, const void* from, std::size_t bytes) {
   });
 }
 
+inline void parallel_zero(void* data, std::size_t bytes) {
+  parallel_blocks(static_cast<Offset>(bytes), Offset{1} << 20, [&](Offset begin, Offset end) {
+    std::memset(static_cast<char*>(data) + begin, 0, end - begin);
+  });
+}
+
 /// The sum of term(i) over [0, count), in an order that does not depend on the number of threads.
 template <class Sum, class Count, class Term>
 Sum parallel_sum(Count count, Offset block, const Term& term) {

@@ -86,12 +86,8 @@ void CudaBackend::fill_normal(const Rows& rows, std::span<const std::uint64_t> k
 void CudaBackend::publish(const Rows& rows, const Table& table, Index first) {
   constexpr const char* kDoing = "writing the factor table";
   const Offset start = Offset{first} * rows.stride;
-  if (table.storage == Storage::kFloat32) {
-    check(cudaMemcpyAsync(static_cast<float*>(table.data) + start, rows.data, rows.elements() * sizeof(float),
-                          cudaMemcpyDeviceToDevice, queue()),
-          kDoing);
-    return;
-  }
+  if (table.storage == Storage::kFloat32)
+    return copy(static_cast<float*>(table.data) + start, rows.data, rows.elements() * sizeof(float));
   launch(kDoing, narrow, Grid::covering(rows.elements() / 4), queue(),
          reinterpret_cast<const float4*>(rows.data), rows.elements() / 4, 1 / table.unit,
          static_cast<FourHalves*>(table.data) + start / 4);

@@ -183,9 +183,7 @@ void rotate_in_place(CudaBackend& gpu, Element* rows, const Rows& shape, const f
   for (Offset first = 0; first < shape.count; first += batch) {
     const Offset count = std::min(batch, shape.count - first);
     Element* own = rows + first * shape.stride;
-    check(cudaMemcpyAsync(rotation.spare(), own, count * shape.stride * sizeof(Element),
-                          cudaMemcpyDeviceToDevice, gpu.queue()),
-          "rotating the factor table");
+    gpu.copy(rotation.spare(), own, count * shape.stride * sizeof(Element));
     rotation.apply(rotation.spare(), count, own);
   }
 }

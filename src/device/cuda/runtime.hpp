@@ -38,6 +38,7 @@ class SideStream {
  public:
   explicit SideStream(Priority priority = Priority::kNormal) : stream_(make_stream(priority)) {}
 
+  [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
   /// Returns the side stream, which now waits for what `main` has been given so far.
   cudaStream_t fork(cudaStream_t main) const;
   /// Makes `main` wait for the side stream.
