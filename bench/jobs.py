@@ -19,9 +19,11 @@ def data_of(settings: Settings, shape: str, folder: Path) -> Path:
     return data
 
 
-def time_job(settings: Settings, data: Path) -> Result:
+def time_job(settings: Settings, data: Path, *flags: str) -> Result:
+    """With `digest`, the checksums of the model's arrays and ids."""
     with tempfile.TemporaryDirectory(dir=data.parent) as folder:
         command = [str(settings.program), "train", str(data), "--output", f"{folder}/model", "--json", "--quiet"]
+        command += flags
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as job:
             assert job.stdout is not None
@@ -30,9 +32,11 @@ def time_job(settings: Settings, data: Path) -> Result:
             _, status, usage = os.wait4(job.pid, 0)
             job.returncode = os.waitstatus_to_exitcode(status)
         seconds = time.perf_counter() - start
-    if job.returncode != 0:
-        raise subprocess.CalledProcessError(job.returncode, command)
-    return {**json.loads(report), "wall_seconds": seconds, "peak_host_bytes": 1024 * usage.ru_maxrss}
+        if job.returncode != 0:
+            raise subprocess.CalledProcessError(job.returncode, command)
+        files = json.loads(Path(folder, "model/model.json").read_text())["files"]
+    digest = [file["crc32"] for name, file in files.items() if name != "history.jsonl"]
+    return {**json.loads(report), "wall_seconds": seconds, "peak_host_bytes": 1024 * usage.ru_maxrss, "digest": digest}
 
 
 def run(settings: Settings) -> tuple[Result, str]:

@@ -4,6 +4,7 @@
 //     check:SHAPE:FEEDBACK:FACTORS            the same, with the unfused baseline and the gather floor
 //     top:SHAPE:FEEDBACK:FACTORS              the top 10 of every user
 //     shards:SHAPE:FEEDBACK:FACTORS:RANKS     each rank's iteration alone
+//     fetches:SHAPE:FEEDBACK:FACTORS:RANKS    the bytes that a rank would receive, with sharded tables
 //     large:entries|factors:FEEDBACK:FACTORS  the error with more than 2^31 of them
 //     nmf:SHAPE|SIZE:BETA:FACTORS             an iteration on ratings, or on a dense square
 //     polar:SIZE:float|double                 a whole decomposition
@@ -57,6 +58,7 @@ class Bench {
     load(shape);
     if (kind == "nmf") return measure_sparse_nmf(ratings_, std::stoi(size), std::stod(variant));
     if (kind == "top") return measure_top(data_, options);
+    if (kind == "fetches") return count_fetches(ratings_, options, std::stoi(ranks));
     if (kind == "shards") return measure_shards(ratings_, options, std::stoi(ranks));
     return measure_als(ratings_, options, kind == "check");
   }

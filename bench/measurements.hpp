@@ -15,6 +15,8 @@ std::string measure_als(const Ratings& ratings, const TrainOptions& options, boo
 std::string measure_top(const Interactions& data, const TrainOptions& options);
 /// Each of `ranks` ranks' work alone, with what it would exchange and when.
 std::string measure_shards(const Ratings& ratings, const TrainOptions& options, int ranks);
+/// What each of `ranks` ranks would receive in an iteration with sharded tables, counted from its plan.
+std::string count_fetches(const Ratings& ratings, const TrainOptions& options, int ranks);
 /// The error of an iteration against float64, with more than 2^31 "entries" or "factors".
 std::string measure_large(const std::string& what, TrainOptions options);
 

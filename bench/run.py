@@ -10,6 +10,7 @@ import cpu
 import host_memory
 import jobs
 import large
+import placement
 import scaling
 from common import Settings
 
@@ -17,7 +18,7 @@ import als
 import sequence
 import stages
 
-PARTS = {part.__name__: part for part in (als, jobs, cpu, scaling, host_memory, large, stages, sequence)}
+PARTS = {part.__name__: part for part in (als, jobs, placement, cpu, scaling, host_memory, large, stages, sequence)}
 
 
 def main() -> None:

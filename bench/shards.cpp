@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "als/als.hpp"
+#include "als/memory_needs.hpp"
 #include "base/bucket.hpp"
 #include "base/fail.hpp"
 #include "device/cuda/runtime.hpp"
@@ -56,6 +57,9 @@ class TimedExchange final : public Exchange {
     }
     marks_.emplace_back(now(), bytes * (ranks_.size() - 1));
   }
+  void start_all_to_all(Parcels<const std::byte> /*sent*/, Parcels<std::byte> /*received*/) override {
+    fail("shards are timed with whole tables");
+  }
   void finish() override { marks_.emplace_back(now(), 0); }
 
   /// [milliseconds, bytes received] of each all-gather since the last call, with 0 bytes for each wait.
@@ -87,6 +91,12 @@ class TimedExchange final : public Exchange {
   std::vector<std::pair<cuda::Event, std::size_t>> marks_;
 };
 
+Array<Entry> positioned_entries(const Ratings& ratings, const TrainOptions& options) {
+  const Objective objective(options, ratings.summary.mean_value);
+  return positioned(ratings, Layout(ratings.user_counts, 0, 1), Layout(ratings.item_counts, 0, 1),
+                    [&](float value) { return objective.encode(value); });
+}
+
 /// A rank's shard, made from all the positioned() entries.
 Shard shard_of(Backend& backend, int rank, Axis axis, const Layout& own, const Layout& other,
                std::span<const Entry> all) {
@@ -104,10 +114,7 @@ Shard shard_of(Backend& backend, int rank, Axis axis, const Layout& own, const L
 
 std::string measure_shards(const Ratings& ratings, const TrainOptions& options, int ranks) {
   Context gpu({.device = Device::kCuda});
-  const Objective objective(options, ratings.summary.mean_value);
-  const Array<Entry> all =
-      positioned(ratings, Layout(ratings.user_counts, 0, 1), Layout(ratings.item_counts, 0, 1),
-                 [&](float value) { return objective.encode(value); });
+  const Array<Entry> all = positioned_entries(ratings, options);
   const float largest = largest_value_of(all);
   std::vector<std::string> shards;
   for (int rank = 0; rank < ranks; ++rank) {
@@ -138,6 +145,35 @@ std::string measure_shards(const Ratings& ratings, const TrainOptions& options, 
     shards.push_back(fmt::format(R"({{"ms": {:.4f}, "timeline": {}}})", seconds * 1e3, timeline));
   }
   return fmt::format(R"("shards": [{}])", fmt::join(shards, ", "));
+}
+
+std::string count_fetches(const Ratings& ratings, const TrainOptions& options, int ranks) {
+  Context gpu({.device = Device::kCuda});
+  Backend& backend = gpu.backend();
+  Plan plan{Placement::kSharded};
+  RankShare(gpu, {std::ssize(ratings.user_counts), std::ssize(ratings.item_counts), ratings.summary.entries},
+            options, ranks)
+      .size_batches(static_cast<double>(backend.room()), plan);
+  const Array<Entry> all = positioned_entries(ratings, options);
+  const int stride = stride_for(options.factors);
+  Offset most_rows = 0;
+  for (int rank = 0; rank < ranks; ++rank) {
+    const Layout users(ratings.user_counts, rank, ranks);
+    const Layout items(ratings.item_counts, rank, ranks);
+    Offset rows = 0;
+    for (const auto& [axis, own, other] :
+         {std::tuple(Axis::kUsers, &users, &items), {Axis::kItems, &items, &users}}) {
+      const Shard shard = shard_of(backend, rank, axis, *own, *other, all);
+      for (Index first = 0; first < own->own_count();) {
+        const CompactBatch batch(backend, shard, first, other->dealing(), stride, plan);
+        rows += batch.received_at.back() - (batch.received_at[rank + 1] - batch.received_at[rank]);
+        first = batch.end;
+      }
+    }
+    most_rows = std::max(most_rows, rows);
+  }
+  return fmt::format(R"("received_bytes": {}, "entries": {})",
+                     most_rows * (2 * stride + (options.bias ? 4 : 0)), ratings.summary.entries);
 }
 
 }  // namespace halfstep::bench

@@ -37,18 +37,34 @@ class NcclExchange final : public Exchange {
     or_give_up([&] {
       check(ncclAllGather(static_cast<std::byte*>(parts) + rank_ * part_bytes, parts, part_bytes, ncclUint8,
                           communicator_, side_.fork(main_)),
-            kGathering);
-      deadline_.wait_until([&] { return settled(kGathering); }, kGathering);
+            kExchanging);
+      deadline_.wait_until([&] { return settled(kExchanging); }, kExchanging);
+    });
+  }
+
+  void start_all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) override {
+    or_give_up([&] {
+      cudaStream_t stream = side_.fork(main_);
+      check(ncclGroupStart(), kExchanging);
+      for (int peer = 0; peer + 1 < std::ssize(sent.offsets); ++peer) {
+        if (peer == rank_) continue;
+        if (const auto own = sent[peer]; !own.empty())
+          check(ncclSend(own.data(), own.size(), ncclUint8, peer, communicator_, stream), kExchanging);
+        if (const auto own = received[peer]; !own.empty())
+          check(ncclRecv(own.data(), own.size(), ncclUint8, peer, communicator_, stream), kExchanging);
+      }
+      check(ncclGroupEnd(), kExchanging);
+      deadline_.wait_until([&] { return settled(kExchanging); }, kExchanging);
     });
   }
 
   void finish() override {
     or_give_up(
-        [&] { deadline_.wait_until([&] { return settled(kGathering) && side_.idle(); }, kGathering); });
+        [&] { deadline_.wait_until([&] { return settled(kExchanging) && side_.idle(); }, kExchanging); });
   }
 
  private:
-  static constexpr const char* kGathering = "the NCCL all-gather of factors";
+  static constexpr const char* kExchanging = "the NCCL exchange of factors";
 
   /// A kernel that waits for a lost rank would block every cudaFree as the stack unwinds. Aborting ends it,
   /// but may itself wait for ever, so it gets a thread of its own.

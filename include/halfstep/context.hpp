@@ -14,6 +14,11 @@ class Backend;
 class Communicator;
 class Exchange;
 
+/// What training keeps on the device. docs/clusters.md describes each. They all give the same bytes.
+enum class Placement : std::uint8_t { kAuto, kResident, kStreamed, kSharded };
+template <>
+inline constexpr std::array kNames<Placement> = {"auto", "resident", "streamed", "sharded"};
+
 struct ContextOptions {
   Device device = Device::kAuto;
   /// CPU threads. 0 takes this process's share of the cores.
@@ -22,10 +27,12 @@ struct ContextOptions {
   bool share_gpu = false;
   /// Uses the tensor-core instructions of Ampere on Hopper too.
   bool portable_kernels = false;
-  /// The most bytes that training may plan to hold on this rank's device.
+  /// The most bytes that training may take on this rank's device.
   std::size_t memory_limit = std::numeric_limits<std::size_t>::max();
   /// Sends solved factors to the other ranks while more are being solved. The results are the same without.
   bool overlap = true;
+  /// kAuto takes the first that fits.
+  Placement placement = Placement::kAuto;
 };
 
 /// Where work runs: one device, and this process's place among the ranks of a job.
@@ -43,6 +50,8 @@ class Context {
   /// The device in words, and why it was chosen.
   [[nodiscard]] const std::string& description() const { return description_; }
   [[nodiscard]] int threads() const { return threads_; }
+  /// This rank's share of its host's memory, or of its control group's if that is less, in bytes.
+  [[nodiscard]] std::size_t host_memory() const { return host_memory_; }
   [[nodiscard]] const ContextOptions& options() const { return options_; }
   [[nodiscard]] int rank() const;
   [[nodiscard]] int ranks() const;
@@ -63,6 +72,7 @@ class Context {
   Device device_ = Device::kCpu;
   std::string description_;
   int threads_ = 1;
+  std::size_t host_memory_ = 0;
   ContextOptions options_;
 };
 

@@ -23,6 +23,8 @@ struct TrainObserver {
   std::function<bool()> should_stop = [] { return false; };
   /// The number of entries of every user and of every item.
   std::function<void(std::span<const Offset>, std::span<const Offset>)> on_row_lengths = [](auto, auto) {};
+  /// The one that was taken, and the most bytes that a rank receives from the others in an iteration.
+  std::function<void(Placement, std::size_t)> on_placement = [](Placement, std::size_t) {};
 };
 
 /// What training may draw on, beside its data.

@@ -49,6 +49,9 @@ struct TrainingResult {
   Device device = Device::kCpu;
   /// Of this rank's arrays.
   std::size_t peak_device_bytes = 0;
+  /// As TrainObserver::on_placement has them.
+  Placement placement = Placement::kResident;
+  std::size_t received_bytes_per_iteration = 0;
   /// Until the model was saved, and the same by phase.
   double seconds = 0;
   std::vector<std::pair<std::string, double>> phases;

@@ -21,10 +21,11 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] Footprint footprint(const Workload& work) const override;
   Csr compress(std::span<const Entry> entries, const CsrShape& shape) override;
-  void relabel(Buffer<Index>& columns, std::span<const Index> labels) override;
+  void to_slots(Buffer<Index>& columns, const Dealing& dealing) override;
   Array<double> row_magnitudes(const CsrView& matrix) override;
   void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation) override;
   void publish(const Rows& rows, const Table& table, Index first) override;
+  void gather(const void* array, std::size_t row_bytes, const Buffer<Index>& rows, void* out) override;
   Array<WideSum> gram(const Rows& rows, float scale, Precision precision) override;
   Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) override;
   void rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;

@@ -11,20 +11,27 @@ Worker Worker::of(Context& context) {
   return {context.backend(), context.communicator(), exchange, context.options().overlap};
 }
 
-Als::Half::Half(const Worker& worker, const Shard& shard, const TrainOptions& options, float largest_value,
-                Buffer<float>& room)
-    : factors(worker.backend, shard.layout, options.factors, options.bias),
-      step(worker.backend, shard, options, largest_value, room),
-      fixed(worker.backend, worker.ranks, worker.exchange, factors, options.feedback.value(),
-            options.precision) {}
+Als::Half::Half(const Worker& worker, const Shard& shard, const HalfStep::Setup& setup, Workroom& room,
+                std::optional<Fetches> planned)
+    : fetches(std::move(planned)),
+      factors(worker.backend, shard.layout, setup.options.factors, setup.options.bias, setup.plan.rows),
+      step(worker.backend, shard, setup, room, fetches ? &*fetches : nullptr),
+      fixed(worker.backend, worker.ranks, worker.exchange, factors, setup.options.feedback.value(),
+            setup.options.precision, setup.plan) {}
 
 Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids& items,
-         const TrainOptions& options)
+         const TrainOptions& options, const Plan& plan)
     : worker_(worker) {
   const auto start = [&](Axis axis, const Ids& ids) {
+    std::optional<Fetches> fetches;
+    if (plan.sharded())
+      fetches = Fetches::plan(worker.backend, worker.ranks, shards[axis],
+                              shards[other_than(axis)].layout.dealing(), stride_for(options.factors), plan);
     std::unique_ptr<Half> side;
     collectively(worker.ranks, [&] {
-      side = std::make_unique<Half>(worker, shards[axis], options, shards.largest_value, room_);
+      side =
+          std::make_unique<Half>(worker, shards[axis], HalfStep::Setup{options, shards.largest_value, plan},
+                                 room_, std::move(fetches));
       side->factors.randomize(ids, draw(options.seed, static_cast<std::uint64_t>(axis)));
     });
     side->factors.measure(worker.ranks);
@@ -32,6 +39,25 @@ Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids
   };
   users_ = start(Axis::kUsers, users);
   items_ = start(Axis::kItems, items);
+  if (!plan.sharded()) return;
+  collectively(worker.ranks, [&] {
+    for (const Axis axis : {Axis::kUsers, Axis::kItems}) {
+      for (const Fetch& fetch : half(axis).fetches->of_batch)
+        half(other_than(axis)).fixed.expect(fetch, room_);
+    }
+  });
+}
+
+std::size_t Als::received_bytes() const {
+  std::size_t bytes = 0;
+  for (const Axis axis : {Axis::kUsers, Axis::kItems}) {
+    const std::optional<Fetches>& fetches = half(axis).fetches;
+    const Half& fixed = half(other_than(axis));
+    const Layout& layout = fixed.factors.layout();
+    bytes += fixed.fixed.row_bytes() *
+             (fetches ? fetches->received_rows() : layout.slots() - layout.dealing().shard_rows());
+  }
+  return bytes;
 }
 
 void Als::start_from(Axis axis, const Ids& ids, const Side& side) {
@@ -43,10 +69,16 @@ void Als::start_from(Axis axis, const Ids& ids, const Side& side) {
 
 void Als::half_step(Axis axis) {
   Half& solved = half(axis);
-  const FixedView fixed = half(axis == Axis::kUsers ? Axis::kItems : Axis::kUsers).fixed.prepare();
-  const RowSummary own = solved.step.solve(fixed, solved.factors, [&](const Chunk& chunk) {
-    if (worker_.overlaps) solved.fixed.send(chunk);
-  });
+  FixedSide& fixed = half(other_than(axis)).fixed;
+  const FixedView prepared = fixed.prepare();
+  const RowSummary own = solved.step.solve(
+      solved.factors,
+      [&](std::size_t batch) {
+        return solved.fetches ? fixed.fetch(prepared, solved.fetches->of_batch[batch], room_) : prepared;
+      },
+      [&](const SolvedRun& run) {
+        if (worker_.overlaps) solved.fixed.publish(run);
+      });
   worker_.exchange.finish();
 
   const RowSummary& summary = solved.factors.summary = sum_values(worker_.ranks, own);

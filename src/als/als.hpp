@@ -22,7 +22,7 @@ class Als {
   /// Draws the starting factors from the seed and the ids. `options` come from resolve_weights().
   /// The shards must outlive it.
   Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids& items,
-      const TrainOptions& options);
+      const TrainOptions& options, const Plan& plan = {});
 
   /// Starts one side from these factors, for those of its `ids` that they have.
   void start_from(Axis axis, const Ids& ids, const Side& side);
@@ -33,13 +33,17 @@ class Als {
   Iteration iterate();
 
   [[nodiscard]] const Factors& factors(Axis axis) const { return half(axis).factors; }
+  /// What this rank gets from the others in an iteration, unless a table is sent twice.
+  [[nodiscard]] std::size_t received_bytes() const;
 
  private:
   /// One side: it is solved by `step`, and serves the other side's as `fixed`.
   struct Half {
-    Half(const Worker& worker, const Shard& shard, const TrainOptions& options, float largest_value,
-         Buffer<float>& room);
+    Half(const Worker& worker, const Shard& shard, const HalfStep::Setup& setup, Workroom& room,
+         std::optional<Fetches> planned);
 
+    /// Of the other side's rows, if its table is sharded.
+    std::optional<Fetches> fetches;
     Factors factors;
     HalfStep step;
     FixedSide fixed;
@@ -48,9 +52,10 @@ class Als {
   [[nodiscard]] Half& half(Axis axis) const { return axis == Axis::kUsers ? *users_ : *items_; }
 
   Worker worker_;
-  Buffer<float> room_;
   std::unique_ptr<Half> users_;
   std::unique_ptr<Half> items_;
+  /// It is destroyed first, since its copies may be under way to the rest.
+  Workroom room_;
 };
 
 }  // namespace halfstep

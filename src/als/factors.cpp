@@ -40,12 +40,12 @@ Array<float> to_runs(Communicator& ranks, const Layout& layout, std::span<const 
 
 }  // namespace
 
-Factors::Factors(Backend& backend, const Layout& layout, int factors, bool biased)
+Factors::Factors(Backend& backend, const Layout& layout, int factors, bool biased, Home home)
     : backend_(backend),
       layout_(layout),
       biased_(biased),
-      factors_(backend, Offset{layout.own_count()} * stride_for(factors)),
-      biases_(backend, biased ? layout.own_count() : 0),
+      factors_(backend, Offset{layout.own_count()} * stride_for(factors), home),
+      biases_(backend, biased ? layout.own_count() : 0, home),
       rows_{factors_.data(), layout.own_count(), factors, stride_for(factors)} {
   factors_.zero();
   biases_.zero();

@@ -7,11 +7,11 @@
 
 namespace halfstep {
 
-/// The float32 factors and biases of a rank's shard, on its device.
+/// The float32 factors and biases of a rank's shard.
 class Factors {
  public:
   /// All 0. The layout must outlive it.
-  Factors(Backend& backend, const Layout& layout, int factors, bool biased);
+  Factors(Backend& backend, const Layout& layout, int factors, bool biased, Home home = Home::kDevice);
 
   /// Draws each row from its id and `key`.
   void randomize(const Ids& ids, std::uint64_t key);

@@ -3,10 +3,12 @@
 #include <optional>
 
 #include "als/eigenbasis.hpp"
+#include "als/fetches.hpp"
+#include "als/workroom.hpp"
 
 namespace halfstep {
 
-/// What a half-step reads of the side that it holds fixed. Rows are in the order of their slots.
+/// What a half-step reads of the side that it holds fixed. Rows are in the order that its columns count.
 struct FixedView {
   Table table;
   /// Null without biases.
@@ -16,8 +18,15 @@ struct FixedView {
   const Eigenbasis* basis;
 };
 
-/// A side as the other side's half-step needs it: the table of all ranks' factors. Every rank makes every
-/// call.
+/// Factors on the device that have just been solved. `biases` is null without any.
+struct SolvedRun {
+  RowRun run;
+  Rows factors;
+  float* biases;
+};
+
+/// A side as the other side's half-step needs it: the table of all ranks' factors, or if that is sharded,
+/// this rank's part of it and the means to fetch from the others. Every rank makes every call.
 ///
 /// A chunk of solved rows can be sent while the next is being solved, so before the largest row of the side
 /// is known. A 16-bit table is therefore written in the scale that the side needed a half-step earlier, and
@@ -26,26 +35,42 @@ class FixedSide {
  public:
   /// `precision` is resolved: mixed means a 16-bit table. All that it is given must outlive it.
   FixedSide(Backend& backend, Communicator& ranks, Exchange& exchange, const Factors& factors,
-            Feedback feedback, Precision precision);
+            Feedback feedback, Precision precision, const Plan& plan = {});
 
-  /// Starts sending a chunk that has just been solved. Send all or none, and then finish the exchange.
-  void send(const Chunk& chunk);
+  /// Writes rows into the table, and starts sending the chunk that they complete.
+  /// Publish all or none, and then finish the exchange.
+  void publish(const SolvedRun& solved);
   /// Call it when the factors change in any other way.
   void forget() { sent_unit_.reset(); }
 
   /// Exchanges what has not been sent. The result holds until the factors change.
   FixedView prepare();
 
+  /// Makes room for what fetch() will need.
+  void expect(const Fetch& fetch, Workroom& room) const;
+  /// A batch's compact table, from every rank's part as prepare() gave it. It holds until the next call.
+  FixedView fetch(const FixedView& part, const Fetch& fetch, Workroom& room);
+
+  /// Of a row's factors and its bias, as they are exchanged.
+  [[nodiscard]] std::size_t row_bytes() const {
+    return factor_bytes_ + (factors_.biased() ? sizeof(float) : 0);
+  }
+
  private:
   /// In the scale that the factors' summary calls for.
   [[nodiscard]] Table table() const;
-  void send(const Rows& own, const Table& table, const Chunk& chunk);
+  void publish(const Rows& own, const Table& table, const RowRun& run);
+  void fetch_array(const void* part, std::size_t row_bytes, const Fetch& fetch, std::byte* outgoing,
+                   std::byte* compact);
 
   Backend& backend_;
   Communicator& ranks_;
   Exchange& exchange_;
   const Factors& factors_;
+  Plan plan_;
   Storage storage_;
+  std::size_t factor_bytes_;
+  Index table_rows_;
   Buffer<std::byte> table_;
   Buffer<float> biases_;
   std::optional<Eigenbasis> basis_;

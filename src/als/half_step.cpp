@@ -4,85 +4,132 @@
 
 namespace halfstep {
 
-HalfStep::HalfStep(Backend& backend, const Shard& shard, const TrainOptions& options, float largest_value,
-                   Buffer<float>& room)
+HalfStep::HalfStep(Backend& backend, const Shard& shard, const Setup& setup, Workroom& room,
+                   const Fetches* fetches)
     : backend_(backend),
       shard_(shard),
-      options_(options),
+      setup_(setup),
+      objective_(setup.options, 0),
+      largest_coefficient_(objective_.largest_coefficient(setup.largest_value)),
       room_(room),
-      results_(backend, shard.layout.own_count()) {
-  const Objective objective(options, 0);
-  weighting_ = objective.weighting();
-  largest_coefficient_ = objective.largest_coefficient(largest_value);
-
+      batches_(fetches != nullptr ? fetches->batches
+                                  : cut_into_batches(shard, stride_for(setup.options.factors), setup.plan)),
+      columns_((fetches != nullptr ? fetches->columns : shard.slots).data()) {
   Array<RowTerms> terms(shard.layout.own_count());
   parallel_for(terms.size(), kEntryBlock, [&](std::size_t row) {
-    terms[row] = objective.row_terms(shard.offsets[row + 1] - shard.offsets[row], shard.magnitudes[row],
-                                     shard.columns);
+    terms[row] = objective_.row_terms(shard.offsets[row + 1] - shard.offsets[row], shard.magnitudes[row],
+                                      shard.columns);
   });
-  terms_ = Buffer<RowTerms>(backend, terms);
-  for (const Chunk& chunk : shard.layout.chunks()) {
-    solvers_.push_back(backend.plan_rows(std::span(shard.offsets).subspan(chunk.first, chunk.own + 1),
-                                         options.factors, storage_of(options.precision)));
-  }
-  if (objective.implicit()) room.reserve(backend, terms.size() * stride_for(options.factors));
+  terms_ = Buffer<RowTerms>(backend, terms, setup.plan.rows);
+  plan_batches();
 }
 
-RowProblem HalfStep::problem_of(const FixedView& fixed, const Factors& factors) const {
-  RowProblem problem{.entries = shard_.matrix.view(),
-                     .confidence_of = weighting_,
-                     .terms = terms_.data(),
+void HalfStep::plan_batches() {
+  const TrainOptions& options = setup_.options;
+  const int stride = stride_for(options.factors);
+  Array<Offset> offsets(terms_.size() + batches_.size());
+  for (Offset at = 0; const RowBatch& batch : batches_) {
+    const std::span own(&offsets[std::exchange(at, at + batch.rows + 1)], batch.rows + 1);
+    parallel_for(own.size(), kEntryBlock, [&](std::size_t i) {
+      own[i] = shard_.offsets[batch.first + i] - shard_.offsets[batch.first];
+    });
+    auto& solvers = solvers_.emplace_back();
+    for (const RowRun& run : batch.runs)
+      solvers.push_back(backend_.plan_rows(own.subspan(run.first - batch.first, run.rows + 1),
+                                           options.factors, storage_of(options.precision)));
+
+    Conveyor::expect(backend_, room_, setup_.plan, batch_bytes(own.back(), batch.rows, stride));
+    room_.results.reserve(backend_, batch.rows);
+    if (objective_.implicit()) room_.turned.reserve(backend_, Offset{batch.rows} * stride);
+  }
+  offsets_ = Buffer<Offset>(backend_, offsets, setup_.plan.rows);
+}
+
+std::vector<BatchArrays> HalfStep::arrays_of(const Factors& factors) const {
+  std::vector<BatchArrays> all;
+  all.reserve(batches_.size());
+  for (Offset* offsets = offsets_.data(); const RowBatch& batch : batches_) {
+    const Offset first_entry = shard_.offsets[batch.first];
+    all.push_back({.rows = batch.rows,
+                   .entries = shard_.offsets[batch.first + batch.rows] - first_entry,
+                   .stride = factors.rows().stride,
+                   .offsets = std::exchange(offsets, offsets + batch.rows + 1),
+                   .terms = terms_.data() + batch.first,
+                   .columns = columns_ + first_entry,
+                   .values = shard_.values.data() + first_entry,
+                   .factors = factors.rows()[batch.first],
+                   .biases = factors.biased() ? factors.biases()[batch.first] : nullptr});
+  }
+  return all;
+}
+
+RowProblem HalfStep::problem_of(const BatchArrays& batch, const FixedView& fixed) const {
+  RowProblem problem{.entries = {batch.offsets, batch.columns, batch.values, batch.rows},
+                     .confidence_of = objective_.weighting(),
+                     .terms = batch.terms,
                      .fixed = fixed.table,
                      .fixed_bias = fixed.bias,
                      .coefficient_bound = largest_coefficient_ + fixed.largest_bias,
-                     .cg = options_.cg,
-                     .solved = factors.rows(),
-                     .solved_bias = factors.biases().data,
-                     .results = results_.data()};
+                     .cg = setup_.options.cg,
+                     .solved = {batch.factors, batch.rows, setup_.options.factors, batch.stride},
+                     .solved_bias = batch.biases,
+                     .results = room_.results.data()};
   if (fixed.basis != nullptr) {
     problem.spectrum = fixed.basis->spectrum();
     problem.least_eigenvalue = fixed.basis->least_eigenvalue();
     problem.coefficient_bound = std::max(largest_coefficient_, 1.0F);
-    problem.solved.data = room_.data();
   }
   return problem;
 }
 
-RowSummary HalfStep::solve(const FixedView& fixed, Factors& factors,
-                           const std::function<void(const Chunk&)>& on_solved) {
-  const RowProblem problem = problem_of(fixed, factors);
-  const auto turn_back = [&](Index first, Index count) {
-    if (fixed.basis == nullptr) return;
-    backend_.rotate(problem.solved.slice(first, count), fixed.basis->back(),
-                    factors.rows().slice(first, count), options_.precision);
-  };
-  const auto summarize = [&] {
-    RowProblem stored = problem;
-    stored.solved = factors.rows();
-    return backend_.summarize(stored);
+RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, const FixedView& fixed,
+                                 const std::function<void(const SolvedRun&)>& on_solved) {
+  const RowBatch& batch = batches_[number];
+  const Precision precision = setup_.options.precision;
+  // The two differ only for implicit feedback, where the second has the rows in the eigenbasis.
+  const RowProblem stored = problem_of(arrays, fixed);
+  RowProblem turned = stored;
+  if (fixed.basis != nullptr) {
+    turned.solved.data = room_.turned.data();
+    backend_.rotate(stored.solved, fixed.basis->into(), turned.solved, precision);
+  }
+  const auto turn_back = [&](const RowProblem& from, const RowProblem& to) {
+    if (fixed.basis != nullptr) backend_.rotate(from.solved, fixed.basis->back(), to.solved, precision);
   };
 
-  if (fixed.basis != nullptr)
-    backend_.rotate(factors.rows(), fixed.basis->into(), problem.solved, options_.precision);
-  for (std::size_t i = 0; i < solvers_.size(); ++i) {
-    const Chunk& chunk = shard_.layout.chunks()[i];
-    const RowProblem part = problem.slice(chunk.first, chunk.own);
-    if (options_.solver == Solver::kExact) {
-      backend_.solve_exactly(part, Select::kAllRows);
+  for (std::size_t i = 0; i < batch.runs.size(); ++i) {
+    const RowRun& run = batch.runs[i];
+    const RowProblem problem = turned.slice(run.first - batch.first, run.rows);
+    const RowProblem outcome = stored.slice(run.first - batch.first, run.rows);
+    if (setup_.options.solver == Solver::kExact) {
+      backend_.solve_exactly(problem, Select::kAllRows);
     } else {
-      solvers_[i]->solve(part);
+      solvers_[number][i]->solve(problem);
     }
-    turn_back(chunk.first, chunk.own);
-    on_solved(chunk);
+    turn_back(problem, outcome);
+    on_solved({run, outcome.solved, outcome.solved_bias});
   }
 
-  RowSummary summary = summarize();
+  RowSummary summary = backend_.summarize(stored);
   if (const Offset failed = summary.failed; failed > 0) {
-    backend_.solve_exactly(problem, Select::kFailedRows);
-    turn_back(0, problem.solved.count);
-    summary = summarize();
+    backend_.solve_exactly(turned, Select::kFailedRows);
+    turn_back(turned, stored);
+    summary = backend_.summarize(stored);
     summary.rescued = failed;
   }
+  return summary;
+}
+
+RowSummary HalfStep::solve(Factors& factors, const std::function<FixedView(std::size_t)>& fixed_for,
+                           const std::function<void(const SolvedRun&)>& on_solved) {
+  RowSummary summary;
+  Conveyor conveyor(room_, setup_.plan, arrays_of(factors));
+  for (std::size_t i = 0; i < batches_.size(); ++i) {
+    const FixedView fixed = fixed_for(i);
+    summary += solve_batch(i, conveyor.arrive(i), fixed, on_solved);
+    conveyor.leave(i);
+  }
+  conveyor.finish();
   return summary;
 }
 

@@ -2,40 +2,54 @@
 
 #include <functional>
 
+#include "als/conveyor.hpp"
 #include "als/fixed_side.hpp"
 #include "als/objective.hpp"
-#include "data/shard.hpp"
 
 namespace halfstep {
 
 /// Solves the rows of one shard against a fixed side. It involves no other rank.
 class HalfStep {
  public:
-  /// `options` are resolved, and no encoded value on any rank is larger in size than `largest_value`.
-  /// `room` is scratch space, which half-steps may share. It and the shard must outlive this.
-  HalfStep(Backend& backend, const Shard& shard, const TrainOptions& options, float largest_value,
-           Buffer<float>& room);
+  struct Setup {
+    /// Resolved.
+    TrainOptions options;
+    /// No encoded value on any rank is larger in size.
+    float largest_value = 0;
+    Plan plan;
+  };
 
-  /// Starts from `factors` and replaces them, calling on_solved() as each chunk's work has been given to the
-  /// device. Rows that float32 cannot solve are then solved again in float64, and counted as rescued. Returns
-  /// this rank's part of their summary.
+  /// `fetches` are given for a sharded table. They, the shard and the room must outlive it.
+  HalfStep(Backend& backend, const Shard& shard, const Setup& setup, Workroom& room,
+           const Fetches* fetches = nullptr);
+
+  /// Starts from `factors` and replaces them. fixed_for(i) gives the table of batch i, and on_solved() is
+  /// called as each run's work has been given to the device. Rows that float32 cannot solve are then solved
+  /// again in float64, and counted as rescued. Returns this rank's part of their summary.
   RowSummary solve(
-      const FixedView& fixed, Factors& factors,
-      const std::function<void(const Chunk&)>& on_solved = [](const Chunk&) {});
+      Factors& factors, const std::function<FixedView(std::size_t)>& fixed_for,
+      const std::function<void(const SolvedRun&)>& on_solved = [](const SolvedRun&) {});
 
  private:
-  [[nodiscard]] RowProblem problem_of(const FixedView& fixed, const Factors& factors) const;
+  void plan_batches();
+  [[nodiscard]] std::vector<BatchArrays> arrays_of(const Factors& factors) const;
+  [[nodiscard]] RowProblem problem_of(const BatchArrays& batch, const FixedView& fixed) const;
+  RowSummary solve_batch(std::size_t number, const BatchArrays& arrays, const FixedView& fixed,
+                         const std::function<void(const SolvedRun&)>& on_solved);
 
   Backend& backend_;
   const Shard& shard_;
-  TrainOptions options_;
-  Weighting weighting_;
+  Setup setup_;
+  Objective objective_;
   float largest_coefficient_;
-  Buffer<float>& room_;
+  Workroom& room_;
+  std::vector<RowBatch> batches_;
+  Index* columns_;
+  /// Each batch's, one after another.
+  Buffer<Offset> offsets_;
   Buffer<RowTerms> terms_;
-  Buffer<RowResult> results_;
-  /// One for each chunk.
-  std::vector<std::unique_ptr<RowSolver>> solvers_;
+  /// For each run of each batch.
+  std::vector<std::vector<std::unique_ptr<RowSolver>>> solvers_;
 };
 
 /// Throws Error if any row has failed even in float64.

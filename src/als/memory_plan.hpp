@@ -1,21 +1,8 @@
 #pragma once
 
-#include "halfstep/array.hpp"
-#include "halfstep/context.hpp"
-#include "halfstep/options.hpp"
+#include "als/memory_needs.hpp"
 
 namespace halfstep {
-
-struct JobSize {
-  Offset users;
-  Offset items;
-  Offset entries;
-  /// The length of the lists of validation, or 0 without any.
-  Offset validated = 0;
-};
-
-/// A bound on what each of `ranks` ranks holds on its device at any one time, if the entries divide evenly.
-double bytes_needed(Context& context, const JobSize& size, const TrainOptions& resolved, Offset ranks);
 
 /// The memory that a job may use. Every rank makes every call.
 class MemoryBudget {
@@ -23,15 +10,27 @@ class MemoryBudget {
   /// Make it before the job puts anything on the device.
   MemoryBudget(Context& context, const JobSize& size);
 
-  /// Throws InputError on every rank if the job cannot fit, with the bytes needed,
-  /// the bytes free and the ranks that would do.
-  void check(const TrainOptions& resolved) const;
+  struct Choice {
+    Plan plan;
+    /// The placement in words, and why it was taken.
+    std::string description;
+  };
+
+  /// The first plan that fits, among those of the context's placement. If there is none, throws InputError on
+  /// every rank with the bytes needed, the bytes available and the ranks that would do.
+  [[nodiscard]] Choice choose(const TrainOptions& resolved) const;
 
  private:
+  [[nodiscard]] std::vector<Plan> candidates() const;
+  /// What the plan needs and does not have on so many ranks, or nothing.
+  [[nodiscard]] std::string obstacle(const TrainOptions& resolved, Offset ranks, const Plan& plan) const;
+  [[nodiscard]] std::string refusal(const TrainOptions& resolved) const;
+
   Context& context_;
   JobSize size_;
   /// On the rank that has least.
-  std::size_t available_ = 0;
+  double device_ = 0;
+  double host_ = 0;
 };
 
 }  // namespace halfstep

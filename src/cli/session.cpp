@@ -16,7 +16,9 @@ OptionTable Session::output_options() {
 
 OptionTable Session::device_options() {
   OptionTable options = training_options();
-  std::erase_if(options, [](const Option& option) { return option.name == "memory-limit"; });
+  std::erase_if(options, [](const Option& option) {
+    return option.name == "memory-limit" || option.name == "placement";
+  });
   return options;
 }
 

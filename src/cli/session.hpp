@@ -17,7 +17,7 @@ class Session {
   OptionTable output_options();
   /// Those, and --device and the like.
   OptionTable device_options();
-  /// Those, and --memory-limit, which only training heeds.
+  /// Those, and --memory-limit and --placement, which only training heeds.
   OptionTable training_options();
 
   /// Joins the job on first use.

@@ -36,8 +36,11 @@ inline bool any_rank(Communicator& ranks, bool mine) { return sum_values(ranks, 
 std::string broadcast_text(Communicator& ranks, std::string_view mine, int root);
 
 /// Sends elements [offsets[r], offsets[r + 1]) to rank r. Returns what arrives, in the order of its senders.
+/// `arrived_at`, if given, gets the same kind of offsets for that.
 template <class T>
-Array<T> exchange(Communicator& ranks, Array<T> sent, std::span<const Offset> offsets) {
+Array<T> exchange(Communicator& ranks, Array<T> sent, std::span<const Offset> offsets,
+                  std::vector<Offset>* arrived_at = nullptr) {
+  if (arrived_at != nullptr) *arrived_at = {0, std::ssize(sent)};
   if (ranks.size() == 1) return sent;
   const auto count = static_cast<std::size_t>(ranks.size());
   std::vector<Offset> sent_at(count + 1);
@@ -55,6 +58,8 @@ Array<T> exchange(Communicator& ranks, Array<T> sent, std::span<const Offset> of
   Array<T> received(received_at.back() / sizeof(T));
   ranks.all_to_all({std::as_bytes(std::span(sent)).data(), sent_at},
                    {std::as_writable_bytes(std::span(received)).data(), received_at});
+  for (Offset& at : received_at) at /= Offset{sizeof(T)};
+  if (arrived_at != nullptr) *arrived_at = std::move(received_at);
   return received;
 }
 

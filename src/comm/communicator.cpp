@@ -13,11 +13,6 @@ void in_pieces(std::span<T> whole, std::size_t piece_bytes, const Start& start) 
     start(whole.subspan(at, std::min(most, whole.size() - at)));
 }
 
-template <class Byte>
-std::span<Byte> parcel_of(Parcels<Byte> parcels, int rank) {
-  return {parcels.data + parcels.offsets[rank], parcels.data + parcels.offsets[rank + 1]};
-}
-
 /// With no other rank, every operation is done as soon as it starts.
 class SingleRank final : public Communicator {
  public:
@@ -46,7 +41,10 @@ class Communicator::HostExchange final : public Exchange {
   void start_all_gather(void* parts, std::size_t part_bytes) override {
     ranks_.start_all_gather(parts, part_bytes);
   }
-  void finish() override { ranks_.finish("all-gather of factors"); }
+  void start_all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) override {
+    ranks_.start_all_to_all(sent, received);
+  }
+  void finish() override { ranks_.finish("exchange of factors"); }
 
  private:
   Communicator& ranks_;
@@ -63,12 +61,8 @@ void Communicator::all_reduce(std::span<std::int64_t> values) {
 }
 
 void Communicator::all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) {
-  for (int peer = 0; peer < size_; ++peer) {
-    if (peer == rank_) continue;
-    in_pieces(parcel_of(received, peer), piece_bytes_, [&](auto piece) { receive_piece(piece, peer); });
-    in_pieces(parcel_of(sent, peer), piece_bytes_, [&](auto piece) { send_piece(piece, peer); });
-  }
-  std::ranges::copy(parcel_of(sent, rank_), parcel_of(received, rank_).begin());
+  start_all_to_all(sent, received);
+  std::ranges::copy(sent[rank_], received[rank_].begin());
   finish("all-to-all");
 }
 
@@ -84,6 +78,14 @@ void Communicator::start_all_gather(void* parts, std::size_t part_bytes) {
   if (part_bytes <= piece_bytes_) return gather_piece(bytes, part_bytes);
   // The pieces of the parts would not be adjacent, as a transport's all-gather needs.
   for (int root = 0; root < size_; ++root) start_broadcast({bytes + root * part_bytes, part_bytes}, root);
+}
+
+void Communicator::start_all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) {
+  for (int peer = 0; peer < size_; ++peer) {
+    if (peer == rank_) continue;
+    in_pieces(received[peer], piece_bytes_, [&](auto piece) { receive_piece(piece, peer); });
+    in_pieces(sent[peer], piece_bytes_, [&](auto piece) { send_piece(piece, peer); });
+  }
 }
 
 void Communicator::start_broadcast(std::span<std::byte> bytes, int root) {

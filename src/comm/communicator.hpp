@@ -18,9 +18,11 @@ template <class Byte>
 struct Parcels {
   Byte* data;
   std::span<const Offset> offsets;
+
+  std::span<Byte> operator[](int rank) const { return {data + offsets[rank], data + offsets[rank + 1]}; }
 };
 
-/// All-gathers in the memory of one back end, which must outlive it.
+/// Collectives in the memory of one back end, which must outlive it.
 class Exchange {
  public:
   Exchange() = default;
@@ -30,6 +32,8 @@ class Exchange {
 
   /// Starts Communicator::all_gather(), after the back end's operations so far and beside its later ones.
   virtual void start_all_gather(void* parts, std::size_t part_bytes) = 0;
+  /// The same for all_to_all(), but that it leaves this rank's own parcel alone.
+  virtual void start_all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) = 0;
   /// Waits for those that were started. The ranks make no other call in between.
   virtual void finish() = 0;
 };
@@ -64,6 +68,7 @@ class Communicator {
  private:
   class HostExchange;
   void start_all_gather(void* parts, std::size_t part_bytes);
+  void start_all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received);
   void start_broadcast(std::span<std::byte> bytes, int root);
 
   // The transport. Each starts one piece, whose memory is in use until finish() returns.

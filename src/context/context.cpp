@@ -12,6 +12,7 @@
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "comm/collectives.hpp"
+#include "context/control_group.hpp"
 #include "context/gpu_choice.hpp"
 #include "device/backends.hpp"
 #include "halfstep/option_tables.hpp"
@@ -65,6 +66,24 @@ int share_of_cores(Communicator& ranks, std::span<const RankView> views) {
   return std::clamp(omp_get_num_procs() / std::max(rivals, 1), 1, omp_get_max_threads());
 }
 
+/// The page cache gives way, so all of the host's memory counts.
+std::size_t share_of_memory(Communicator& ranks, std::span<const RankView> views) {
+  const GroupLimit mine = find_group_limit();
+  const std::vector<GroupLimit> limits = gather_values(ranks, mine);
+  std::size_t on_host = 1;
+  std::size_t in_group = 1;
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (rank == ranks.rank() || views[rank].host != views[ranks.rank()].host) continue;
+    ++on_host;
+    in_group += limits[rank].group == mine.group ? 1 : 0;
+  }
+  return std::min(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / on_host, mine.bytes / in_group);
+}
+
+/// What a GPU's limit leaves for arrays, beside CUDA's own half gigabyte. A limit too low for that cannot be
+/// kept.
+std::size_t left_for_arrays(std::size_t limit) { return limit - std::min(limit / 4, std::size_t{704} << 20); }
+
 }  // namespace
 
 Platform find_platform() {
@@ -86,6 +105,7 @@ Context::Context(const ContextOptions& options, std::shared_ptr<Communicator> ra
   const std::vector<RankView> views = views_of_all(job, platform);
   const int cores = share_of_cores(job, views);
   threads_ = options.threads > 0 ? options.threads : cores;
+  host_memory_ = share_of_memory(job, views);
 
   GpuChoice choice;
   collectively(job, [&] { choice = choose_gpus(views, options); });
@@ -108,7 +128,10 @@ int Context::rank() const { return communicator_->rank(); }
 int Context::ranks() const { return communicator_->size(); }
 
 Backend& Context::backend() {
-  if (opening_.valid()) backend_ = opening_.get();
+  if (opening_.valid()) {
+    backend_ = opening_.get();
+    backend_->limit_to(left_for_arrays(options_.memory_limit));
+  }
   if (!backend_) fail("the GPU could not be opened");
   backend_->adopt();
   return *backend_;

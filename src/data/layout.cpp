@@ -49,19 +49,9 @@ void Layout::cut_into_chunks() {
   const auto cut = [&](Offset i) {
     return static_cast<Index>(dealing_rounds_ * i * i * i / (count * count * count));
   };
+  for (int i = 0; i <= Dealing::kMostChunks; ++i) dealing_.cuts[i] = cut(std::min(i, count));
   for (int i = count; i > 0; --i)
     chunks_.push_back({cut(i - 1), cut(i) - cut(i - 1), std::min(cut(i), own_count()) - cut(i - 1)});
-}
-
-Array<Index> Layout::slots_by_position() const {
-  Array<Index> slots(rows());
-  parallel_for(rows(), kEntryBlock, [&](Index position) {
-    const Index shard_row = shard_row_of(position);
-    const Chunk& chunk =
-        *std::ranges::find_if(chunks_, [&](const Chunk& own) { return own.first <= shard_row; });
-    slots[position] = first_slot(chunk) + owner_of(position) * chunk.size + shard_row - chunk.first;
-  });
-  return slots;
 }
 
 }  // namespace halfstep

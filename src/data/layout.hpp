@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "halfstep/array.hpp"
+#include "device/dealing.hpp"
 
 namespace halfstep {
 
@@ -41,13 +41,9 @@ class Layout {
   [[nodiscard]] Index slots() const { return dealing_rounds_ * ranks_; }
 
   [[nodiscard]] Index position_of(Index row) const { return positions_[row]; }
-  [[nodiscard]] int owner_of(Index position) const {
-    const int turn = position % ranks_;
-    return shard_row_of(position) % 2 == 0 ? turn : ranks_ - 1 - turn;
-  }
-  [[nodiscard]] Index shard_row_of(Index position) const { return position / ranks_; }
-  /// The slot of each position.
-  [[nodiscard]] Array<Index> slots_by_position() const;
+  [[nodiscard]] int owner_of(Index position) const { return dealing_.owner_of(position); }
+  [[nodiscard]] Index shard_row_of(Index position) const { return dealing_.shard_row_of(position); }
+  [[nodiscard]] const Dealing& dealing() const { return dealing_; }
   /// Where the chunk's all-gather starts, and where this rank's rows lie in it.
   [[nodiscard]] Index first_slot(const Chunk& chunk) const { return chunk.first * ranks_; }
   [[nodiscard]] Index own_slot(const Chunk& chunk) const { return first_slot(chunk) + rank_ * chunk.size; }
@@ -66,6 +62,7 @@ class Layout {
   int ranks_;
   /// Each gives every shard a row.
   Index dealing_rounds_;
+  Dealing dealing_{ranks_};
   Array<Index> positions_;
   Array<Index> own_rows_;
   std::vector<Chunk> chunks_;

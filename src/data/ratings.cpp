@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/random.hpp"
 #include "data/sharding.hpp"
+#include "data/sorting.hpp"
 #include "device/backend.hpp"
 
 namespace halfstep {
@@ -30,6 +31,24 @@ float merged_value(std::span<float> repeats, Duplicates rule) {
   if (rule == Duplicates::kMax) return repeats.back();
   const double sum = std::accumulate(repeats.begin(), repeats.end(), 0.0);
   return static_cast<float>(rule == Duplicates::kMean ? sum / static_cast<double>(repeats.size()) : sum);
+}
+
+void sort_users(Backend& backend, Array<Entry> entries, Ratings& ratings) {
+  HostSparse<float>& own = ratings.own;
+  own.offsets.resize(own.rows + 1);
+  own.indices.resize(entries.size());
+  own.values.resize(entries.size());
+  const CsrShape shape{Axis::kUsers, ratings.first_user, ratings.own_users(),
+                       static_cast<Index>(own.columns)};
+  sort_into_rows(backend, entries, shape, [&](const SortedRun& run) {
+    const Csr& sorted = run.matrix;
+    // The entries need not stay beside a copy of them all.
+    if (sorted.values.size() == entries.size()) entries = Array<Entry>();
+    run.copy_offsets(backend, own.offsets);
+    if (sorted.values.size() == 0) return;
+    backend.download(&own.indices[run.first_entry], sorted.columns.data(), sorted.columns.bytes());
+    backend.download(&own.values[run.first_entry], sorted.values.data(), sorted.values.bytes());
+  });
 }
 
 struct Dropped {
@@ -162,13 +181,8 @@ Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, 
   ratings.own.columns = ratings.items.size();
   Dropped dropped;
   collectively(ranks, [&] {
-    Csr sorted = context.backend().compress(
-        data.entries, {Axis::kUsers, ratings.first_user, ratings.own_users(), ratings.items.size()});
+    sort_users(context.backend(), std::move(data.entries), ratings);
     data = {};
-    ratings.own.offsets = sorted.offsets.download();
-    ratings.own.indices = sorted.columns.download();
-    ratings.own.values = sorted.values.download();
-    sorted = {};
     dropped = merge_rows(ratings, rules);
   });
   dropped = sum_values(ranks, dropped);

@@ -4,6 +4,7 @@
 
 #include "base/exact_sum.hpp"
 #include "data/sharding.hpp"
+#include "data/sorting.hpp"
 
 namespace halfstep {
 namespace {
@@ -16,15 +17,39 @@ struct Largest {
 
 }  // namespace
 
-Shard::Shard(Backend& backend, Axis axis, Layout own, const Layout& other, std::span<const Entry> entries)
+Shard::Shard(Backend& backend, Axis axis, Layout own, const Layout& other, std::span<const Entry> entries,
+             Home home)
     : layout(std::move(own)),
       columns(other.rows()),
-      matrix(backend.compress(
-          entries,
-          {.axis = axis, .rows = layout.own_count(), .columns = columns, .ids_a_row = layout.ranks()})),
-      offsets(matrix.offsets.download()),
-      magnitudes(backend.row_magnitudes(matrix.view())) {
-  backend.relabel(matrix.columns, other.slots_by_position());
+      offsets(layout.own_count() + Offset{1}),
+      magnitudes(layout.own_count()) {
+  const bool in_place =
+      home == Home::kDevice && sorts_at_once(backend, std::ssize(entries), layout.own_count());
+  if (!in_place) {
+    slots = Buffer<Index>(backend, entries.size(), home);
+    values = Buffer<float>(backend, entries.size(), home);
+  }
+  const CsrShape shape{
+      .axis = axis, .rows = layout.own_count(), .columns = columns, .ids_a_row = layout.ranks()};
+  const auto take = [&](SortedRun run) {
+    Csr& sorted = run.matrix;
+    run.copy_offsets(backend, offsets);
+    std::ranges::copy(backend.row_magnitudes(sorted.view()), magnitudes.begin() + run.first_row);
+    backend.to_slots(sorted.columns, other.dealing());
+    if (in_place) {
+      slots = std::move(sorted.columns);
+      values = std::move(sorted.values);
+    } else {
+      backend.copy(slots.data() + run.first_entry, sorted.columns.data(), sorted.columns.bytes());
+      backend.copy(values.data() + run.first_entry, sorted.values.data(), sorted.values.bytes());
+    }
+  };
+  in_place ? take({0, 0, backend.compress(entries, shape)}) : sort_into_rows(backend, entries, shape, take);
+}
+
+void Shard::move_to(Home home) {
+  slots.move_to(home);
+  values.move_to(home);
 }
 
 float largest_value_of(std::span<const Entry> entries) {
@@ -34,7 +59,7 @@ float largest_value_of(std::span<const Entry> entries) {
 }
 
 Shards make_shards(Backend& backend, Communicator& ranks, const Layout& users, const Layout& items,
-                   Array<Entry> entries) {
+                   Array<Entry> entries, Home home) {
   const Offset count = sum_values<Offset>(ranks, std::ssize(entries));
   const float largest = sum_values(ranks, Largest{largest_value_of(entries)}).size;
 
@@ -43,7 +68,7 @@ Shards make_shards(Backend& backend, Communicator& ranks, const Layout& users, c
     entries = send_to_owners(ranks, std::move(entries),
                              [&](const Entry& entry) { return own.owner_of(entry.*id); });
     std::optional<Shard> shard;
-    collectively(ranks, [&] { shard.emplace(backend, axis, own, other, entries); });
+    collectively(ranks, [&] { shard.emplace(backend, axis, own, other, entries, home); });
     return std::move(*shard);
   };
   Shard by_user = shard_of(Axis::kUsers, &Entry::user, users, items);

@@ -8,18 +8,22 @@
 
 namespace halfstep {
 
-/// A rank's users or its items, with their entries on its device. Solving changes nothing here.
+/// A rank's users or its items, with their entries. Solving changes nothing here.
 struct Shard {
   /// `entries` are those of this rank's rows, with positions for both ids.
-  Shard(Backend& backend, Axis axis, Layout own, const Layout& other, std::span<const Entry> entries);
+  Shard(Backend& backend, Axis axis, Layout own, const Layout& other, std::span<const Entry> entries,
+        Home home = Home::kDevice);
+
+  void move_to(Home home);
 
   Layout layout;
   /// The rows of the other side.
   Index columns;
-  /// Its columns are the other side's slots. A row has them in the order of their positions, so that it is
-  /// summed in the same order on any number of ranks.
-  Csr matrix;
-  /// On the host: the matrix's offsets, and the sum of the sizes of each row's values.
+  /// The entries' columns, as the other side's slots. A row has them in the order of their positions, so that
+  /// it is summed in the same order on any number of ranks.
+  Buffer<Index> slots;
+  Buffer<float> values;
+  /// On the host: where each row's entries start, and the sum of the sizes of its values.
   Array<Offset> offsets;
   Array<double> magnitudes;
 };
@@ -54,13 +58,14 @@ float largest_value_of(std::span<const Entry> entries);
 
 /// Every rank calls it, with any part of the positioned() entries.
 Shards make_shards(Backend& backend, Communicator& ranks, const Layout& users, const Layout& items,
-                   Array<Entry> entries);
+                   Array<Entry> entries, Home home);
 
 template <class Encode>
-Shards make_shards(Backend& backend, Communicator& ranks, const Ratings& ratings, const Encode& encode) {
+Shards make_shards(Backend& backend, Communicator& ranks, const Ratings& ratings, const Encode& encode,
+                   Home home = Home::kDevice) {
   const Layout users(ratings.user_counts, ranks.rank(), ranks.size());
   const Layout items(ratings.item_counts, ranks.rank(), ranks.size());
-  return make_shards(backend, ranks, users, items, positioned(ratings, users, items, encode));
+  return make_shards(backend, ranks, users, items, positioned(ratings, users, items, encode), home);
 }
 
 }  // namespace halfstep

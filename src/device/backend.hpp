@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "device/buffer.hpp"
+#include "device/dealing.hpp"
 #include "device/matrix.hpp"
 #include "device/ranking_problem.hpp"
 #include "device/row_problem.hpp"
@@ -73,6 +74,8 @@ struct Workload {
   Storage storage;
   Feedback feedback;
   Solver solver;
+  /// That validation ranks.
+  double items;
 };
 
 /// Bounds on the bytes that a back end's operations take for themselves.
@@ -81,6 +84,8 @@ struct Footprint {
   double compressing;
   /// Any operation of a half-step.
   double solving;
+  /// top_items().
+  double ranking;
 };
 
 inline constexpr const char* kNoEigenvalues = "the eigenvalues of the Gram matrix did not converge";
@@ -96,8 +101,8 @@ class Backend : public Memory {
 
   /// Sorts entries into rows, and each row by column. Repeated pairs stay, next to each other.
   virtual Csr compress(std::span<const Entry> entries, const CsrShape& shape) = 0;
-  /// Replaces each column c by labels[c].
-  virtual void relabel(Buffer<Index>& columns, std::span<const Index> labels) = 0;
+  /// Replaces each column, which is a position, by its slot.
+  virtual void to_slots(Buffer<Index>& columns, const Dealing& dealing) = 0;
   /// Each row's sum of |value|.
   virtual Array<double> row_magnitudes(const CsrView& matrix) = 0;
 
@@ -105,6 +110,8 @@ class Backend : public Memory {
   virtual void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation) = 0;
   /// Writes `rows` into `table`, from its row `first` on.
   virtual void publish(const Rows& rows, const Table& table, Index first) = 0;
+  /// Copies rows[i] of an array to row i of `out`. A row is 4 bytes, or a multiple of 16.
+  virtual void gather(const void* array, std::size_t row_bytes, const Buffer<Index>& rows, void* out) = 0;
 
   /// The lower triangle of Z'Z, row by row, where Z is scale * rows rounded to whole numbers.
   /// None of those may be larger in size than gram_range(precision).

@@ -49,6 +49,8 @@ struct Csr {
 
 enum class Axis : std::uint8_t { kUsers, kItems };
 
+constexpr Axis other_than(Axis axis) { return axis == Axis::kUsers ? Axis::kItems : Axis::kUsers; }
+
 /// How entries become a Csr. Its rows are users or items: of those from `first_row` on, one in each
 /// `ids_a_row`.
 struct CsrShape {

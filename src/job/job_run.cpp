@@ -88,6 +88,11 @@ TrainObserver JobRun::train_observer(int iterations) {
               [this](std::span<const Offset> users, std::span<const Offset> items) {
                 report_.user_lengths = count_by_octave(users);
                 report_.item_lengths = count_by_octave(items);
+              },
+          .on_placement =
+              [this](Placement placement, std::size_t received_bytes) {
+                result.placement = placement;
+                result.received_bytes_per_iteration = received_bytes;
               }};
 }
 

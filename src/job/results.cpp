@@ -73,6 +73,8 @@ std::string format_result(const TrainingResult& result) {
               {"loss", model.history.empty() ? Json() : Json(kept.loss)},
               {"capped_rows", kept.capped_rows},
               {"peak_device_bytes", result.peak_device_bytes},
+              {"placement", name_of(result.placement)},
+              {"received_bytes_per_iteration", result.received_bytes_per_iteration},
               {"seconds", result.seconds}};
   for (const auto& [phase, seconds] : result.phases) object["phases"][phase] = seconds;
   if (kept.validation && model.baseline) {

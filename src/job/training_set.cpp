@@ -42,8 +42,11 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
 
   agree_on_ids(ranks, data);
   const auto entries = sum_values<Offset>(ranks, std::ssize(data.entries));
-  memory_.emplace(context, JobSize{data.users.size(), data.items.size(), entries, std::max(validated_k, 0)})
-      .check(part.options);
+  rows_ =
+      memory_
+          .emplace(context, JobSize{data.users.size(), data.items.size(), entries, std::max(validated_k, 0)})
+          .choose(part.options)
+          .plan.rows;
   ratings_ = merge_ratings(context, std::move(data), merge_rules(part.options));
   observer.on_note(describe_data(ratings_, part.options));
   observer.on_row_lengths(ratings_.user_counts, ratings_.item_counts);
@@ -55,8 +58,9 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
 
 void TrainingSet::shard() {
   const Objective objective(part.options, part.data.mean_value);
-  shards_ = make_shards(context_.backend(), context_.communicator(), ratings_,
-                        [&](float value) { return objective.encode(value); });
+  shards_ = make_shards(
+      context_.backend(), context_.communicator(), ratings_,
+      [&](float value) { return objective.encode(value); }, rows_);
   part.mean = objective.mean;
   part.seen_offsets.assign(ratings_.user_counts.size() + 1, 0);
   std::partial_sum(ratings_.user_counts.begin(), ratings_.user_counts.end(), part.seen_offsets.begin() + 1);
@@ -80,13 +84,21 @@ TrainOptions TrainingSet::resolve(const TrainOptions& options) const {
     validate(options);
     resolved = resolve_weights(options, shards_.value(), context_.device());
   });
-  memory_->check(resolved);
   return resolved;
 }
 
-std::unique_ptr<Als> TrainingSet::start(const TrainOptions& resolved) const {
-  return std::make_unique<Als>(Worker::of(context_), shards_.value(), part.users.ids, part.items.ids,
-                               resolved);
+std::unique_ptr<Als> TrainingSet::start(const TrainOptions& resolved) {
+  Communicator& ranks = context_.communicator();
+  const MemoryBudget::Choice choice = memory_->choose(resolved);
+  observer_.on_note("placement: " + choice.description);
+  collectively(ranks, [&] {
+    for (Shard* shard : {&shards_.value().users, &shards_->items}) shard->move_to(choice.plan.rows);
+  });
+  auto als = std::make_unique<Als>(Worker::of(context_), *shards_, part.users.ids, part.items.ids, resolved,
+                                   choice.plan);
+  observer_.on_placement(choice.plan.placement,
+                         std::ranges::max(gather_values(ranks, als->received_bytes())));
+  return als;
 }
 
 float TrainingSet::largest_coefficient(const TrainOptions& resolved) const {

@@ -21,10 +21,11 @@ class TrainingSet {
   void hold_out(Interactions validation, int k);
 
   /// Resolves options that differ from part.options only in what the shards do not depend on.
-  /// Throws InputError if such a model cannot be trained, as for want of memory.
+  /// Throws InputError if such a model cannot be trained.
   [[nodiscard]] TrainOptions resolve(const TrainOptions& options) const;
-  /// A model at its random start.
-  [[nodiscard]] std::unique_ptr<Als> start(const TrainOptions& resolved) const;
+  /// A model at its random start, in the first placement that fits. No other may be left.
+  /// Throws InputError if there is none.
+  [[nodiscard]] std::unique_ptr<Als> start(const TrainOptions& resolved);
 
   /// No rating's distance from the mean, and no confidence, is larger.
   [[nodiscard]] float largest_coefficient(const TrainOptions& resolved) const;
@@ -41,6 +42,8 @@ class TrainingSet {
   Context& context_;
   const TrainObserver& observer_;
   std::optional<MemoryBudget> memory_;
+  /// Where the first model will want the shards.
+  Home rows_ = Home::kDevice;
   Ratings ratings_;
   std::optional<Shards> shards_;
   std::optional<Validation> validation_;

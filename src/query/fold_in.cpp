@@ -26,9 +26,10 @@ Side solve_users(Backend& backend, Communicator& alone, const Model& model, cons
       positioned(ratings, user_layout, item_layout, [&](float value) { return objective.encode(value); });
   const Shard shard(backend, Axis::kUsers, user_layout, item_layout, entries);
   Factors users(backend, user_layout, options.factors, options.bias);
-  Buffer<float> room;
-  check_solved(
-      HalfStep(backend, shard, options, largest_value_of(entries), room).solve(fixed.prepare(), users));
+  Workroom room;
+  HalfStep step(backend, shard, {options, largest_value_of(entries)}, room);
+  const FixedView view = fixed.prepare();
+  check_solved(step.solve(users, [&](std::size_t /*batch*/) { return view; }));
   return users.collect(alone);
 }
 

@@ -88,7 +88,9 @@ Lists rank(Context& context, const Ranking& ranking, const ListOptions& options,
   const Buffer<float> item_rows(backend, Offset{items} * stride);
   const Buffer<float> offsets(backend, item_offsets(ranking, items, options));
   const Buffer<float> query_rows(backend, batch * stride);
-  const Buffer<ScoredItem> slots(backend, lists.slots.size());
+  // Taking lists back makes the host wait, so it is done only every few batches.
+  const Offset held_queries = std::max<Offset>((Offset{1} << 23) / (batch * lists.width), 1) * batch;
+  const Buffer<ScoredItem> slots(backend, std::min(queries, held_queries) * lists.width);
   Buffer<Offset> excluded_offsets(backend, batch + 1);
   Buffer<Index> excluded_items;
   RankingProblem problem{{query_rows.data(), 0, ranking.factors, stride},
@@ -116,10 +118,12 @@ Lists rank(Context& context, const Ranking& ranking, const ListOptions& options,
     excluded_items.upload(excluded);
     excluded_offsets.upload(ends);
     problem.excluded = {excluded_offsets.data(), excluded_items.data(), nullptr, count};
-    problem.lists = slots.data() + first * lists.width;
+    problem.lists = slots.data() + first % held_queries * lists.width;
     backend.top_items(problem);
+    if (const Offset held = first % held_queries + count; held == held_queries || first + count == queries)
+      backend.download(&lists.slots[(first + count - held) * lists.width], slots.data(),
+                       held * lists.width * sizeof(ScoredItem));
   }
-  lists.slots = slots.download();
   return lists;
 }
 

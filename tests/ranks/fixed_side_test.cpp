@@ -44,10 +44,9 @@ class Exchanging : public OnDevice {
     Array<float> biases(layout.slots());
     backend.download(biases.data(), view.bias, biases.size() * 4);
 
-    const Array<Index> slots = layout.slots_by_position();
     Side side;
     for (Index row = 0; row < layout.rows(); ++row) {
-      const Index slot = slots[layout.position_of(row)];
+      const Index slot = layout.dealing().slot_of(layout.position_of(row));
       for (int i = 0; i < kFactors; ++i) side.factors.push_back(view.table.unit * table[slot * stride + i]);
       side.bias.push_back(biases[slot]);
     }
@@ -70,7 +69,11 @@ TEST_P(Exchanging, EveryRankGetsEveryRowAlsoWhenTheScaleChangesAfterSending) {
       for (const float scale : {1.0F, -1.0F, 0x1p20F, 0x1p-20F}) {
         const Side side = numbered_side(std::ssize(lengths), scale);
         factors.assign(side.ids, side);
-        for (const Chunk& chunk : layout.chunks()) fixed.send(chunk);
+        for (const Chunk& chunk : layout.chunks()) {
+          fixed.publish({{chunk.first, chunk.own, &chunk},
+                         factors.rows().slice(chunk.first, chunk.own),
+                         factors.biases()[chunk.first]});
+        }
         exchange.finish();
         factors.measure(*ranks);
         const Side arrived = read(own.backend(), fixed.prepare(), layout);

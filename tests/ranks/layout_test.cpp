@@ -37,14 +37,15 @@ TEST(Layout, GivesEveryRowOneOwnerAndTheSlotThatItsOwnerFills) {
     std::set<Index> filled;
     for (int rank = 0; rank < ranks; ++rank) {
       const Layout layout(lengths, rank, ranks);
-      const Array<Index> slots = layout.slots_by_position();
       chunk_counts.insert(layout.chunks().size());
       for (const Chunk& chunk : layout.chunks()) {
         for (Index i = 0; i < chunk.own; ++i) {
           const Index row = layout.own_rows()[chunk.first + i];
           ++owners[row];
           ASSERT_EQ(layout.position_of(row), alone.position_of(row));
-          ASSERT_EQ(slots[layout.position_of(row)], layout.own_slot(chunk) + i);
+          ASSERT_EQ(layout.dealing().slot_of(layout.position_of(row)), layout.own_slot(chunk) + i);
+          ASSERT_EQ(layout.dealing().address_of(layout.own_slot(chunk) + i),
+                    rank * layout.dealing().shard_rows() + chunk.first + i);
           ASSERT_LT(layout.own_slot(chunk) + i, layout.slots());
           filled.insert(layout.own_slot(chunk) + i);
         }

@@ -1,4 +1,4 @@
-// A model depends on its data, its options and its device, and not on ranks, threads or overlap.
+// A model depends on its data, its options and its device, and not on ranks, threads, overlap or placement.
 
 #include "comm/collectives.hpp"
 #include "model/measures.hpp"
@@ -43,10 +43,11 @@ class SameBytes : public OnDevice {
   /// Compares rank 0's model in jobs of several shapes with that of one rank and one thread, which it
   /// returns.
   Model check(const std::function<Model(Context&)>& job) const {
-    const auto model_of = [&](int count, int threads, bool overlap) {
+    const auto model_of = [&](int count, int threads, Placement placement) {
       ContextOptions options = shared_device();
       options.threads = threads;
-      options.overlap = overlap;
+      options.overlap = count != 2;
+      options.placement = placement;
       Model first;
       on_ranks(count, [&](const auto& ranks) {
         Context own(options, ranks);
@@ -55,12 +56,17 @@ class SameBytes : public OnDevice {
       });
       return first;
     };
-    Model expected = model_of(1, 1, true);
+    Model expected = model_of(1, 1, Placement::kResident);
     EXPECT_FALSE(expected.users.factors.empty());
-    for (const auto& [count, threads] : {std::pair(1, 3), {2, 1}, {3, 2}, {5, 1}}) {
-      SCOPED_TRACE(testing::Message() << count << " ranks of " << threads << " threads, "
-                                      << expected.options.factors << " factors");
-      const Model actual = model_of(count, threads, count != 2);
+    for (const auto& [count, threads, placement] : {std::tuple(1, 3, Placement::kSharded),
+                                                    {2, 1, Placement::kResident},
+                                                    {3, 2, Placement::kStreamed},
+                                                    {3, 1, Placement::kSharded},
+                                                    {5, 1, Placement::kResident}}) {
+      SCOPED_TRACE(testing::Message()
+                   << count << " ranks of " << threads << " threads, " << name_of(placement) << ", "
+                   << expected.options.factors << " factors");
+      const Model actual = model_of(count, threads, placement);
       for (const Side Model::* side : {&Model::users, &Model::items}) {
         EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span((actual.*side).factors)),
                                        std::as_bytes(std::span((expected.*side).factors))));

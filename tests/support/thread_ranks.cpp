@@ -4,9 +4,11 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <ranges>
 #include <thread>
 
 #include "base/fail.hpp"
+#include "comm/collectives.hpp"
 #include "device/backend.hpp"
 
 namespace halfstep::test {
@@ -56,6 +58,22 @@ class StagedExchange final : public Exchange {
 
   void start_all_gather(void* parts, std::size_t part_bytes) override {
     started_.emplace_back(parts, part_bytes);
+  }
+
+  void start_all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) override {
+    std::vector<Offset> sent_at{0};
+    Array<std::byte> host;
+    for (int peer = 0; peer < ranks_.size(); ++peer) {
+      const std::size_t bytes = peer == ranks_.rank() ? 0 : sent[peer].size();
+      host.resize(host.size() + bytes);
+      if (bytes > 0) backend_.download(&host[sent_at.back()], sent[peer].data(), bytes);
+      sent_at.push_back(std::ssize(host));
+    }
+    host = exchange(ranks_, std::move(host), sent_at);
+    for (std::size_t at = 0; const int peer : std::views::iota(0, ranks_.size())) {
+      const std::size_t bytes = peer == ranks_.rank() ? 0 : received[peer].size();
+      backend_.upload(received[peer].data(), host.data() + std::exchange(at, at + bytes), bytes);
+    }
   }
 
   void finish() override {

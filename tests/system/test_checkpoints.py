@@ -159,11 +159,13 @@ def test_an_unwritable_place_is_found_before_reading():
 
 
 def test_too_little_memory_is_refused_with_the_ranks_that_would_do(sample, device):
-    message = refusal(*job(sample, "model", 1, "--memory-limit", "3M", *device))
+    flags = ["--placement", "resident", *device]
+    message = refusal(*job(sample, "model", 1, "--memory-limit", "3M", *flags))
     needed, allowed, ranks = map(int, re.findall(r"(\d+) (?:bytes|ranks)", message))
-    assert needed > allowed == 3 << 20
-    run(*job(sample, "model", 1, "--memory-limit", "3M", *device), ranks=ranks)
-    assert "no number of ranks" in refusal(*job(sample, "other", 1, "--memory-limit", "10KiB", *device))
+    # On a GPU, a part of the limit is left for CUDA.
+    assert needed > allowed == (3 << 20) * (0.75 if "cuda" in device else 1)
+    run(*job(sample, "model", 1, "--memory-limit", "3M", *flags), ranks=ranks)
+    assert "no number of ranks" in refusal(*job(sample, "other", 1, "--memory-limit", "10KiB", *flags))
     assert "--memory-limit needs a size" in refusal(*job(sample, "other", 1, "--memory-limit", "lots"))
 
 

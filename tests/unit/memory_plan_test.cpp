@@ -10,6 +10,11 @@
 namespace halfstep::test {
 namespace {
 
+double planned_for(Context& context, const JobSize& size, const TrainOptions& resolved) {
+  const Needs needs = RankShare(context, size, resolved, 1).needs({});
+  return std::max(needs.device, needs.sorting);
+}
+
 class MemoryPlan : public OnDevice {};
 
 TEST_P(MemoryPlan, CoversTheBuffers) {
@@ -21,7 +26,7 @@ TEST_P(MemoryPlan, CoversTheBuffers) {
     options.factors = 128;
     options.iterations = 1;
     const Model model = train(fresh, generate(shape), options);
-    const double planned = bytes_needed(fresh, {shape.users, shape.items, shape.entries}, model.options, 1);
+    const double planned = planned_for(fresh, {shape.users, shape.items, shape.entries}, model.options);
     EXPECT_LE(fresh.backend().peak_bytes(), planned);
     EXPECT_GE(fresh.backend().peak_bytes(), planned / 3);
   }
@@ -39,7 +44,7 @@ TEST_P(MemoryPlan, CoversTheRescueOfEveryRow) {
   const Model model = train(fresh, data, options, {}, {.warm_start = &start});
   EXPECT_GE(model.history.at(0).rescued_rows, 600);
   EXPECT_LE(fresh.backend().peak_bytes(),
-            bytes_needed(fresh, {600, 60, std::ssize(data.entries)}, model.options, 1));
+            planned_for(fresh, {600, 60, std::ssize(data.entries)}, model.options));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, MemoryPlan, every_setup(), setup_name);
@@ -74,7 +79,7 @@ TEST_P(CardMemory, StaysWithinThePlanAndComesNearIt) {
       // The first run loads the kernels, which the plan leaves out.
       const TrainOptions resolved = train(context(), data, options).options;
       Context fresh({.device = Device::kCuda});
-      const double planned = bytes_needed(fresh, {shape.users, shape.items, shape.entries}, resolved, 1);
+      const double planned = planned_for(fresh, {shape.users, shape.items, shape.entries}, resolved);
       const double measured = peak_during([&] { train(fresh, data, options); });
       EXPECT_LE(measured, planned) << shape.name << ", " << name_of(feedback);
       EXPECT_GE(measured, 0.7 * planned) << shape.name << ", " << name_of(feedback);

@@ -1,4 +1,4 @@
-// Passes over a side's rows: drawing, publishing and summarising them.
+// Passes over a side's rows: drawing, publishing, gathering and summarising them.
 
 #include "base/parallel.hpp"
 #include "base/random.hpp"
@@ -18,6 +18,13 @@ void CpuBackend::fill_normal(const Rows& rows, std::span<const std::uint64_t> ke
 void CpuBackend::publish(const Rows& rows, const Table& table, Index first) {
   parallel_copy(static_cast<float*>(table.data) + Offset{first} * rows.stride, rows.data,
                 rows.elements() * sizeof(float));
+}
+
+void CpuBackend::gather(const void* array, std::size_t row_bytes, const Buffer<Index>& rows, void* out) {
+  parallel_for(rows.size(), 4 * kRowBlock, [&](std::size_t i) {
+    std::memcpy(static_cast<std::byte*>(out) + i * row_bytes,
+                static_cast<const std::byte*>(array) + rows.data()[i] * row_bytes, row_bytes);
+  });
 }
 
 RowSummary CpuBackend::summarize(const RowProblem& problem) {

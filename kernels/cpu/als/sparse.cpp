@@ -33,9 +33,9 @@ Csr CpuBackend::compress(std::span<const Entry> entries, const CsrShape& shape) 
   return matrix;
 }
 
-void CpuBackend::relabel(Buffer<Index>& columns, std::span<const Index> labels) {
+void CpuBackend::to_slots(Buffer<Index>& columns, const Dealing& dealing) {
   parallel_for(columns.size(), kEntryBlock,
-               [&](std::size_t i) { columns.data()[i] = labels[columns.data()[i]]; });
+               [&](std::size_t i) { columns.data()[i] = dealing.slot_of(columns.data()[i]); });
 }
 
 Array<double> CpuBackend::row_magnitudes(const CsrView& matrix) {

@@ -1,4 +1,4 @@
-// Passes over a side's rows: drawing, publishing and summarising them.
+// Passes over a side's rows: drawing, publishing, gathering and summarising them.
 
 #include <cuda_fp16.h>
 
@@ -25,6 +25,13 @@ __global__ void narrow(const float4* from, Offset count, float scale, FourHalves
   if (i >= count) return;
   const float4 x = __ldcs(from + i);
   to[i] = {__floats2half2_rn(scale * x.x, scale * x.y), __floats2half2_rn(scale * x.z, scale * x.w)};
+}
+
+/// A thread a Word. The array may be on the host, where adjacent threads' reads cross the link together.
+template <class Word>
+__global__ void gather_rows(const Word* array, int row_words, const Index* rows, Offset words, Word* out) {
+  const Offset i = global_thread();
+  if (i < words) out[i] = array[Offset{rows[i / row_words]} * row_words + i % row_words];
 }
 
 constexpr int kSummaryThreads = 256;
@@ -91,6 +98,16 @@ void CudaBackend::publish(const Rows& rows, const Table& table, Index first) {
   launch(kDoing, narrow, Grid::covering(rows.elements() / 4), queue(),
          reinterpret_cast<const float4*>(rows.data), rows.elements() / 4, 1 / table.unit,
          static_cast<FourHalves*>(table.data) + start / 4);
+}
+
+void CudaBackend::gather(const void* array, std::size_t row_bytes, const Buffer<Index>& rows, void* out) {
+  const auto in_words = [&]<class Word>(Word* words) {
+    const auto row_words = static_cast<int>(row_bytes / sizeof(Word));
+    const auto count = static_cast<Offset>(rows.size() * row_words);
+    launch("gathering rows", gather_rows<Word>, Grid::covering(count), queue(),
+           static_cast<const Word*>(array), row_words, rows.data(), count, words);
+  };
+  row_bytes == sizeof(float) ? in_words(static_cast<float*>(out)) : in_words(static_cast<uint4*>(out));
 }
 
 RowSummary CudaBackend::summarize(const RowProblem& problem) {

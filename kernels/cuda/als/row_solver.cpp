@@ -160,8 +160,14 @@ Footprint CudaBackend::footprint(const Workload& work) const {
       sizeof(double) *
       exact_workspace(static_cast<Offset>(work.rows), work.factors + 1, select, multiprocessors()).doubles);
   const double summaries = std::min(work.rows / 256 + 1, multiprocessors() * 6.0) * sizeof(RowSummary);
+  // Each length of row starts a run, on both sides.
+  const double runs =
+      fused ? 2 * sizeof(Run) *
+                  std::min(work.rows, 4 * kLongestWholeRow + (work.entries + kRowCost * work.rows) / 1024)
+            : 0;
   // The radix sort takes two copies of the keys and values, and a little more.
-  return {work.entries * 25, std::max({pieces, implicit, exact, summaries, 0x1p16})};
+  return {work.entries * 25, std::max({pieces, implicit, exact, summaries, 0x1p16}) + runs,
+          ranking_scratch_bytes(static_cast<Offset>(work.items), work.factors)};
 }
 
 std::unique_ptr<RowSolver> CudaBackend::plan_rows(std::span<const Offset> offsets, int factors,

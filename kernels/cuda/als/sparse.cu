@@ -41,9 +41,9 @@ __global__ void find_offsets(const Key* keys, Offset count, int column_bits, Ind
   offsets[row] = low;
 }
 
-__global__ void look_up(const Index* labels, Offset count, Index* columns) {
+__global__ void find_slots(const __grid_constant__ Dealing dealing, Offset count, Index* columns) {
   const Offset i = global_thread();
-  if (i < count) columns[i] = labels[columns[i]];
+  if (i < count) columns[i] = dealing.slot_of(columns[i]);
 }
 
 /// A warp a row.
@@ -99,10 +99,9 @@ Csr CudaBackend::compress(std::span<const Entry> entries, const CsrShape& shape)
   return matrix;
 }
 
-void CudaBackend::relabel(Buffer<Index>& columns, std::span<const Index> labels) {
+void CudaBackend::to_slots(Buffer<Index>& columns, const Dealing& dealing) {
   const auto count = static_cast<Offset>(columns.size());
-  launch("numbering columns", look_up, Grid::covering(count), queue(), Buffer<Index>(*this, labels).data(),
-         count, columns.data());
+  launch("numbering columns", find_slots, Grid::covering(count), queue(), dealing, count, columns.data());
 }
 
 Array<double> CudaBackend::row_magnitudes(const CsrView& matrix) {

@@ -90,13 +90,24 @@ __global__ void select_from_tile(const __grid_constant__ RankingProblem problem,
   }
 }
 
+Offset tile_stride(Offset items) { return round_up<Offset>(std::min<Offset>(items, kTileItems), kWarpSize); }
+
+/// A tile's scores, and its items and queries in their three parts.
+Offset scratch_floats(Offset items, int row_stride) {
+  return tile_stride(items) * kTileQueries + (tile_stride(items) + kTileQueries) * 3 * row_stride;
+}
+
 }  // namespace
+
+double ranking_scratch_bytes(Offset items, int factors) {
+  return static_cast<double>(sizeof(float) * scratch_floats(items, stride_for(factors)));
+}
 
 void CudaBackend::top_items(const RankingProblem& problem) {
   constexpr const char* kDoing = "ranking items";
-  const Offset stride = round_up(std::min(problem.items.count, kTileItems), kWarpSize);
+  const Offset stride = tile_stride(problem.items.count);
   const int depth = 3 * problem.items.stride;
-  auto* scores = scratch<float>(stride * kTileQueries + (stride + kTileQueries) * depth);
+  auto* scores = scratch<float>(scratch_floats(problem.items.count, problem.items.stride));
   float* items = scores + stride * kTileQueries;
   float* queries = items + stride * depth;
   const auto split = [&](const Rows& all, Offset first, Index most, int low_part, float* out) {

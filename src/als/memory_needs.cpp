@@ -1,0 +1,108 @@
+#include "als/memory_needs.hpp"
+
+#include "als/objective.hpp"
+#include "als/workroom.hpp"
+#include "base/parallel.hpp"
+
+namespace halfstep {
+namespace {
+
+/// Larger batches would only delay the first solve, and the last one's way home.
+constexpr double kLargestTravellingBatch = 256 << 20;
+/// Smaller ones would cost more than solving them in the host's memory.
+constexpr double kSmallestBatch = 16 << 10;
+
+}  // namespace
+
+RankShare::RankShare(Context& context, const JobSize& size, const TrainOptions& resolved, Offset ranks)
+    : context_(context),
+      size_(size),
+      options_(resolved),
+      ranks_(static_cast<double>(ranks)),
+      entries_(static_cast<double>(ceil_div(size.entries, ranks))),
+      users_(static_cast<double>(ceil_div(size.users, ranks))),
+      items_(static_cast<double>(ceil_div(size.items, ranks))),
+      factor_bytes_(4.0 * stride_for(resolved.factors)),
+      table_bytes_(static_cast<double>(element_bytes(storage_for(resolved, context.device())) *
+                                           stride_for(resolved.factors) +
+                                       sizeof(float))) {}
+
+/// A CPU's batches save no copying, so they need only be large enough to keep its threads busy.
+double RankShare::room_on_cpu() const { return std::max(rows() * table_bytes_ / 4, 0x1p19); }
+
+Needs RankShare::needs(const Plan& plan) const {
+  const bool implicit = options_.feedback == Feedback::kImplicit;
+  const bool resident = plan.placement == Placement::kResident;
+  const double larger = std::max(users_, items_);
+  const auto all_items = static_cast<double>(size_.items);
+  const ThreadScope threads(context_.threads());
+  const auto footprint = [&](double entries, double rows) {
+    return context_.backend().footprint({entries, rows, larger * (plan.sharded() ? 1 : ranks_),
+                                         options_.factors, storage_for(options_, context_.device()),
+                                         options_.feedback.value(), options_.solver, all_items});
+  };
+  // What grows with a batch is part of the room for batches.
+  const Footprint backend = resident ? footprint(entries_, larger) : footprint(0, 1);
+
+  const double one_side = entries_ * (sizeof(Index) + sizeof(float));
+  const double own_rows =
+      2 * one_side + rows() * (factor_bytes_ + sizeof(float) + sizeof(Offset) + sizeof(RowTerms));
+  // With sharded tables, each entry has a column in its compact table, and at most one row to fetch.
+  const double movable =
+      own_rows + (plan.sharded() ? 4 * entries_ * sizeof(Index) + rows() * table_bytes_ : 0);
+  const double on_host = plan.rows == Home::kHost ? movable : 0;
+
+  const double whole_tables = plan.sharded() ? 0 : rows() * ranks_ * table_bytes_;
+  const double bases = implicit ? factor_bytes_ * factor_bytes_ : 0;
+  const double one_batch = resident ? larger * (sizeof(RowResult) + (implicit ? factor_bytes_ : 0)) : 0;
+  const double queries =
+      std::min(users_ * (factor_bytes_ + 8.0 * static_cast<double>(size_.validated)), 0x1p27);
+  const double validating =
+      size_.validated > 0 ? all_items * (factor_bytes_ + 4) + queries + backend.ranking : 0;
+  const double device = movable - on_host + whole_tables + bases + one_batch + validating + backend.solving;
+  const double sorting = one_side + footprint(entries_, larger).compressing + 16 * larger;
+
+  // Beside those: the merged ratings, entries on their way to other ranks or into runs, two copies of the
+  // factors for saving, and the ids.
+  const double regrouped = ranks_ > 1 || plan.rows == Home::kHost ? entries_ * sizeof(Entry) : 0;
+  const double saving = 2 * rows() * factor_bytes_;
+  const double ids = 64.0 * static_cast<double>(size_.users + size_.items);
+  if (context_.device() == Device::kCuda) {
+    const double sharding =
+        entries_ * sizeof(Entry) + regrouped + (plan.rows == Home::kHost ? 2 * one_side : 0);
+    return {device, sorting, one_side + std::max(sharding, on_host + saving) + ids};
+  }
+  const double training = device + on_host + (resident ? 0 : room_on_cpu());
+  return {device, sorting, std::max(sorting, training) + one_side + regrouped + saving + ids};
+}
+
+void RankShare::size_batches(double device_bytes, Plan& plan) const {
+  double room = context_.device() == Device::kCpu
+                    ? room_on_cpu()
+                    : std::max(device_bytes - needs(plan).device, device_bytes / 8);
+
+  // A part of a table that is small beside the room, as the items' often is, would be fetched for every
+  // batch.
+  if (plan.sharded() && plan.rows == Home::kHost) {
+    const double small = room / 8;
+    plan.small_bytes = static_cast<std::size_t>(small);
+    for (const double count : {users_, items_}) {
+      for (const double bytes : {count * sizeof(float), count * (table_bytes_ - sizeof(float))})
+        room -= bytes <= small ? bytes : 0;
+    }
+  }
+
+  // The room is divided in batches: the bays, the rows in the eigenbasis, the back end's scratch, and the
+  // compact table with what is sent. The more that such a table holds, the fewer times a row is fetched, so
+  // it has most.
+  const double bays = plan.rows == Home::kHost ? Workroom::kBays : 0;
+  const double for_tables = plan.sharded() ? 10 : 0;
+  const double batch = room / (bays + 2 + for_tables);
+  plan.batch_bytes = static_cast<std::size_t>(
+      std::max(bays > 0 ? std::min(batch, kLargestTravellingBatch) : batch, kSmallestBatch));
+  const double copies = ranks_ > 1 ? 2.125 : 1;
+  plan.fetched_rows =
+      static_cast<Offset>(std::max(for_tables * batch / copies, kSmallestBatch) / table_bytes_);
+}
+
+}  // namespace halfstep

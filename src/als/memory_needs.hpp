@@ -1,0 +1,52 @@
+#pragma once
+
+#include "als/plan.hpp"
+#include "halfstep/array.hpp"
+
+namespace halfstep {
+
+struct JobSize {
+  Offset users;
+  Offset items;
+  Offset entries;
+  /// The length of the lists of validation, or 0 without any.
+  Offset validated = 0;
+};
+
+/// Bounds on the bytes that a rank holds at any one time.
+struct Needs {
+  /// While training, without the room for batches.
+  double device;
+  /// While sorting all of a shard at once. With less room, it is sorted in runs.
+  double sorting;
+  /// On the CPU back end, this includes the rest.
+  double host;
+};
+
+/// One of `ranks` ranks' share of a job, if the entries divide evenly.
+class RankShare {
+ public:
+  RankShare(Context& context, const JobSize& size, const TrainOptions& resolved, Offset ranks);
+
+  /// Only the plan's placement and home count.
+  [[nodiscard]] Needs needs(const Plan& plan) const;
+  /// Fills in the rest of the plan, so that its batches use what is left of `device_bytes`.
+  void size_batches(double device_bytes, Plan& plan) const;
+
+ private:
+  [[nodiscard]] double rows() const { return users_ + items_; }
+  [[nodiscard]] double room_on_cpu() const;
+
+  Context& context_;
+  JobSize size_;
+  TrainOptions options_;
+  double ranks_;
+  double entries_;
+  double users_;
+  double items_;
+  /// Of one row: its float32 factors, and what a table has of it with its bias.
+  double factor_bytes_;
+  double table_bytes_;
+};
+
+}  // namespace halfstep
