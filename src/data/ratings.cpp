@@ -96,20 +96,21 @@ Dropped merge_rows(Ratings& ratings, const MergeRules& rules) {
     lengths[row] = ratings.own.offsets[row + 1] - ratings.own.offsets[row] - own.duplicates - own.zeros;
     return own;
   });
-  Offset kept = 0;
-  for (Index row = 0; row < ratings.own_users(); ++row) {
-    const Offset from = std::exchange(ratings.own.offsets[row], kept);
-    if (from != kept) {
-      std::memmove(ratings.own.indices.data() + kept, ratings.own.indices.data() + from,
-                   lengths[row] * sizeof(Index));
-      std::memmove(ratings.own.values.data() + kept, ratings.own.values.data() + from,
-                   lengths[row] * sizeof(float));
-    }
-    kept += lengths[row];
-  }
-  ratings.own.offsets.back() = kept;
-  ratings.own.indices.resize(kept);
-  ratings.own.values.resize(kept);
+  if (dropped.duplicates + dropped.zeros == 0) return dropped;
+
+  Array<Offset> offsets(lengths.size() + 1);
+  offsets[0] = 0;
+  std::partial_sum(lengths.begin(), lengths.end(), offsets.begin() + 1);
+  const auto close_gaps = [&]<class T>(Array<T>& cells) {
+    Array<T> kept(offsets.back());
+    parallel_for(ratings.own_users(), 16 * kRowBlock, [&](Index row) {
+      std::copy_n(cells.data() + ratings.own.offsets[row], lengths[row], kept.data() + offsets[row]);
+    });
+    cells = std::move(kept);
+  };
+  close_gaps(ratings.own.indices);
+  close_gaps(ratings.own.values);
+  ratings.own.offsets = std::move(offsets);
   return dropped;
 }
 
