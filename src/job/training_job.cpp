@@ -1,3 +1,5 @@
+#include "comm/collectives.hpp"
+#include "halfstep/option_tables.hpp"
 #include "job/job_run.hpp"
 #include "job/sources.hpp"
 #include "model/checkpoints.hpp"
@@ -14,6 +16,7 @@ const Model* model_of(Context& context, const OlderModel& older, std::optional<M
 }  // namespace
 
 TrainingResult run_job(Context& context, TrainingJob job, const JobObserver& observer) {
+  if (!job.validation.empty()) collectively(context.communicator(), [&] { check_ranges(table_of(job)); });
   JobRun run(context, job.destination, job.seconds_before, observer);
   std::optional<Model> warm_start;
   std::optional<Model> align_to;
