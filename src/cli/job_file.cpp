@@ -75,6 +75,7 @@ bool JobFile::set(const std::string& command, const Option& option) const {
   if (setting->nested) refuse(*setting, option.name + " cannot hold a table, or an array within an array");
   try {
     option.parse(texts_for(option, *setting));
+    check_ranges({option});
   } catch (const InputError& error) {
     refuse(*setting, error.what());
   }

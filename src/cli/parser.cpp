@@ -44,6 +44,8 @@ std::string complaint_about(const std::string& argument, const Commands& command
     if (option.group != OptionGroup::kArguments) known.push_back(option.flag());
   }
   const std::string flag = argument.substr(0, argument.find('='));
+  if (command != nullptr && std::ranges::count(known, flag) > 0)
+    return fmt::format("{} must come after the command {}", flag, command->name);
   return fmt::format("{} has no option {}{}", command != nullptr ? command->name : "halfstep", flag,
                      suggestion(flag, known).value_or(" (see --help-all)"));
 }

@@ -42,6 +42,8 @@ std::optional<std::string> suggestion(std::string_view word, std::span<const std
   std::optional<std::string> best;
   for (const std::string& candidate : known) {
     const std::string letters = letters_of(candidate);
+    // It would do the opposite of what was meant.
+    if (given == "no" + letters || letters == "no" + given) continue;
     const bool shortened = given.size() >= 3 && letters.size() > given.size() && letters.starts_with(given);
     const std::size_t edits = shortened ? 1 : edits_between(given, letters);
     if (edits >= fewest) continue;

@@ -151,8 +151,14 @@ std::vector<Setting> parse_toml(std::string_view text, const std::string& name) 
   std::ranges::stable_sort(flat.settings, {}, &Setting::line);
   return std::move(flat.settings);
 } catch (const toml::parse_error& error) {
+  // toml++ takes a bare word for the start of some other kind of value.
+  const std::string_view reason = error.description();
+  const auto says = [&](std::string_view words) { return reason.find(words) != std::string_view::npos; };
+  const bool bare_word = says("expected 'inf'") || says("expected 'nan'") || says("parsing boolean") ||
+                         says("determine value type");
   throw InputError(
-      fmt::format("{}, line {}: this is not TOML. {}", name, error.source().begin.line, error.description()));
+      fmt::format("{}, line {}: this is not TOML. {}", name, error.source().begin.line,
+                  bare_word ? "A value must be a number, true, false, a list, or text in quotes" : reason));
 }
 
 }  // namespace halfstep::cli

@@ -28,6 +28,7 @@ Interactions JobRun::read(Source& data, const TrainOptions& options, std::vector
     validate(options);
     check_outside(destination_.folder, data.paths);
   });
+  // Making them checks that they and the model can be written.
   const Checkpoints trial(ranks, destination_);
   report_.data = data.rows ? "in memory" : fmt::to_string(fmt::join(data.paths, ", "));
   end_phase("start");

@@ -36,12 +36,11 @@ struct Prepare {
     job.model = model;
     if (job.data.empty()) job.data = data;
     for (const std::string& path : job.data.paths) {
-      if (fs::is_other(path))
-        refuse("the sequence stage reads the data again, so {} must be a file or a folder", path);
+      if (fs::is_other(path)) refuse("it reads the data again, so {} must be a file or a folder", path);
     }
     const std::optional<Interactions>& rows = job.data.rows;
     if (rows && !job.options.file_order && rows->times.size() != rows->entries.size())
-      refuse("the sequence stage needs the time of each event, or --file-order");
+      refuse("it needs the time of each event, or --file-order");
   }
 };
 
@@ -66,7 +65,11 @@ Stages::Stages(Context& context, std::vector<Stage> stages, const Source& data,
   for (Stage& stage : stages_) {
     collectively(ranks, [&] {
       if (!kinds.insert(stage.index()).second) refuse("the {} stage is given twice", name_of(stage));
-      std::visit(Prepare{model_, data}, stage);
+      try {
+        std::visit(Prepare{model_, data}, stage);
+      } catch (const InputError& error) {
+        refuse("in the {} stage: {}", name_of(stage), error.what());
+      }
     });
     OutputFolder& output = output_of(stage);
     if (output.path.empty()) output.path = beside_folder(model_, fmt::format(".{}", name_of(stage)));

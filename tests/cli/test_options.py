@@ -83,3 +83,19 @@ def test_tune_checks_its_options_before_it_reads_and_runs_stages(sample):
 def test_the_generated_files_are_current():
     done = subprocess.run([sys.executable, ROOT / ".ci/generate.py", "--check"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_advice_is_never_the_same_flag_or_its_opposite():
+    job = ["train", "absent.csv", "--output", "model"]
+    assert "--quiet must come after the command train" in refusal("--quiet", *job)
+    assert "did you mean" not in refusal(*job, "--no-overwrite")
+    assert "did you mean" not in refusal(*job, "--overlap")
+
+
+def test_a_job_files_bad_value_is_named_with_its_line():
+    job = ["train", "absent.csv", "--output", "model", "--config", "job.toml"]
+    for word in ("implicit", "explicit", "none", "fp32"):
+        Path("job.toml").write_text(f"[train]\nfeedback = {word}\n")
+        assert "text in quotes" in refusal(*job)
+    Path("job.toml").write_text('[train]\nstages = ["nmf"]\n[nmf]\nfactors = 0\n')
+    assert "job.toml, line 4: --factors must be" in refusal(*job)
