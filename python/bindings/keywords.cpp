@@ -36,7 +36,11 @@ void set(const Option& option, nb::handle given) {
     }
     default: return option.parse({&text, 1});
   }
-  if (std::holds_alternative<std::monostate>(value)) option.reject(text);
+  if (std::holds_alternative<std::monostate>(value)) {
+    if (kind == OptionKind::kSwitch)
+      throw InputError(option.flag() + " needs True or False, not " + nb::repr(given).c_str());
+    option.reject(text);
+  }
   option.field.set(value);
 }
 

@@ -92,7 +92,7 @@ class ALS(AlsKeywords):
         staged = keywords_by_stage(stages)
         if unknown := job.keys() - FitKeywords.__annotations__.keys():
             raise TypeError(f"fit() got an unexpected keyword argument '{min(unknown)}'")
-        output = job.get("output")
+        output = folder_of(job)
         if output is None and (staged or any(job.values())):
             raise ValueError("stages, checkpoints and overwrite need an output")
         rows = self._read(data, "sequence" in staged)
@@ -115,13 +115,13 @@ class ALS(AlsKeywords):
         """
         staged = keywords_by_stage(stages)
         with TemporaryDirectory() as scratch:
-            if (output := job.get("output")) is None:
+            if (output := folder_of(job)) is None:
                 if staged:
                     raise ValueError("stages need an output")
                 output = job["output"] = Path(scratch, "model")
             rows = self._read(data, "sequence" in staged)
             self._adopt(_core.run_tuning(self._context, rows, self, staged, job, line_reader(callback)), output)
-        vars(self).update(self._state.model.keywords)
+        vars(self).update({key: self._state.model.keywords[key] for key in ("factors", "regularization", "alpha")})
         return self
 
     def recommend(
@@ -236,6 +236,13 @@ def keywords_by_stage(stages: Stages) -> dict[str, dict[str, Any]]:
 
 def line_reader(callback: Callback | None) -> Callable[[str], object]:
     return lambda line: callback and callback(json.loads(line))
+
+
+def folder_of(job: "FitKeywords | TuneKeywords") -> str | PathLike[str] | None:
+    output = job.get("output")
+    if not isinstance(output, str | PathLike | None):
+        raise TypeError(f"output must be a path, not {type(output).__name__}")
+    return output
 
 
 def model_of(older: ALS | None) -> _core.Model | None:

@@ -7,6 +7,7 @@
 #include "comm/collectives.hpp"
 #include "halfstep/option_tables.hpp"
 #include "halfstep/split.hpp"
+#include "job/search.hpp"
 #include "job/training_set.hpp"
 
 namespace halfstep {
@@ -16,8 +17,9 @@ enum class Knob : std::uint8_t { kRegularization, kAlpha, kFactors };
 
 class Search {
  public:
-  Search(TrainingSet& set, const TuneOptions& options, const std::function<void(const Trial&)>& on_trial)
-      : set_(set), options_(options), on_trial_(on_trial) {}
+  Search(TrainingSet& set, const TuneOptions& options, const std::function<void(const Trial&)>& on_trial,
+         const std::function<void()>& between_iterations)
+      : set_(set), options_(options), on_trial_(on_trial), between_iterations_(between_iterations) {}
 
   Tuning run() && {
     tuning_.baseline = set_.part.baseline.value();
@@ -77,7 +79,10 @@ class Search {
     const Stopwatch watch;
     const TrainOptions resolved = set_.resolve(options);
     const std::unique_ptr<Als> als = set_.start(resolved);
-    for (int i = 0; i < resolved.iterations; ++i) als->iterate();
+    for (int i = 0; i < resolved.iterations; ++i) {
+      als->iterate();
+      between_iterations_();
+    }
     const Metrics metrics = set_.validation()->measure(*als);
     Trial& trial = tuning_.trials.emplace_back(Trial{resolved, metrics, watch.seconds()});
     trial.options.precision = options.precision;  // another alpha may fit in 16 bits where this one did not
@@ -90,6 +95,7 @@ class Search {
   TrainingSet& set_;
   TuneOptions options_;
   const std::function<void(const Trial&)>& on_trial_;
+  const std::function<void()>& between_iterations_;
   Tuning tuning_;
 };
 
@@ -97,6 +103,12 @@ class Search {
 
 Tuning tune(Context& context, const Interactions& data, const TrainOptions& start, const TuneOptions& options,
             const std::function<void(const Trial&)>& on_trial) {
+  return search(context, data, start, options, on_trial, [] {});
+}
+
+Tuning search(Context& context, const Interactions& data, const TrainOptions& start,
+              const TuneOptions& options, const std::function<void(const Trial&)>& on_trial,
+              const std::function<void()>& between_iterations) {
   const ThreadScope threads(context.threads());
   Split parts;
   collectively(context.communicator(), [&] {
@@ -111,7 +123,7 @@ Tuning tune(Context& context, const Interactions& data, const TrainOptions& star
   TrainingSet set(context, std::move(parts.train), first, silent, options.k);
   set.shard();
   set.hold_out(std::move(parts.test), options.k);
-  return Search(set, options, on_trial).run();
+  return Search(set, options, on_trial, between_iterations).run();
 }
 
 }  // namespace halfstep

@@ -1,5 +1,6 @@
 #include "comm/collectives.hpp"
 #include "job/job_run.hpp"
+#include "job/search.hpp"
 #include "model/manifest.hpp"
 #include "model/stored_options.hpp"
 
@@ -37,11 +38,12 @@ TrainingResult run_job(Context& context, TuningJob job, const JobObserver& obser
   run.end_phase("read");
 
   int trials = 0;
+  const auto on_trial = [&](const Trial& trial) {
+    run.voice.on_step();
+    run.voice.on_trial(trial, ++trials);
+  };
   const Tuning& tuning =
-      run.result.tuning.emplace(tune(context, data, job.options, job.search, [&](const Trial& trial) {
-        run.voice.on_step();
-        run.voice.on_trial(trial, ++trials);
-      }));
+      run.result.tuning.emplace(search(context, data, job.options, job.search, on_trial, run.voice.on_step));
   run.end_phase("search");
   run.voice.on_tuning(tuning);
   const Trial& best = tuning.trials[tuning.best];

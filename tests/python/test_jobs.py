@@ -111,3 +111,26 @@ def test_a_model_is_a_documented_dataclass_whose_pickle_may_lack_a_keyword(make)
     assert "seed=0: Of the starting factors" in pydoc.render_doc(make)
     del vars(model)["seed"]
     assert dataclasses.asdict(pickle.loads(pickle.dumps(model))) == dataclasses.asdict(make(3, iterations=7))
+
+
+FEW = {"user": [row % 20 for row in range(140)], "item": [row % 7 for row in range(140)], "rating": [1, 4, 5, 2] * 35}
+
+
+def test_tuning_changes_only_the_keywords_that_it_searches():
+    model = halfstep.ALS(2, device="cpu").tune(FEW, trials=2)
+    assert (model.precision, model.feedback, model.duplicates) == ("mixed", None, None)
+    assert model.regularization == model.summary["best"]["regularization"]
+
+
+def test_tuning_refuses_what_the_command_lacks_and_an_output_that_is_no_path():
+    with pytest.raises(TypeError, match="resume"):
+        halfstep.ALS(2).tune(FEW, resume=True)
+    with pytest.raises(TypeError, match="output must be a path"):
+        halfstep.ALS(2).fit(FEW, output=5)
+    assert not list(Path().iterdir())
+
+
+def test_ctrl_c_stops_a_trial():
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        halfstep.ALS(2, iterations=10**9, device="cpu").tune(FEW, trials=2)

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "halfstep/tune.hpp"
+
+namespace halfstep {
+
+/// tune(), which also calls between_iterations() within each trial. To stop it, throw.
+Tuning search(Context& context, const Interactions& data, const TrainOptions& start,
+              const TuneOptions& options, const std::function<void(const Trial&)>& on_trial,
+              const std::function<void()>& between_iterations);
+
+}  // namespace halfstep
