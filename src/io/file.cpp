@@ -33,6 +33,12 @@ void Checksum::add(std::span<const std::byte> more) {
   bytes += more.size();
 }
 
+Checksum& Checksum::operator+=(const Checksum& next) {
+  crc32 = static_cast<std::uint32_t>(crc32_combine(crc32, next.crc32, static_cast<z_off_t>(next.bytes)));
+  bytes += next.bytes;
+  return *this;
+}
+
 File File::open(const std::filesystem::path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) refuse("cannot read {}: {}", path.string(), last_error());
@@ -41,6 +47,12 @@ File File::open(const std::filesystem::path& path) {
 
 File File::create(const std::filesystem::path& path) {
   const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (descriptor < 0) fail("cannot write {}: {}", path.string(), last_error());
+  return {path, descriptor};
+}
+
+File File::update(const std::filesystem::path& path) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
   if (descriptor < 0) fail("cannot write {}: {}", path.string(), last_error());
   return {path, descriptor};
 }
@@ -60,8 +72,7 @@ std::uint64_t File::size() const {
   return status.st_size;
 }
 
-void File::read(std::span<std::byte> bytes) {
-  const auto start = static_cast<Offset>(checksum_.bytes);
+void File::read_at(Offset start, std::span<std::byte> bytes) const {
   parallel_blocks(std::ssize(bytes), kPiece, [&](Offset at, Offset end) {
     while (at < end) {
       const ssize_t count = pread(descriptor_, &bytes[at], end - at, start + at);
@@ -70,6 +81,10 @@ void File::read(std::span<std::byte> bytes) {
       at += std::max<ssize_t>(count, 0);
     }
   });
+}
+
+void File::read(std::span<std::byte> bytes) {
+  read_at(static_cast<Offset>(checksum_.bytes), bytes);
   checksum_.add(bytes);
 }
 
@@ -79,15 +94,25 @@ std::string File::read_text() {
   return text;
 }
 
-void File::write(std::span<const std::byte> bytes) {
+void File::write_at(Offset start, std::span<const std::byte> bytes) const {
   for (Offset at = 0; at < std::ssize(bytes);) {
-    const ssize_t count = ::write(descriptor_, &bytes[at], std::min(kPiece, std::ssize(bytes) - at));
+    const ssize_t count =
+        pwrite(descriptor_, &bytes[at], std::min(kPiece, std::ssize(bytes) - at), start + at);
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail("cannot write {}: {}", path_.string(), last_error());
-    sync_file_range(descriptor_, static_cast<Offset>(checksum_.bytes) + at, count, SYNC_FILE_RANGE_WRITE);
+    sync_file_range(descriptor_, start + at, count, SYNC_FILE_RANGE_WRITE);
     at += count;
   }
+}
+
+void File::write(std::span<const std::byte> bytes) {
+  write_at(static_cast<Offset>(checksum_.bytes), bytes);
   checksum_.add(bytes);
+}
+
+void File::resize(std::uint64_t bytes) const {
+  if (ftruncate(descriptor_, static_cast<off_t>(bytes)) != 0)
+    fail("cannot write {}: {}", path_.string(), last_error());
 }
 
 void File::sync() const {

@@ -15,6 +15,8 @@ struct Checksum {
   std::uint32_t crc32 = 0;
 
   void add(std::span<const std::byte> more);
+  /// Makes it that of its bytes followed by those of `next`.
+  Checksum& operator+=(const Checksum& next);
   bool operator==(const Checksum&) const = default;
 };
 
@@ -25,6 +27,8 @@ class File {
   static File open(const std::filesystem::path& path);
   /// Failures throw Error.
   static File create(const std::filesystem::path& path);
+  /// Opens for write_at() a file that is there already. Failures throw Error.
+  static File update(const std::filesystem::path& path);
 
   File(File&& other) noexcept;
   File& operator=(File&&) = delete;
@@ -41,6 +45,11 @@ class File {
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
   void sync() const;
+
+  // These leave the checksum alone, and several threads may call them at once.
+  void read_at(std::int64_t start, std::span<std::byte> bytes) const;
+  void write_at(std::int64_t start, std::span<const std::byte> bytes) const;
+  void resize(std::uint64_t bytes) const;
 
  private:
   File(std::filesystem::path path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
