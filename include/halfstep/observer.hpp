@@ -7,6 +7,15 @@
 
 namespace halfstep {
 
+/// How far reading or saving has come. On several ranks it is an estimate, from rank 0's part.
+struct Transfer {
+  /// "reading" or "saving".
+  const char* action;
+  /// Bytes of files. They start at 0, and are equal in the last report alone.
+  Offset done;
+  Offset total;
+};
+
 /// Hears how a whole job goes, on the calling thread. To stop it, throw.
 struct JobObserver {
   // The job says each of these once, so they can be printed as they come: on rank 0,
@@ -15,6 +24,8 @@ struct JobObserver {
   std::function<void(const std::string&)> on_warning = [](const std::string&) {};
   /// Of training or of a stage, with the most iterations that it may take.
   std::function<void(const Iteration&, int)> on_iteration = [](const Iteration&, int) {};
+  /// Many times a second. Nothing is said of reading a pipe, whose size is unknown.
+  std::function<void(const Transfer&)> on_progress = [](const Transfer&) {};
   /// With its number, from 1.
   std::function<void(const Trial&, int)> on_trial = [](const Trial&, int) {};
   /// Once the search has ended, and before its best trial is trained on all the data.

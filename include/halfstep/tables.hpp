@@ -32,6 +32,8 @@ struct ReadOptions {
   /// Hears what the columns were taken to be.
   std::function<void(const std::string&)> on_note = [](const std::string&) {};
   std::function<void(const std::string&)> on_warning = [](const std::string&) {};
+  /// If set, hears on the calling thread how many of the files' bytes have been read, and how many they have.
+  std::function<void(Offset, Offset)> on_progress;
 };
 
 /// Reads delimited text, Matrix Market, Parquet, and folders of them.

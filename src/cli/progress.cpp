@@ -3,12 +3,24 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <cstdio>
 #include <utility>
 
-#include "halfstep/observer.hpp"
-
 namespace halfstep::cli {
+namespace {
+
+std::string bar(Offset done, Offset total) {
+  constexpr Offset kWidth = 24;
+  const Offset filled = kWidth * done / total;
+  return fmt::format("[{}{}]", std::string(filled, '#'), std::string(kWidth - filled, '.'));
+}
+
+std::string size_text(double bytes) {
+  return bytes < 1e9 ? fmt::format("{:.0f} MB", bytes / 1e6) : fmt::format("{:.1f} GB", bytes / 1e9);
+}
+
+}  // namespace
 
 void Progress::show(const Iteration& iteration, int most) {
   std::string scores = iteration.validation ? iteration.validation->summary() + "  " : "";
@@ -18,13 +30,38 @@ void Progress::show(const Iteration& iteration, int most) {
   if (isatty(STDERR_FILENO) != 1) return fmt::print(stderr, "iteration {}\n", figures);
 
   if (iteration.iteration <= drawn_) end_line();  // the next matrix gets a bar of its own
-  constexpr Offset kWidth = 24;
-  const Offset done = kWidth * iteration.iteration / most;
-  fmt::print(stderr, "\r[{}{}] {}\x1b[K", std::string(done, '#'), std::string(kWidth - done, '.'), figures);
+  iteration_line_ = fmt::format("{} {}", bar(iteration.iteration, most), figures);
+  fmt::print(stderr, "\r{}\x1b[K", iteration_line_);
   drawn_ = iteration.iteration;
 }
 
+void Progress::show(const Transfer& transfer) {
+  constexpr std::chrono::milliseconds kPause(100);
+  const auto& [action, done, total] = transfer;
+  const Clock::time_point now = Clock::now();
+  if (done == total) return wipe_transfer();
+  if (done == 0) began_ = now;
+  if ((done > 0 && now < next_drawing_) || isatty(STDERR_FILENO) != 1) return;
+  // The first bytes are drawn at once, since they give the first rate.
+  next_drawing_ = done == 0 ? now : now + kPause;
+
+  std::string figures = fmt::format("{} {}", action, size_text(static_cast<double>(total)));
+  if (done > 0) {
+    const double rate = static_cast<double>(done) / std::chrono::duration<double>(now - began_).count();
+    const auto left = static_cast<Offset>(std::ceil(static_cast<double>(total - done) / rate));
+    figures += fmt::format("  {}/s  {}:{:02} left", size_text(rate), left / 60, left % 60);
+  }
+  fmt::print(stderr, "\r{} {}\x1b[K", bar(done, total), figures);
+  transfer_drawn_ = true;
+}
+
+void Progress::wipe_transfer() {
+  if (std::exchange(transfer_drawn_, false)) fmt::print(stderr, "\r{}\x1b[K", iteration_line_);
+}
+
 void Progress::end_line() {
+  wipe_transfer();
+  iteration_line_.clear();
   if (std::exchange(drawn_, 0) > 0) std::fputc('\n', stderr);
 }
 

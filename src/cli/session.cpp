@@ -58,6 +58,10 @@ JobObserver Session::observer() {
           .on_iteration =
               [this](const Iteration& iteration, int most) {
                 if (!quiet) progress_.show(iteration, most);
+              },
+          .on_progress =
+              [this](const Transfer& transfer) {
+                if (!quiet) progress_.show(transfer);
               }};
 }
 

@@ -32,7 +32,7 @@ class Session {
   /// Since the program started.
   [[nodiscard]] double seconds() const;
 
-  /// Shows a job's notes, warnings and iterations on stderr.
+  /// Shows a job's notes, warnings and progress on stderr.
   JobObserver observer();
   void note(const std::string& text);
   /// Prints a result on stdout, if this is rank 0.

@@ -18,8 +18,9 @@ constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
 /// A file that need not be seekable, such as a pipe.
 class SequentialFile final : public arrow::io::InputStream {
  public:
-  SequentialFile(const std::filesystem::path& path, Offset begin, Offset size)
-      : file_(path, std::ios::binary), left_(size) {
+  SequentialFile(const std::filesystem::path& path, Offset begin, Offset size,
+                 std::shared_ptr<Offset> bytes_read = std::make_shared<Offset>())
+      : file_(path, std::ios::binary), left_(size), bytes_read_(std::move(bytes_read)) {
     if (!file_) refuse("cannot read {}: {}", path.string(), std::generic_category().message(errno));
     if (begin > 0) file_.seekg(begin);
   }
@@ -28,6 +29,7 @@ class SequentialFile final : public arrow::io::InputStream {
     file_.read(static_cast<char*>(out), std::min(count, left_));
     if (file_.bad()) return arrow::Status::IOError(std::generic_category().message(errno));
     left_ -= file_.gcount();
+    *bytes_read_ += file_.gcount();
     return file_.gcount();
   }
   arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t count) override {
@@ -45,13 +47,14 @@ class SequentialFile final : public arrow::io::InputStream {
  private:
   std::ifstream file_;
   Offset left_;
+  std::shared_ptr<Offset> bytes_read_;
 };
 
 }  // namespace
 
 BlockStream::BlockStream(std::filesystem::path path)
     : path_(std::move(path)),
-      input_(std::make_shared<SequentialFile>(path_, 0, std::numeric_limits<Offset>::max())) {
+      input_(std::make_shared<SequentialFile>(path_, 0, std::numeric_limits<Offset>::max(), bytes_read_)) {
   if (compression_of(path_) != arrow::Compression::UNCOMPRESSED) {
     const auto check = reading(path_);
     const std::shared_ptr<arrow::util::Codec> codec =
@@ -96,7 +99,8 @@ void BlockStream::start(const Dialect& dialect, const Share& share) {
   };
   offset_ = boundary(share.part);
   share_start_ = share.part == 0 ? 0 : offset_;
-  input_ = std::make_shared<SequentialFile>(path_, offset_, boundary(share.part + 1) - offset_);
+  input_ = std::make_shared<SequentialFile>(path_, offset_, boundary(share.part + 1) - offset_, bytes_read_);
+  *bytes_read_ = 0;
   pending_.clear();
   ended_ = false;
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "tables/sink.hpp"
 #include "tables/text_block.hpp"
@@ -31,6 +32,8 @@ class BlockStream {
 
   /// The next block, which lies in `storage`; none at the end.
   std::optional<TextBlock> next(std::string& storage);
+  /// Of the file as it is stored, since the last call.
+  Offset take_bytes_read() { return std::exchange(*bytes_read_, 0); }
 
  private:
   void fill(std::string& text, std::size_t size);
@@ -39,6 +42,7 @@ class BlockStream {
   [[nodiscard]] Offset line_start(Offset offset) const;
 
   std::filesystem::path path_;
+  std::shared_ptr<Offset> bytes_read_ = std::make_shared<Offset>();
   std::shared_ptr<void> codec_;
   std::shared_ptr<arrow::io::InputStream> input_;
   std::string separator_;

@@ -113,6 +113,21 @@ void read_files(Communicator& ranks, std::deque<Sink>& files) {
   for (Sink* file : dealt) deal_text(ranks, *file);
 }
 
+/// read_files(), with reports of its progress unless a file's size is unknown, as a pipe's is.
+void read_measured(Communicator& ranks, std::deque<Sink>& files, const OnProgress& on_progress) {
+  std::optional<Meter> meter;
+  collectively(ranks, [&] {
+    const bool sized =
+        std::ranges::all_of(files, [](const Sink& file) { return fs::is_regular_file(file.path()); });
+    Offset total = 0;
+    for (const Sink& file : files) total += sized ? static_cast<Offset>(fs::file_size(file.path())) : 0;
+    meter.emplace(total > 0 ? on_progress : nullptr, total / ranks.size(), total);
+    for (Sink& file : files) file.meter = &*meter;
+  });
+  read_files(ranks, files);
+  collectively(ranks, [&] { meter->finish(); });
+}
+
 /// A file's counts over all ranks.
 struct Tally {
   Offset records = 0;
@@ -193,7 +208,7 @@ Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, con
     if (files.size() != counts[0])
       refuse("rank {} sees {} data files, and rank 0 sees {}", ranks.rank(), files.size(), counts[0]);
   });
-  read_files(ranks, files);
+  read_measured(ranks, files, options.on_progress);
   const ValueKind values = report(ranks, files, paths, options);
   Interactions data;
   collectively(ranks, [&] { data = std::move(builder).finish(values); });

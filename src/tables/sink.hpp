@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/meter.hpp"
 #include "halfstep/tables.hpp"
 
 namespace halfstep {
@@ -43,6 +44,9 @@ class Sink {
   [[nodiscard]] const std::string& first_reason() const { return first_reason_; }
   /// Whether there is no point in reading on.
   [[nodiscard]] bool stopped() const { return rejected_ > 0 && !options_.skip_bad_rows; }
+
+  /// Hears of the bytes of the file that have been read. It is set before the reading starts.
+  Meter* meter = nullptr;
 
   // What the reader found.
   std::string description;

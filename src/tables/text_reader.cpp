@@ -76,10 +76,12 @@ bool read_text(Sink& sink, const Share& share) {
       std::unique_lock lock(turn);
       if (std::exchange(failed, true)) return;
       const std::optional<TextBlock> block = stream.next(storage);
+      const Offset bytes = stream.take_bytes_read();
       failed = false;
       lock.unlock();
       if (!block) return;
       parse_block(*block, dialect, sink);
+      sink.meter->advance(bytes);
     }
   });
   if (sink.rejected() > 0) sink.renumber(stream.lines_before());
@@ -100,7 +102,10 @@ void deal_text(Communicator& ranks, Sink& sink) {
   for (bool more = true; more;) {
     std::vector<Offset> offsets(ranks.size() + 1);
     Array<char> packed;
-    on_first_rank(ranks, [&] { packed = pack_blocks(stream.value(), blocks_a_rank, offsets); });
+    on_first_rank(ranks, [&] {
+      packed = pack_blocks(stream.value(), blocks_a_rank, offsets);
+      sink.meter->advance(stream->take_bytes_read() / ranks.size());
+    });
     const bool ended = ranks.rank() == 0 && packed.empty();
     packed = exchange(ranks, std::move(packed), offsets);
     const std::vector<TextBlock> blocks = unpack_blocks(packed);
