@@ -1,0 +1,155 @@
+#include "model/folder_writer.hpp"
+
+#include <fmt/format.h>
+
+#include <random>
+
+#include "base/parallel.hpp"
+#include "comm/runs.hpp"
+
+namespace halfstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Small enough to be still in a core's cache when it is written, after its checksum was taken.
+constexpr Offset kPieceBytes = Offset{1} << 20;
+constexpr Offset kRelayedBytes = Offset{16} << 20;
+
+std::span<const std::byte> piece_of(std::span<const std::byte> bytes, Offset at, Offset most) {
+  return bytes.subspan(at, std::min(most, std::ssize(bytes) - at));
+}
+
+}  // namespace
+
+FolderWriter::FolderWriter(Communicator& ranks, const fs::path& folder, IfExists if_exists, Holds holds)
+    : ranks_(ranks) {
+  on_first_rank(ranks_, [&] { path_ = staged_.emplace(folder, if_exists, holds).path(); });
+  path_ = broadcast_text(ranks_, path_.string(), 0);
+  shared_ = ranks_.size() == 1 || every_rank_can_write();
+}
+
+// The same path on another host may be another folder, or read-only. So each rank marks its byte of a file
+// whose name no other folder has, and rank 0 must find all the marks.
+bool FolderWriter::every_rank_can_write() const {
+  std::random_device random;
+  const fs::path probe = path_ / broadcast_text(ranks_, fmt::format(".probe-{}-{}", random(), random()), 0);
+  const std::string marks(ranks_.size(), '+');
+  on_first_rank(ranks_, [&] { File::create(probe).resize(marks.size()); });
+  bool works = true;
+  try {
+    const File file = File::update(probe);
+    file.write_at(ranks_.rank(), std::as_bytes(std::span(marks).first(1)));
+    file.sync();
+  } catch (const Error&) {
+    works = false;
+  }
+  works = !any_rank(ranks_, !works);
+  on_first_rank(ranks_, [&] {
+    works = works && File::open(probe).read_text() == marks;
+    fs::remove(probe);
+  });
+  return !any_rank(ranks_, !works);
+}
+
+bool FolderWriter::link(const fs::path& earlier, const std::string& name, const Checksum& checksum) {
+  std::error_code error;
+  bool linked = false;
+  if (ranks_.rank() == 0 && fs::file_size(earlier / name, error) == checksum.bytes) {
+    fs::create_hard_link(earlier / name, path_ / name, error);
+    linked = !error;
+  }
+  if (!any_rank(ranks_, linked)) return false;
+  checksums_[name] = checksum;
+  return true;
+}
+
+void FolderWriter::write(std::span<const SpreadFile> files, const OnProgress& on_progress) {
+  // For each file, where each rank's part starts in it, and last where it ends.
+  std::vector<std::vector<Offset>> starts;
+  Offset own = 0;
+  Offset total = 0;
+  for (const SpreadFile& file : files) {
+    const Offset head = ranks_.rank() == 0 ? std::ssize(file.head) : 0;
+    starts.push_back(cuts_of_runs(ranks_, head + std::ssize(file.part)));
+    starts.back()[0] = head;
+    own += std::ssize(file.part);
+    total += starts.back().back();
+  }
+  // A file has its whole size before another host opens it: NFS would fill the start of a page that lies
+  // beyond the end with zeros, over the neighbouring rank's bytes.
+  std::optional<Meter> meter;
+  collectively(ranks_, [&] {
+    meter.emplace(on_progress, shared_ ? own : total, total);
+    for (std::size_t i = 0; i < files.size() && ranks_.rank() == 0; ++i) {
+      File file = File::create(path_ / files[i].name);
+      file.write(files[i].head);
+      file.resize(starts[i].back());
+    }
+  });
+
+  std::vector<Checksum> sums;
+  collectively(ranks_, [&] { sums = write_own_parts(files, starts, *meter); });
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (!shared_) relay(files[i], starts[i], *meter);
+    Checksum& whole = checksums_[files[i].name];
+    whole.add(std::as_bytes(std::span(files[i].head)));
+    whole += sum_values(ranks_, sums[i]);
+  }
+  collectively(ranks_, [&] { meter->finish(); });
+}
+
+std::vector<Checksum> FolderWriter::write_own_parts(std::span<const SpreadFile> files,
+                                                    std::span<const std::vector<Offset>> starts,
+                                                    Meter& meter) const {
+  struct Piece {
+    std::size_t file;
+    Offset at;
+    Checksum checksum;
+  };
+  const bool writes = shared_ || ranks_.rank() == 0;
+  std::vector<File> opened;
+  std::vector<Piece> pieces;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (writes) opened.push_back(File::update(path_ / files[i].name));
+    for (Offset at = 0; at < std::ssize(files[i].part); at += kPieceBytes) pieces.push_back({i, at, {}});
+  }
+  // Most file systems let one thread at a time into a file, so all the files advance together.
+  std::ranges::sort(pieces, {}, [&](const Piece& piece) {
+    return static_cast<double>(piece.at) / static_cast<double>(files[piece.file].part.size());
+  });
+  parallel_for(pieces.size(), 1, [&](std::size_t i) {
+    auto& [file, at, checksum] = pieces[i];
+    const std::span<const std::byte> bytes = piece_of(files[file].part, at, kPieceBytes);
+    checksum.add(bytes);
+    if (writes) opened[file].write_at(starts[file][ranks_.rank()] + at, bytes);
+    meter.advance(std::ssize(bytes));
+  });
+  for (const File& file : opened) file.sync();
+
+  std::vector<Checksum> sums(files.size());
+  for (const Piece& piece : pieces) sums[piece.file] += piece.checksum;
+  return sums;
+}
+
+void FolderWriter::relay(const SpreadFile& file, std::span<const Offset> starts, Meter& meter) const {
+  std::optional<File> opened;
+  on_first_rank(ranks_, [&] { opened.emplace(File::update(path_ / file.name)); });
+  for (int rank = 1; rank < ranks_.size(); ++rank) {
+    for (Offset at = 0; at < starts[rank + 1] - starts[rank]; at += kRelayedBytes) {
+      const auto mine = rank == ranks_.rank() ? piece_of(file.part, at, kRelayedBytes) : file.part.first(0);
+      const Array<std::byte> piece = concatenate_on_first(ranks_, Array<std::byte>(mine.begin(), mine.end()));
+      on_first_rank(ranks_, [&] {
+        opened->write_at(starts[rank] + at, piece);
+        meter.advance(std::ssize(piece));
+      });
+    }
+  }
+  on_first_rank(ranks_, [&] { opened->sync(); });
+}
+
+void FolderWriter::commit() {
+  on_first_rank(ranks_, [&] { staged_->commit(); });
+}
+
+}  // namespace halfstep
