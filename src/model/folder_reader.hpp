@@ -1,0 +1,69 @@
+#pragma once
+
+#include "comm/communicator.hpp"
+#include "io/npy.hpp"
+#include "model/manifest.hpp"
+
+namespace halfstep {
+
+/// Reads a model folder's files, each checked against the manifest. Where the ranks read a file in parts,
+/// their checksums together are. Every rank makes every call, and if one finds a fault, all throw InputError.
+class FolderReader {
+ public:
+  /// Fills in what the manifest says of the model.
+  FolderReader(Communicator& ranks, std::filesystem::path folder, Model& model);
+
+  /// Runs `step`, and puts a file's path before its complaint, or with an empty name the folder's.
+  void blaming(const std::string& name, const std::function<void()>& step) const;
+
+  [[nodiscard]] std::string whole_text(const std::string& name) const;
+  /// The lines that start in this rank's equal share of the bytes.
+  [[nodiscard]] std::string run_of_lines(const std::string& name) const;
+
+  template <class T>
+  [[nodiscard]] Array<T> whole_array(const std::string& name, const NpyShape& shape) const {
+    Array<T> elements;
+    alone(
+        [&](const FolderReader& reader) { elements = reader.run_of_array<T>(name, shape, cells_of(shape)); });
+    return elements;
+  }
+
+  /// The ranks' `count`s add up to the whole.
+  template <class T>
+  [[nodiscard]] Array<T> run_of_array(const std::string& name, const NpyShape& shape, Offset count) const {
+    Array<T> elements;
+    read_run(name, npy_header(kNpyType<T>, shape), count, sizeof(T), [&](const File& file, Offset start) {
+      elements.resize(count);
+      return read(file, start, std::as_writable_bytes(std::span(elements)));
+    });
+    return elements;
+  }
+
+  /// Checks the same, and keeps nothing.
+  template <class T>
+  void verify_run(const std::string& name, const NpyShape& shape, Offset count) const {
+    read_run(name, npy_header(kNpyType<T>, shape), count, sizeof(T),
+             [&](const File& file, Offset start) { return skim(file, start, count * Offset{sizeof(T)}); });
+  }
+
+ private:
+  /// Reads this rank's bytes, which start at the offset, and returns their checksum.
+  using ReadPart = std::function<Checksum(const File&, Offset)>;
+
+  FolderReader(Communicator& ranks, const FolderReader& other);
+  /// Runs `step` on every rank, with a reader for which that rank is the only one.
+  void alone(const std::function<void(const FolderReader&)>& step) const;
+  [[nodiscard]] File open(const std::string& name) const;
+  void read_run(const std::string& name, const std::string& header, Offset count, Offset element_bytes,
+                const ReadPart& read_part) const;
+
+  static Offset cells_of(const NpyShape& shape);
+  static Checksum read(const File& file, Offset start, std::span<std::byte> bytes);
+  static Checksum skim(const File& file, Offset start, Offset bytes);
+
+  Communicator& ranks_;
+  std::filesystem::path folder_;
+  Checksums checksums_;
+};
+
+}  // namespace halfstep
