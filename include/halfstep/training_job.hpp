@@ -43,8 +43,10 @@ struct TuningJob {
 };
 
 struct TrainingResult {
-  /// Without factors, biases and seen items, which no one rank may be able to hold. load_model() has them.
+  /// Without factors, biases, seen items and the users' ids, which no one rank may be able to hold.
+  /// load_model() has them.
   Model model;
+  Index users = 0;
   int ranks = 1;
   Device device = Device::kCpu;
   /// Of this rank's arrays.

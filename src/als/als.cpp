@@ -32,8 +32,8 @@ Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids
       side =
           std::make_unique<Half>(worker, shards[axis], HalfStep::Setup{options, shards.largest_value, plan},
                                  room_, std::move(fetches));
-      side->factors.randomize(ids, draw(options.seed, static_cast<std::uint64_t>(axis)));
     });
+    side->factors.randomize(worker.ranks, ids, draw(options.seed, static_cast<std::uint64_t>(axis)));
     side->factors.measure(worker.ranks);
     return side;
   };
@@ -62,7 +62,7 @@ std::size_t Als::received_bytes() const {
 
 void Als::start_from(Axis axis, const Ids& ids, const Side& side) {
   Half& own = half(axis);
-  own.factors.assign(ids, side);
+  own.factors.assign(worker_.ranks, ids, side);
   own.factors.measure(worker_.ranks);
   own.fixed.forget();
 }

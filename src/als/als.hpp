@@ -20,7 +20,7 @@ struct Worker {
 class Als {
  public:
   /// Draws the starting factors from the seed and the ids. `options` come from resolve_weights().
-  /// The shards must outlive it.
+  /// The ids are those of Ratings: this rank's users, and all items. The shards must outlive it.
   Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids& items,
       const TrainOptions& options, const Plan& plan = {});
 

@@ -13,16 +13,16 @@ class Factors {
   /// All 0. The layout must outlive it.
   Factors(Backend& backend, const Layout& layout, int factors, bool biased, Home home = Home::kDevice);
 
+  // For these two, `ids` are those of the rows that this rank gave the layout. Every rank calls them.
   /// Draws each row from its id and `key`.
-  void randomize(const Ids& ids, std::uint64_t key);
-  /// Takes the factors and biases of those of the side's `ids` that `from` has.
-  void assign(const Ids& ids, const Side& from);
+  void randomize(Communicator& ranks, const Ids& ids, std::uint64_t key);
+  /// Takes the factors and biases of those of `ids` that `from` has.
+  void assign(Communicator& ranks, const Ids& ids, const Side& from);
   /// Brings `summary` up to date after either. Every rank calls it.
   void measure(Communicator& ranks);
 
-  /// Gives rank r the factors and biases of the run of rows [cuts[r], cuts[r + 1]),
-  /// by default equally many each. Every rank calls it.
-  [[nodiscard]] Side collect(Communicator& ranks, std::vector<Index> cuts = {}) const;
+  /// Gives each rank the factors and biases of its run of Layout::cuts(). Every rank calls it.
+  [[nodiscard]] Side collect(Communicator& ranks) const;
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const Rows& rows() const { return rows_; }

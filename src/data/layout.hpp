@@ -7,6 +7,8 @@
 
 namespace halfstep {
 
+class Communicator;
+
 /// Rows [first, first + size) of every rank's shard, which are solved and all-gathered together.
 struct Chunk {
   Index first;
@@ -35,12 +37,22 @@ class Layout {
  public:
   /// `lengths` has the number of entries of each row, and is not empty.
   Layout(std::span<const Offset> lengths, int rank, int ranks);
+  /// For a side of which each rank has a run, which may be empty. It keeps the positions of this rank's
+  /// alone. Every rank calls it.
+  Layout(Communicator& ranks, std::span<const Offset> lengths_of_run);
 
   [[nodiscard]] int ranks() const { return ranks_; }
-  [[nodiscard]] Index rows() const { return static_cast<Index>(positions_.size()); }
+  [[nodiscard]] Index rows() const { return cuts_.back(); }
   [[nodiscard]] Index slots() const { return dealing_rounds_ * ranks_; }
 
-  [[nodiscard]] Index position_of(Index row) const { return positions_[row]; }
+  /// Rank r's run is [cuts()[r], cuts()[r + 1]). A side that was given whole is cut evenly.
+  [[nodiscard]] std::span<const Index> cuts() const { return cuts_; }
+  /// Whether every rank gave every row, and the first row that this one gave.
+  [[nodiscard]] bool is_whole() const { return whole_; }
+  [[nodiscard]] Index first_row() const { return first_row_; }
+
+  /// Of a row that this rank gave.
+  [[nodiscard]] Index position_of(Index row) const { return positions_[row - first_row_]; }
   [[nodiscard]] int owner_of(Index position) const { return dealing_.owner_of(position); }
   [[nodiscard]] Index shard_row_of(Index position) const { return dealing_.shard_row_of(position); }
   [[nodiscard]] const Dealing& dealing() const { return dealing_; }
@@ -55,7 +67,10 @@ class Layout {
   [[nodiscard]] std::span<const Chunk> chunks() const { return chunks_; }
 
  private:
+  Layout(std::vector<Index> cuts, int rank);
   void deal(std::span<const Offset> lengths);
+  void place_among_runs(Communicator& ranks, std::span<const Offset> lengths);
+  void find_own_rows(Communicator& ranks);
   void cut_into_chunks();
 
   int rank_;
@@ -63,6 +78,9 @@ class Layout {
   /// Each gives every shard a row.
   Index dealing_rounds_;
   Dealing dealing_{ranks_};
+  std::vector<Index> cuts_;
+  bool whole_ = true;
+  Index first_row_ = 0;
   Array<Index> positions_;
   Array<Index> own_rows_;
   std::vector<Chunk> chunks_;

@@ -1,29 +1,19 @@
 #include "data/ratings.hpp"
 
 #include <bit>
+#include <limits>
 
 #include "base/exact_sum.hpp"
 #include "base/fail.hpp"
 #include "base/random.hpp"
+#include "comm/runs.hpp"
+#include "data/id_runs.hpp"
 #include "data/sharding.hpp"
 #include "data/sorting.hpp"
 #include "device/backend.hpp"
 
 namespace halfstep {
 namespace {
-
-void check_entries(const Interactions& data) {
-  parallel_for(data.entries.size(), kEntryBlock, [&](std::size_t i) {
-    const Entry& entry = data.entries[i];
-    if (entry.user < 0 || entry.user >= data.users.size() || entry.item < 0 ||
-        entry.item >= data.items.size()) {
-      refuse("entry {} is of user {} and item {}, outside the {} x {} ids", i, entry.user, entry.item,
-             data.users.size(), data.items.size());
-    }
-    if (!(std::abs(entry.value) <= kLargestValue))
-      refuse("the value of entry {} {}", i, value_fault(entry.value));
-  });
-}
 
 float merged_value(std::span<float> repeats, Duplicates rule) {
   // Sorted, so that the sum does not depend on the order of the input.
@@ -74,7 +64,7 @@ Dropped merge_row(Ratings& ratings, Index row, const MergeRules& rules) {
     if (last - first > 1) {
       if (rules.duplicates == Duplicates::kError) {
         refuse("user '{}' has item '{}' {} times; --duplicates sum, mean or max merges them",
-               ratings.users[ratings.first_user + row], ratings.items[item], last - first);
+               ratings.users[row], ratings.items[item], last - first);
       }
       value = merged_value(std::span(ratings.own.values).subspan(first, last - first), rules.duplicates);
       dropped.duplicates += last - first - 1;
@@ -128,7 +118,7 @@ std::vector<Index> keep_used(Ids& ids, Array<Offset>& counts) {
 }
 
 void drop_unused_ids(Ratings& ratings) {
-  ratings.first_user = keep_used(ratings.users, ratings.user_counts)[ratings.first_user];
+  keep_used(ratings.users, ratings.user_counts);
   ratings.own.offsets.erase(std::unique(ratings.own.offsets.begin(), ratings.own.offsets.end()),
                             ratings.own.offsets.end());
   const std::vector<Index> new_row = keep_used(ratings.items, ratings.item_counts);
@@ -153,7 +143,7 @@ std::uint64_t fingerprint(Communicator& ranks, const Ratings& ratings) {
   parallel_for(ratings.items.size(), kRowBlock,
                [&](Index item) { item_keys[item] = hash_text(0, ratings.items[item]); });
   return sum_values(ranks, parallel_sum<std::uint64_t>(ratings.own_users(), kRowBlock, [&](Index row) {
-                      const std::uint64_t user_key = hash_text(1, ratings.users[ratings.first_user + row]);
+                      const std::uint64_t user_key = hash_text(1, ratings.users[row]);
                       std::uint64_t sum = 0;
                       for (Offset i = ratings.own.offsets[row]; i < ratings.own.offsets[row + 1]; ++i) {
                         sum += scramble((user_key ^ item_keys[ratings.own.indices[i]]) +
@@ -165,20 +155,41 @@ std::uint64_t fingerprint(Communicator& ranks, const Ratings& ratings) {
 
 }  // namespace
 
-void agree_on_ids(Communicator& ranks, Interactions& data) {
+void check_entries(const Interactions& data) {
+  parallel_for(data.entries.size(), kEntryBlock, [&](std::size_t i) {
+    const Entry& entry = data.entries[i];
+    if (entry.user < 0 || entry.user >= data.users.size() || entry.item < 0 ||
+        entry.item >= data.items.size()) {
+      refuse("entry {} is of user {} and item {}, outside the {} x {} ids", i, entry.user, entry.item,
+             data.users.size(), data.items.size());
+    }
+    if (!(std::abs(entry.value) <= kLargestValue))
+      refuse("the value of entry {} {}", i, value_fault(entry.value));
+  });
+}
+
+void deal_users(Communicator& ranks, Interactions& data) {
   collectively(ranks, [&] { check_entries(data); });
-  share_ids(ranks, data);
+  share_ids(ranks, data, Axis::kItems);
+  send_users(ranks, data, balanced_cuts(ranks, data.users, data.entries));
+  constexpr Index kMost = std::numeric_limits<Index>::max();
+  if (sum_values<Offset>(ranks, data.users.size()) > kMost)
+    throw Agreed<InputError>(fmt::format("there are more than {} ids", kMost));
+}
+
+void deal_users_like(Communicator& ranks, Interactions& data, const Ids& run) {
+  collectively(ranks, [&] { check_entries(data); });
+  share_ids(ranks, data, Axis::kItems);
+  send_users(ranks, data, cuts_like(ranks, data.users, run));
 }
 
 Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, const MergeRules& rules) {
   const bool keeps_ids = any_rank(ranks, data.keeps_ids);
-  const std::vector<Index> cuts = send_to_runs_of_users(ranks, data);
 
   Ratings ratings;
   ratings.users = std::move(data.users);
   ratings.items = std::move(data.items);
-  ratings.first_user = cuts[ranks.rank()];
-  ratings.own.rows = cuts[ranks.rank() + 1] - ratings.first_user;
+  ratings.own.rows = ratings.users.size();
   ratings.own.columns = ratings.items.size();
   Dropped dropped;
   collectively(ranks, [&] {
@@ -188,13 +199,15 @@ Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, 
   });
   dropped = sum_values(ranks, dropped);
 
-  ratings.user_counts.assign(ratings.users.size(), 0);
+  ratings.user_counts.resize(ratings.users.size());
   std::adjacent_difference(ratings.own.offsets.begin() + 1, ratings.own.offsets.end(),
-                           ratings.user_counts.begin() + ratings.first_user);
-  ranks.all_reduce(ratings.user_counts);
+                           ratings.user_counts.begin());
   ratings.item_counts = count_over_ranks(ranks, std::ssize(ratings.own.indices), ratings.items.size(),
                                          [&](Offset i) { return ratings.own.indices[i]; });
   if (dropped.zeros > 0 && !keeps_ids) drop_unused_ids(ratings);
+  // Until now each rank has counted its users from 0, since those of the ranks before it might yet be
+  // dropped.
+  ratings.first_user = cuts_of_runs(ranks, ratings.own_users())[ranks.rank()];
 
   const Offset entries = sum_values<Offset>(ranks, std::ssize(ratings.own.values));
   collectively(ranks, [&] {

@@ -63,7 +63,7 @@ Shards make_shards(Backend& backend, Communicator& ranks, const Layout& users, c
 template <class Encode>
 Shards make_shards(Backend& backend, Communicator& ranks, const Ratings& ratings, const Encode& encode,
                    Home home = Home::kDevice) {
-  const Layout users(ratings.user_counts, ranks.rank(), ranks.size());
+  const Layout users(ranks, ratings.user_counts);
   const Layout items(ratings.item_counts, ranks.rank(), ranks.size());
   return make_shards(backend, ranks, users, items, positioned(ratings, users, items, encode), home);
 }

@@ -1,39 +1,62 @@
 #include "data/sharding.hpp"
 
-#include "data/renumber.hpp"
+#include "comm/runs.hpp"
+#include "data/id_runs.hpp"
 
 namespace halfstep {
-namespace {
 
-Ids united(Communicator& ranks, const Ids& ids) {
-  Ids all;
-  for (int root = 0; root < ranks.size(); ++root)
-    all = Ids::united(all, Ids(broadcast_text(ranks, ids.lines(), root)));
-  return all;
-}
-
-}  // namespace
-
-void share_ids(Communicator& ranks, Interactions& data) {
+void share_ids(Communicator& ranks, Interactions& data, Axis axis) {
   if (ranks.size() == 1) return;
-  Ids users = united(ranks, data.users);
-  renumber(data, std::move(users), united(ranks, data.items));
+  Ids& ids = axis == Axis::kUsers ? data.users : data.items;
+  Ids all = join_runs(ranks, union_of(send_ids(ranks, ids, balanced_cuts(ranks, ids))));
+  const std::vector<Index> rows = ids.rows_in(all);
+  Index Entry::* const id = axis == Axis::kUsers ? &Entry::user : &Entry::item;
+  parallel_for(data.entries.size(), kEntryBlock,
+               [&](std::size_t i) { data.entries[i].*id = rows[data.entries[i].*id]; });
+  ids = std::move(all);
 }
 
-std::vector<Index> send_to_runs_of_users(Communicator& ranks, Interactions& data) {
-  if (ranks.size() == 1) return {0, data.users.size()};
-  Array<Offset> ends = count_over_ranks(ranks, std::ssize(data.entries), data.users.size(),
-                                        [&](Offset i) { return data.entries[i].user; });
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+void send_users(Communicator& ranks, Interactions& data, std::span<const Index> cuts) {
+  if (ranks.size() == 1) return;
+  // For each sender, the new row of each user that it sent.
+  std::vector<std::vector<Index>> rows;
+  {
+    const std::vector<Ids> parts = send_ids(ranks, std::move(data.users), cuts);
+    data.users = union_of(parts);
+    for (const Ids& part : parts) rows.push_back(part.rows_in(data.users));
+  }
+
+  // An entry travels with its user's place among those that were sent to the same rank.
+  Buckets owners(std::ssize(data.entries), ranks.size(),
+                 [&](Offset i) { return run_of(cuts, data.entries[i].user); });
+  Array<Entry> grouped(data.entries.size());
+  owners.fill([&](Offset i, Offset place) {
+    grouped[place] = data.entries[i];
+    grouped[place].user -= cuts[run_of(cuts, data.entries[i].user)];
+  });
+  data.entries = Array<Entry>();
+  data.times = Array<double>();
+  data.entries = exchange(ranks, std::move(grouped), owners.offsets());
+  const std::vector<Offset> arrivals = arrival_offsets(ranks, owners.offsets());
+  for (int sender = 0; sender < ranks.size(); ++sender) {
+    parallel_for(arrivals[sender + 1] - arrivals[sender], kEntryBlock, [&](Offset i) {
+      Index& user = data.entries[arrivals[sender] + i].user;
+      user = rows[sender][user];
+    });
+  }
+}
+
+void even_out_entries(Communicator& ranks, Interactions& data) {
+  const std::vector<Offset> starts = cuts_of_runs<Offset>(ranks, std::ssize(data.entries));
+  const Buckets users(std::ssize(data.entries), data.users.size(),
+                      [&](Offset i) { return data.entries[i].user; });
+  const auto ends = std::span(users.offsets()).subspan(1);
   std::vector<Index> cuts{0};
   for (int rank = 1; rank <= ranks.size(); ++rank) {
-    const Offset share = ends.empty() ? 0 : ends.back() * rank / ranks.size();
+    const Offset share = starts.back() * rank / ranks.size() - starts[ranks.rank()];
     cuts.push_back(static_cast<Index>(std::ranges::upper_bound(ends, share) - ends.begin()));
   }
-  data.entries = send_to_owners(ranks, std::move(data.entries), [&](const Entry& entry) {
-    return std::ranges::upper_bound(cuts, entry.user) - cuts.begin() - 1;
-  });
-  return cuts;
+  send_users(ranks, data, cuts);
 }
 
 }  // namespace halfstep

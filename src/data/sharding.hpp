@@ -7,12 +7,13 @@
 
 #include "base/bucket.hpp"
 #include "comm/collectives.hpp"
+#include "device/matrix.hpp"
 #include "halfstep/interactions.hpp"
 
 namespace halfstep {
 
-/// Gives every rank the ids of all, and renumbers its entries to match.
-void share_ids(Communicator& ranks, Interactions& data);
+/// Gives every rank one side's ids of all, and renumbers its entries to match.
+void share_ids(Communicator& ranks, Interactions& data, Axis axis);
 
 /// How often row_of(i) gives each row, over [0, elements) on all ranks.
 template <class RowOf>
@@ -24,19 +25,21 @@ Array<Offset> count_over_ranks(Communicator& ranks, Offset elements, Index rows,
   return counts;
 }
 
-/// Sends each entry to rank owner_of(entry), and returns those that come here.
-template <class OwnerOf>
-Array<Entry> send_to_owners(Communicator& ranks, Array<Entry> entries, const OwnerOf& owner_of) {
-  if (ranks.size() == 1) return entries;
-  Buckets owners(std::ssize(entries), ranks.size(), [&](Offset i) { return owner_of(entries[i]); });
-  Array<Entry> grouped(entries.size());
-  owners.fill([&](Offset i, Offset place) { grouped[place] = entries[i]; });
-  entries = Array<Entry>();
+/// Sends each element to rank owner_of(element), and returns those that come here.
+template <class T, class OwnerOf>
+Array<T> send_to_owners(Communicator& ranks, Array<T> elements, const OwnerOf& owner_of) {
+  if (ranks.size() == 1) return elements;
+  Buckets owners(std::ssize(elements), ranks.size(), [&](Offset i) { return owner_of(elements[i]); });
+  Array<T> grouped(elements.size());
+  owners.fill([&](Offset i, Offset place) { grouped[place] = elements[i]; });
+  elements = Array<T>();
   return exchange(ranks, std::move(grouped), owners.offsets());
 }
 
-/// Leaves rank r with the entries of users [cuts[r], cuts[r + 1]),
-/// about equally many on each. Returns the cuts.
-std::vector<Index> send_to_runs_of_users(Communicator& ranks, Interactions& data);
+/// Sends users [cuts[r], cuts[r + 1]) to rank r, with their entries but not their times.
+/// The ranks must have the same items, and cut at the same ids, as those of id_runs.hpp do.
+void send_users(Communicator& ranks, Interactions& data, std::span<const Index> cuts);
+/// Moves users between the ranks' runs, until those have as nearly the same number of entries as they can.
+void even_out_entries(Communicator& ranks, Interactions& data);
 
 }  // namespace halfstep

@@ -37,7 +37,7 @@ Interactions JobRun::read(Source& data, const TrainOptions& options, std::vector
   return share;
 }
 
-void JobRun::fit(Interactions data, const TrainOptions& options, Guidance guidance) {
+void JobRun::fit(Interactions data, const TrainOptions& options, JobGuidance guidance) {
   Communicator& ranks = context_.communicator();
   report_.k = guidance.k;
   // A model that is trained further keeps the job file that tuning gave it.
@@ -46,8 +46,11 @@ void JobRun::fit(Interactions data, const TrainOptions& options, Guidance guidan
   on_first_rank(ranks, [&] {
     if (destination_.resume && std::filesystem::exists(job_file)) job_text = File::open(job_file).read_text();
   });
-  result.model = train_into(context_, std::move(data), options, destination_,
-                            train_observer(options.iterations), std::move(guidance));
+  result.model = train_part_into(
+      context_, std::move(data), options, destination_, train_observer(options.iterations),
+      std::move(guidance), [this](Offset done, Offset total) { voice.on_progress({"saving", done, total}); });
+  result.users = sum_values(ranks, std::exchange(result.model.users.ids, {}).size());
+  result.model.seen_offsets = Array<Offset>();
   voice.on_unsaved_work(false);
   on_first_rank(ranks, [&] {
     if (!job_text.empty() && !std::filesystem::exists(job_file)) replace_file(job_file, job_text);
@@ -88,6 +91,7 @@ TrainObserver JobRun::train_observer(int iterations) {
           .on_row_lengths =
               [this](std::span<const Offset> users, std::span<const Offset> items) {
                 report_.user_lengths = count_by_octave(users);
+                context_.communicator().all_reduce(report_.user_lengths);
                 report_.item_lengths = count_by_octave(items);
               },
           .on_placement =

@@ -3,6 +3,7 @@
 #include "base/stopwatch.hpp"
 #include "job/report.hpp"
 #include "job/stages.hpp"
+#include "job/training.hpp"
 
 namespace halfstep {
 
@@ -15,7 +16,7 @@ class JobRun {
   /// First checks all that can be checked without the data.
   Interactions read(Source& data, const TrainOptions& options, std::vector<Stage> stages);
   /// Trains and saves the model, and writes its report.
-  void fit(Interactions data, const TrainOptions& options, Guidance guidance);
+  void fit(Interactions data, const TrainOptions& options, JobGuidance guidance);
   TrainingResult run_stages() &&;
 
   // These two may come at any time.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <limits>
 
 #include "job/html.hpp"
 
@@ -15,10 +16,10 @@ std::string metric_name(const Metrics& metrics, int k) {
 double metric_of(const Metrics& metrics) { return std::abs(metrics.merit()); }
 std::string rounded(std::optional<double> number) { return number ? fmt::format("{:.4g}", *number) : "-"; }
 
-std::string describe_run(const Report& report, const Model& model) {
+std::string describe_run(const Report& report, const Model& model, Index users) {
   const TrainOptions& options = model.options;
   html::Cells rows{{"Data", report.data},
-                   {"Users", std::to_string(model.users.ids.size())},
+                   {"Users", std::to_string(users)},
                    {"Items", std::to_string(model.items.ids.size())},
                    {"Entries", std::to_string(model.data.entries)},
                    {"Feedback", name_of(options.feedback.value())},
@@ -90,6 +91,7 @@ std::string plot_trials(const Tuning& tuning, int k) {
 }
 
 std::string plot_lengths(const char* id, const char* title, std::span<const Offset> counts) {
+  while (!counts.empty() && counts.back() == 0) counts = counts.first(counts.size() - 1);
   std::vector<html::Bar> bars;
   for (Offset least = 1; const Offset count : counts) {
     if (count > 0 || !bars.empty())
@@ -103,10 +105,9 @@ std::string plot_lengths(const char* id, const char* title, std::span<const Offs
 }  // namespace
 
 std::vector<Offset> count_by_octave(std::span<const Offset> lengths) {
-  std::vector<Offset> counts;
+  std::vector<Offset> counts(std::numeric_limits<Index>::digits);
   for (const Offset length : lengths) {
     const std::size_t bits = std::bit_width(static_cast<std::uint64_t>(length));
-    counts.resize(std::max(counts.size(), bits));
     if (bits > 0) ++counts[bits - 1];
   }
   return counts;
@@ -121,7 +122,7 @@ std::string Report::html(const TrainingResult& result) const {
   for (const auto& [phase, seconds] : result.phases)
     times.push_back({phase, seconds, duration_text(seconds)});
   return html::page("halfstep: " + title,
-                    body + describe_run(*this, model) +
+                    body + describe_run(*this, model, result.users) +
                         (result.tuning ? plot_trials(*result.tuning, k) : "") + plot_history(model, k) +
                         html::section("phases", "Time by phase", html::bars(times)) +
                         plot_lengths("users", "Users, by their number of entries", user_lengths) +

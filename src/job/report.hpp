@@ -7,7 +7,7 @@
 
 namespace halfstep {
 
-/// Element i counts the rows of 2^i to 2^(i + 1) - 1 entries.
+/// Element i counts the rows of 2^i to 2^(i + 1) - 1 entries. There is one for every bit of an Index.
 std::vector<Offset> count_by_octave(std::span<const Offset> lengths);
 
 /// What report.html tells of a run, beside what its result holds.

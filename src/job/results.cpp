@@ -59,7 +59,7 @@ std::string format_result(const StageResult& result) { return json::text_of(json
 std::string format_result(const TrainingResult& result) {
   const Model& model = result.model;
   const Iteration kept = model.history.empty() ? Iteration{} : model.kept();
-  Json object{{"users", model.users.ids.size()},
+  Json object{{"users", result.users},
               {"items", model.items.ids.size()},
               {"entries", model.data.entries},
               {"duplicates", model.data.duplicates},

@@ -5,6 +5,7 @@
 #include "halfstep/option_tables.hpp"
 #include "job/training.hpp"
 #include "model/manifest.hpp"
+#include "model/model_share.hpp"
 
 namespace halfstep {
 namespace {
@@ -59,7 +60,7 @@ ResumePoint find_resume_point(Communicator& ranks, const Model& job, int patienc
   if (any_rank(ranks, ranks.rank() == 0 && std::filesystem::exists(destination.folder / kManifestName))) {
     std::string obstacle;
     try {
-      point.model = load_on_every_rank(ranks, destination.folder);
+      point.model = load_share(ranks, destination.folder, SeenItems::kVerify);
       obstacle = difference(*point.model, job);
     } catch (const InputError& error) {
       obstacle = error.what();

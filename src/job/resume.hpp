@@ -8,7 +8,7 @@ namespace halfstep {
 
 /// Where a resumed job stands: the furthest of its newest checkpoint and the model at its destination.
 struct ResumePoint {
-  /// Without seen items. None if the job starts afresh.
+  /// This rank's share, without seen items. None if the job starts afresh.
   std::optional<Model> model;
   /// Whether the destination holds this job's model, and whether that has all its iterations.
   bool owns_destination = false;

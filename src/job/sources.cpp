@@ -16,6 +16,7 @@ ReadOptions reading_of(const Source& source, const JobObserver& voice) {
   ReadOptions reading = source.reading;
   reading.on_note = voice.on_note;
   reading.on_warning = voice.on_warning;
+  reading.on_progress = [&voice](Offset done, Offset total) { voice.on_progress({"reading", done, total}); };
   return reading;
 }
 
@@ -35,15 +36,17 @@ Interactions take_whole(Source& source, const JobObserver& voice) {
 
 Interactions run_of_users(Communicator& ranks, Interactions share) {
   share.times = {};
-  agree_on_ids(ranks, share);
-  send_to_runs_of_users(ranks, share);
+  deal_users(ranks, share);
+  even_out_entries(ranks, share);
   drop_unused_ids(share, Axis::kUsers);
   drop_unused_ids(share, Axis::kItems);
   return share;
 }
 
 Interactions gathered_on_first(Communicator& ranks, Interactions share) {
-  agree_on_ids(ranks, share);
+  collectively(ranks, [&] { check_entries(share); });
+  share_ids(ranks, share, Axis::kUsers);
+  share_ids(ranks, share, Axis::kItems);
   share.entries = concatenate_on_first(ranks, std::move(share.entries));
   share.times = concatenate_on_first(ranks, std::move(share.times));
   return share;

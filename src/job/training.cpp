@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
 #include "linalg/align.hpp"
+#include "model/model_share.hpp"
 
 namespace halfstep {
 namespace {
@@ -28,7 +29,7 @@ void check_guidance(const Guidance& guidance, const TrainOptions& options) {
   }
 }
 
-Guidance checked(Communicator& ranks, Guidance guidance, const TrainOptions& options) {
+JobGuidance checked(Communicator& ranks, JobGuidance guidance, const TrainOptions& options) {
   collectively(ranks, [&] {
     validate(options);
     check_guidance(guidance, options);
@@ -45,7 +46,7 @@ bool is_finished(const Model& model, int iterations, int patience) {
 }
 
 Training::Training(Context& context, Interactions data, const TrainOptions& given,
-                   const TrainObserver& observer, Guidance guidance)
+                   const TrainObserver& observer, JobGuidance guidance)
     : context_(context),
       ranks_(context.communicator()),
       observer_(observer),
@@ -67,7 +68,9 @@ Training::Training(Context& context, Interactions data, const TrainOptions& give
   }
   observer.on_note(describe_model(part.options));
   als_ = set_.start(part.options);
-  if (guidance_.warm_start != nullptr) start_warm(*guidance_.warm_start);
+  if (guidance_.warm_share) move_users_like(ranks_, *guidance_.warm_share, part.users.ids);
+  if (guidance_.warm_start != nullptr) start_warm(*std::exchange(guidance_.warm_start, nullptr));
+  guidance_.warm_share.reset();
   if (guidance_.validation) set_.hold_out(std::move(*guidance_.validation), guidance_.k);
   end_phase("shard");
 }
@@ -81,7 +84,7 @@ void Training::start_warm(const Model& older) {
   const auto known = [](const Ids& ids, const Side& side) {
     return ids.size() - std::ranges::count(ids.rows_in(side.ids), -1);
   };
-  const Offset users = known(part.users.ids, older.users);
+  const Offset users = sum_values(ranks_, known(part.users.ids, older.users));
   const Offset items = known(part.items.ids, older.items);
   observer_.on_note(fmt::format("{} users and {} items start from the older model", users, items));
   if (items == 0) observer_.on_warning("the model of --warm-start has none of these items");
@@ -89,7 +92,9 @@ void Training::start_warm(const Model& older) {
 }
 
 void Training::continue_from(Model saved) {
+  move_users_like(ranks_, saved, part.users.ids);
   start_from(saved);
+  saved.users = {};
   part.history = std::move(saved.history);
   // Its factors are those of the iteration that it kept, so the later ones are run again.
   if (saved.kept_iteration > 0) part.history.resize(saved.kept_iteration);
@@ -139,6 +144,7 @@ void Training::collect() {
 void Training::copy_factors() {
   for (const auto& [axis, side] :
        {std::pair(Axis::kUsers, &part.users), std::pair(Axis::kItems, &part.items)}) {
+    side->factors = Array<float>();  // or the last copy would be held beside the new one
     Side run = als_->factors(axis).collect(ranks_);
     side->factors = std::move(run.factors);
     side->bias = std::move(run.bias);

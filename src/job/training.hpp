@@ -6,13 +6,21 @@
 
 namespace halfstep {
 
+struct JobGuidance : Guidance {
+  explicit JobGuidance(Guidance given) : Guidance(std::move(given)) {}
+
+  /// If set, `warm_start` points to it, and it is this rank's share of that model. It is freed once used.
+  std::unique_ptr<Model> warm_share;
+};
+
 /// One run of training, from interactions to each rank's part of the model. Every rank makes every call.
 class Training {
  public:
   /// The observer, and the models that the guidance points to, must outlive it.
   Training(Context& context, Interactions data, const TrainOptions& given, const TrainObserver& observer,
-           Guidance guidance);
+           JobGuidance guidance);
 
+  /// `saved` is this rank's share.
   void continue_from(Model saved);
   /// Runs the iterations that are left, calling between() after each but the last, and completes `part`.
   void finish(const std::function<void()>& between);
@@ -31,13 +39,19 @@ class Training {
   Communicator& ranks_;
   const TrainObserver& observer_;
   Stopwatch watch_;
-  Guidance guidance_;
+  JobGuidance guidance_;
   TrainingSet set_;
   std::unique_ptr<Als> als_;
 
  public:
   ModelPart& part;
 };
+
+/// train_into(), which gathers nothing: the result has the ids and seen offsets of this rank's run of users,
+/// and the observer hears their row lengths alone. `on_saving` hears of the model and of each checkpoint.
+ModelPart train_part_into(Context& context, Interactions data, const TrainOptions& options,
+                          const Destination& destination, const TrainObserver& observer, JobGuidance guidance,
+                          const OnProgress& on_saving = {});
 
 /// Whether the model has all of `iterations`, or has gone `patience` of them without improving.
 bool is_finished(const Model& model, int iterations, int patience);

@@ -18,10 +18,9 @@ std::string describe_feedback(const TrainOptions& given, const TrainOptions& res
   return fmt::format("{} feedback, {}", name_of(resolved.feedback.value()), reason);
 }
 
-std::string describe_data(const Ratings& ratings, const TrainOptions& resolved) {
+std::string describe_data(const Ratings& ratings, Index users, const TrainOptions& resolved) {
   const DataSummary& data = ratings.summary;
-  std::string text =
-      fmt::format("{} users, {} items, {} entries", ratings.users.size(), ratings.items.size(), data.entries);
+  std::string text = fmt::format("{} users, {} items, {} entries", users, ratings.items.size(), data.entries);
   if (data.duplicates > 0) {
     text +=
         fmt::format("; {} duplicates merged by {}", data.duplicates, name_of(resolved.duplicates.value()));
@@ -40,15 +39,14 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
   collectively(ranks, [&] { part.options = resolve_feedback(given, values); });
   observer.on_note(describe_feedback(given, part.options, values));
 
-  agree_on_ids(ranks, data);
+  deal_users(ranks, data);
+  const Index users = sum_values(ranks, data.users.size());
   const auto entries = sum_values<Offset>(ranks, std::ssize(data.entries));
-  rows_ =
-      memory_
-          .emplace(context, JobSize{data.users.size(), data.items.size(), entries, std::max(validated_k, 0)})
-          .choose(part.options)
-          .plan.rows;
+  rows_ = memory_.emplace(context, JobSize{users, data.items.size(), entries, std::max(validated_k, 0)})
+              .choose(part.options)
+              .plan.rows;
   ratings_ = merge_ratings(context, std::move(data), merge_rules(part.options));
-  observer.on_note(describe_data(ratings_, part.options));
+  observer.on_note(describe_data(ratings_, sum_values(ranks, ratings_.own_users()), part.options));
   observer.on_row_lengths(ratings_.user_counts, ratings_.item_counts);
 
   part.data = ratings_.summary;
@@ -62,15 +60,13 @@ void TrainingSet::shard() {
       context_.backend(), context_.communicator(), ratings_,
       [&](float value) { return objective.encode(value); }, rows_);
   part.mean = objective.mean;
-  part.seen_offsets.assign(ratings_.user_counts.size() + 1, 0);
-  std::partial_sum(ratings_.user_counts.begin(), ratings_.user_counts.end(), part.seen_offsets.begin() + 1);
+  part.seen_offsets = std::move(ratings_.own.offsets);
   part.seen_items = std::move(ratings_.own.indices);
-  ratings_ = {.first_user = ratings_.first_user};
+  ratings_ = {};
 }
 
 void TrainingSet::hold_out(Interactions validation, int k) {
-  const Evaluator& evaluator =
-      validation_.emplace(context_, part, ratings_.first_user, std::move(validation), k).evaluator();
+  const Evaluator& evaluator = validation_.emplace(context_, part, std::move(validation), k).evaluator();
   part.baseline = evaluator.of_baseline();
   const Evaluation& counts = evaluator.counts();
   observer_.on_note(fmt::format(

@@ -11,7 +11,7 @@ namespace halfstep {
 class TrainingSet {
  public:
   /// Merges the data. `validated_k` is the length of the lists that validation will need, or 0.
-  /// The observer must outlive it.
+  /// The observer must outlive it. Of the users' row lengths, it hears only those of this rank's run.
   TrainingSet(Context& context, Interactions data, const TrainOptions& given, const TrainObserver& observer,
               int validated_k);
 

@@ -49,7 +49,7 @@ TrainingResult run_job(Context& context, TuningJob job, const JobObserver& obser
   const Trial& best = tuning.trials[tuning.best];
   if (best.metrics.merit() < tuning.baseline.merit()) run.warn("every trial loses to the baseline");
 
-  run.fit(std::move(data), best.options, {.k = job.search.k});
+  run.fit(std::move(data), best.options, JobGuidance(Guidance{.k = job.search.k}));
   const std::filesystem::path job_file = job.destination.folder / kJobName;
   on_first_rank(context.communicator(),
                 [&] { replace_file(job_file, job_file_text(job.data, best.options)); });

@@ -10,16 +10,14 @@ namespace halfstep {
 /// Every rank makes every call.
 class Validation {
  public:
-  /// `part` has the seen items of the users from `first_user` to the next rank's.
   /// `test` is any part of the rows.
-  Validation(Context& context, const ModelPart& part, Index first_user, Interactions test, int k);
+  Validation(Context& context, const ModelPart& part, Interactions test, int k);
 
   [[nodiscard]] const Evaluator& evaluator() const { return *evaluator_; }
   Metrics measure(const Als& als);
 
  private:
   Context& context_;
-  std::vector<Index> cuts_;
   Model own_;
   Interactions test_;
   std::optional<Evaluator> evaluator_;

@@ -7,6 +7,7 @@
 #include "comm/collectives.hpp"
 #include "halfstep/option_tables.hpp"
 #include "io/paths.hpp"
+#include "model/model_share.hpp"
 
 namespace halfstep {
 namespace fs = std::filesystem;
@@ -74,7 +75,7 @@ std::optional<Model> Checkpoints::load_newest(const std::function<void(const std
   std::istringstream lines(broadcast_text(ranks_, names, 0));
   for (std::string name; std::getline(lines, name);) {
     try {
-      Model model = load_on_every_rank(ranks_, folder_ / name);
+      Model model = load_share(ranks_, folder_ / name, SeenItems::kVerify);
       last_ = folder_ / name;
       return model;
     } catch (const InputError& error) {
@@ -84,13 +85,17 @@ std::optional<Model> Checkpoints::load_newest(const std::function<void(const std
   return std::nullopt;
 }
 
-fs::path Checkpoints::save(const ModelPart& part) {
+fs::path Checkpoints::save(const ModelPart& part, const OnProgress& on_progress) {
   fs::path path = folder_ / name_of_iteration(part.history.size());
   // One of this name is damaged, or an earlier run's.
   on_first_rank(ranks_, [&] {
     if (fs::exists(path)) discard(path);
   });
-  save_parts(ranks_, part, path, IfExists::kRefuse);
+  // It takes the unchanging files over from the one that it pushes out. The two that are kept then share no
+  // file, so damage to one leaves the other whole.
+  const SavedFolder* outgoing = saved_.size() == 2 ? &saved_.front() : nullptr;
+  saved_.push_back(save_parts(ranks_, part, path, {.same_data = outgoing, .on_progress = on_progress}));
+  if (outgoing != nullptr) saved_.pop_front();
   on_first_rank(ranks_, [&] {
     for (const fs::path& other : list()) {
       if (other != path && other != last_) discard(other);
@@ -102,14 +107,6 @@ fs::path Checkpoints::save(const ModelPart& part) {
   });
   last_ = path;
   return path;
-}
-
-Model load_on_every_rank(Communicator& ranks, const fs::path& folder) {
-  Model model;
-  collectively(ranks, [&] {
-    model = load_model_with(folder, ranks.rank() == 0 ? SeenItems::kVerify : SeenItems::kIgnore);
-  });
-  return model;
 }
 
 }  // namespace halfstep

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -19,10 +20,11 @@ class Checkpoints {
   /// or would replace another run's without leave.
   Checkpoints(Communicator& ranks, const Destination& destination);
 
-  /// The newest whole one, without its seen items. Damaged ones are passed over with a warning.
+  /// This rank's share of the newest whole one, without its seen items. Damaged ones are passed over with a
+  /// warning.
   std::optional<Model> load_newest(const std::function<void(const std::string&)>& warn);
   /// Older ones are removed only once this one is whole. Returns its folder.
-  std::filesystem::path save(const ModelPart& part);
+  std::filesystem::path save(const ModelPart& part, const OnProgress& on_progress);
 
  private:
   /// Newest first.
@@ -32,9 +34,8 @@ class Checkpoints {
   std::filesystem::path folder_;
   /// The last one that this run saved or loaded.
   std::filesystem::path last_;
+  /// The last two that it saved, the older first.
+  std::deque<SavedFolder> saved_;
 };
-
-/// Loads a model on every rank, without its seen items. If any rank cannot, all throw InputError.
-Model load_on_every_rank(Communicator& ranks, const std::filesystem::path& folder);
 
 }  // namespace halfstep

@@ -1,110 +1,98 @@
-#include <numeric>
-
 #include "base/fail.hpp"
-#include "io/npy.hpp"
-#include "model/manifest.hpp"
+#include "comm/runs.hpp"
+#include "data/id_runs.hpp"
+#include "model/folder_reader.hpp"
 #include "model/measures.hpp"
 #include "model/model_part.hpp"
+#include "model/model_share.hpp"
 
 namespace halfstep {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// Runs `step`, and puts the path before its complaint.
-template <class Step>
-auto blaming(const fs::path& path, const Step& step) {
-  try {
-    return step();
-  } catch (const InputError& error) {
-    refuse("cannot use {}: {}", path.string(), error.what());
-  }
+Ids read_user_ids(Communicator& ranks, const FolderReader& reader) {
+  const std::string name = "user_ids.txt";
+  std::string lines = reader.run_of_lines(name);
+  Ids ids;
+  reader.blaming(name, [&] { ids = Ids(std::move(lines)); });
+  // Each run is in order. They are so together if cutting at the runs' starts leaves every id where it is.
+  const std::vector<Index> cuts = cuts_like(ranks, ids, ids);
+  const auto all = sum_values<Offset>(ranks, ids.size());
+  reader.blaming(name, [&] {
+    if (cuts[ranks.rank() + 1] - cuts[ranks.rank()] != ids.size()) refuse("its ids are out of order");
+    if (!std::in_range<Index>(all)) refuse("it has too many ids");
+  });
+  return ids;
 }
 
-/// Reads a folder's files, each checked against the manifest.
-class FolderReader {
- public:
-  FolderReader(fs::path folder, Model& model) : folder_(std::move(folder)) {
-    if (!fs::is_directory(folder_)) refuse("there is no model folder at {}", folder_.string());
-    const std::string text = File::open(folder_ / kManifestName).read_text();
-    checksums_ = blaming(folder_ / kManifestName, [&] { return parse_manifest(text, model); });
-  }
+/// Of this rank's users, and from 0.
+Array<Offset> read_seen_offsets(Communicator& ranks, const FolderReader& reader, const Model& model,
+                                Offset users) {
+  // Each rank reads where its users end. Rank 0 also reads the first start, and the others have theirs from
+  // the ranks before them.
+  const bool first = ranks.rank() == 0;
+  Array<Offset> offsets = reader.run_of_array<Offset>("seen_offsets.npy", {users + 1},
+                                                      Offset{model.users.ids.size()} + (first ? 1 : 0));
+  const std::vector<Offset> ends = gather_values<Offset>(ranks, offsets.empty() ? 0 : offsets.back());
+  if (!first) offsets.insert(offsets.begin(), std::ranges::max(std::span(ends).first(ranks.rank())));
+  reader.blaming("", [&] {
+    if ((first && offsets[0] != 0) || !std::ranges::is_sorted(offsets) ||
+        std::ranges::max(ends) != model.data.entries)
+      refuse("the model's seen items do not fit its users");
+  });
+  const Offset start = offsets[0];
+  for (Offset& offset : offsets) offset -= start;
+  return offsets;
+}
 
-  template <class Parse>
-  [[nodiscard]] auto parse_text(const std::string& name, const Parse& parse) const {
-    File file = open(name);
-    std::string text = file.read_text();
-    verify(file);
-    return blaming(file.path(), [&] { return parse(std::move(text)); });
-  }
+void read_users(Communicator& ranks, const FolderReader& reader, SeenItems seen, Model& model) {
+  model.users.ids = read_user_ids(ranks, reader);
+  const Offset own = model.users.ids.size();
+  const Offset users = sum_values(ranks, own);
+  const Offset factors = model.options.factors;
+  model.users.factors = reader.run_of_array<float>("user_factors.npy", {users, factors}, own * factors);
+  if (model.options.bias) model.users.bias = reader.run_of_array<float>("user_bias.npy", {users}, own);
 
-  template <class T>
-  [[nodiscard]] Array<T> read_array(const std::string& name, const NpyShape& shape) const {
-    File file = open(name);
-    const std::string expected = npy_header(kNpyType<T>, shape);
-    std::string header(expected.size(), '\0');
-    file.read(std::as_writable_bytes(std::span(header)));
-    if (header != expected) refuse("{} is damaged: its header does not fit the model", file.path().string());
-    Array<T> elements((file.size() - header.size()) / sizeof(T));
-    file.read(std::as_writable_bytes(std::span(elements)));
-    verify(file);
-    return elements;
-  }
+  model.seen_offsets = read_seen_offsets(ranks, reader, model, users);
+  const Offset entries = model.seen_offsets.back();
+  if (seen == SeenItems::kVerify)
+    return reader.verify_run<Index>("seen_items.npy", {model.data.entries}, entries);
+  model.seen_items = reader.run_of_array<Index>("seen_items.npy", {model.data.entries}, entries);
+}
 
-  void verify_only(const std::string& name) const {
-    File file = open(name);
-    Array<std::byte> piece(std::size_t{16} << 20U);
-    while (const std::uint64_t left = file.size() - file.checksum().bytes)
-      file.read(std::span(piece).first(std::min(left, piece.size())));
-    verify(file);
-  }
-
- private:
-  [[nodiscard]] File open(const std::string& name) const {
-    if (!checksums_.contains(name)) refuse("{} does not list {}", (folder_ / kManifestName).string(), name);
-    File file = File::open(folder_ / name);
-    if (const std::uint64_t bytes = checksums_.at(name).bytes; file.size() != bytes) {
-      refuse("{} is damaged: it has {} bytes and should have {}", file.path().string(), file.size(), bytes);
-    }
-    return file;
-  }
-
-  void verify(const File& file) const {
-    if (file.checksum() != checksums_.at(file.path().filename())) {
-      refuse("{} is damaged: its checksum does not match", file.path().string());
-    }
-  }
-
-  fs::path folder_;
-  Checksums checksums_;
-};
+void read_items(const FolderReader& reader, Model& model) {
+  std::string lines = reader.whole_text("item_ids.txt");
+  reader.blaming("item_ids.txt", [&] { model.items.ids = Ids(std::move(lines)); });
+  const Offset items = model.items.ids.size();
+  model.items.factors = reader.whole_array<float>("item_factors.npy", {items, model.options.factors});
+  if (model.options.bias) model.items.bias = reader.whole_array<float>("item_bias.npy", {items});
+}
 
 }  // namespace
 
-Model load_model(const fs::path& folder) { return load_model_with(folder, SeenItems::kLoad); }
-
-Model load_model_with(const fs::path& folder, SeenItems seen) {
+Model load_share(Communicator& ranks, const std::filesystem::path& folder, SeenItems seen) {
   Model model;
-  const FolderReader reader(folder, model);
-  const auto read_side = [&](const std::string& name, Side& side) {
-    side.ids = reader.parse_text(name + "_ids.txt", [](std::string lines) { return Ids(std::move(lines)); });
-    side.factors = reader.read_array<float>(name + "_factors.npy", {side.ids.size(), model.options.factors});
-    if (model.options.bias) side.bias = reader.read_array<float>(name + "_bias.npy", {side.ids.size()});
-  };
-  read_side("user", model.users);
-  read_side("item", model.items);
-  model.seen_offsets = reader.read_array<Offset>("seen_offsets.npy", {Offset{model.users.ids.size()} + 1});
-  if (seen == SeenItems::kVerify) reader.verify_only("seen_items.npy");
-  if (seen == SeenItems::kLoad)
-    model.seen_items = reader.read_array<Index>("seen_items.npy", {model.data.entries});
+  const FolderReader reader(ranks, folder, model);
+  read_users(ranks, reader, seen, model);
+  read_items(reader, model);
   if (model.network) {
     each_weight(model, [&](const char* name, Array<float>& weights, const NpyShape& shape) {
-      weights = reader.read_array<float>(name, shape);
+      weights = reader.whole_array<float>(name, shape);
     });
   }
-  model.history = reader.parse_text("history.jsonl", parse_history);
-  blaming(folder, [&] { seen == SeenItems::kLoad ? check_model(model) : check_factors(model); });
+  const std::string history = reader.whole_text("history.jsonl");
+  reader.blaming("history.jsonl", [&] { model.history = parse_history(history); });
+  reader.blaming("", [&] {
+    check_factors(model);
+    if (seen == SeenItems::kLoad) check_seen_items(model, model.seen_offsets.back());
+  });
   return model;
+}
+
+Model load_model(const std::filesystem::path& folder) try {
+  return load_share(*single_rank(), folder, SeenItems::kLoad);
+} catch (const InputError& error) {
+  // The caller may be one rank of several, and the others have not agreed to it.
+  throw InputError(error.what());
 }
 
 }  // namespace halfstep

@@ -33,13 +33,13 @@ std::uint32_t own_checksum(Json manifest) {
 
 }  // namespace
 
-std::string format_manifest(const Model& model, const Checksums& files) {
+std::string format_manifest(const Model& model, Index users, const Checksums& files) {
   Json manifest{{"format_version", kFormatVersion},
                 {"kind", name_of(model.kind())},
                 {"feedback", name_of(model.options.feedback.value())},
                 {"factors", model.options.factors},
                 {"mean", model.mean},
-                {"users", model.users.ids.size()},
+                {"users", users},
                 {"items", model.items.ids.size()}};
   manifest["options"] = stored(model.options);
   if (model.nmf) manifest["nmf"] = stored(*model.nmf);
@@ -91,7 +91,7 @@ bool is_manifest(std::string_view text) {
 }
 
 std::string format_model(const Model& model) {
-  Json description = Json::parse(format_manifest(model, {}));
+  Json description = Json::parse(format_manifest(model, model.users.ids.size(), {}));
   description.erase("crc32");
   description["loss"] = model.history.empty() ? Json() : Json(model.history.back().loss);
   return description.dump();

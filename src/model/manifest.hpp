@@ -21,7 +21,8 @@ inline constexpr const char* kStampName = ".made-from";
 
 using Checksums = std::map<std::string, Checksum>;
 
-std::string format_manifest(const Model& model, const Checksums& files);
+/// The model has `users` in all, whichever of them this rank holds.
+std::string format_manifest(const Model& model, Index users, const Checksums& files);
 /// Fills in the model's options, mean and data. Throws InputError.
 Checksums parse_manifest(std::string_view text, Model& model);
 /// Whether the text is a manifest of any version, whatever state its model is in.

@@ -2,14 +2,15 @@
 
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
-#include "comm/collectives.hpp"
+#include "comm/runs.hpp"
+#include "data/id_runs.hpp"
 #include "model/model_part.hpp"
 
 namespace halfstep {
 namespace {
 
 template <class Change>
-Model change_spread_arrays(Model model, const Change& change) {
+ModelPart change_spread_arrays(ModelPart model, const Change& change) {
   for (Side* side : {&model.users, &model.items}) {
     change(side->factors);
     change(side->bias);
@@ -68,10 +69,14 @@ void check_factors(const Model& model) {
 
 void check_model(const Model& model) {
   check_factors(model);
+  check_seen_items(model, model.data.entries);
+}
+
+void check_seen_items(const Model& model, Offset entries) {
   const Array<Offset>& offsets = model.seen_offsets;
   if (std::ssize(offsets) != Offset{model.users.ids.size()} + 1 || offsets[0] != 0 ||
       !std::ranges::is_sorted(offsets) || offsets.back() != std::ssize(model.seen_items) ||
-      offsets.back() != model.data.entries) {
+      offsets.back() != entries) {
     refuse("the model's seen items do not fit its users");
   }
   parallel_for(model.users.ids.size(), kRowBlock, [&](Index user) {
@@ -83,12 +88,21 @@ void check_model(const Model& model) {
   });
 }
 
+Array<Offset> offsets_in_whole(Communicator& ranks, std::span<const Offset> of_run) {
+  const Offset before = cuts_of_runs(ranks, of_run.back())[ranks.rank()];
+  Array<Offset> offsets(of_run.size() - (ranks.rank() + 1 < ranks.size() ? 1 : 0));
+  parallel_for(offsets.size(), kEntryBlock, [&](std::size_t i) { offsets[i] = before + of_run[i]; });
+  return offsets;
+}
+
 Model assemble(Communicator& ranks, ModelPart part) {
+  part.users.ids = join_runs(ranks, std::move(part.users.ids));
+  part.seen_offsets = concatenate_on_all(ranks, offsets_in_whole(ranks, part.seen_offsets));
   return change_spread_arrays(std::move(part),
                               [&](auto& array) { array = concatenate_on_first(ranks, std::move(array)); });
 }
 
-Model without_arrays(ModelPart part) {
+ModelPart without_arrays(ModelPart part) {
   return change_spread_arrays(std::move(part), []<class T>(Array<T>& array) { array = Array<T>(); });
 }
 

@@ -1,12 +1,15 @@
 #pragma once
 
+#include "base/meter.hpp"
 #include "comm/communicator.hpp"
 #include "halfstep/model.hpp"
+#include "model/manifest.hpp"
 
 namespace halfstep {
 
-/// A model spread over the ranks of a job. Its factors, biases and seen items are those of all ranks,
-/// one after another; everything else is whole on every rank.
+/// A model spread over the ranks of a job. Each has a run of the users, with all that belongs to them, and
+/// its seen offsets start at 0. The items' factors and biases are those of all ranks, one after another.
+/// Everything else is whole on every rank.
 struct ModelPart : Model {};
 
 /// Calls visit(file name, array, shape) for each array of the model's network.
@@ -24,20 +27,32 @@ void each_weight(AnyModel& model, const Visit& visit) {
 
 /// Throws InputError unless a whole model's arrays fit each other and its numbers are finite.
 void check_model(const Model& model);
-/// The same for all but the seen items.
+/// Its two halves, which also take a model that has only some of the users. Those have `entries` seen items.
 void check_factors(const Model& model);
+void check_seen_items(const Model& model, Offset entries);
 
-/// Seen items are as many as the ratings, which no one rank may hold.
-enum class SeenItems : std::uint8_t { kLoad, kVerify, kIgnore };
-Model load_model_with(const std::filesystem::path& folder, SeenItems seen);
-
-/// Whole on rank 0, and without the spread arrays on the others.
+/// This rank's part of the whole model's seen offsets, whose end is the last rank's. Every rank calls it.
+Array<Offset> offsets_in_whole(Communicator& ranks, std::span<const Offset> of_run);
+/// Whole on rank 0, and without factors, biases and seen items on the others. Every rank calls it.
 Model assemble(Communicator& ranks, ModelPart part);
-Model without_arrays(ModelPart part);
+/// Without factors, biases and seen items.
+ModelPart without_arrays(ModelPart part);
 
-/// save_model for a model that is spread like a ModelPart.
-/// Rank 0 writes, and takes the others' arrays a piece at a time.
-void save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder,
-                IfExists if_exists);
+/// A folder that this job has saved.
+struct SavedFolder {
+  std::filesystem::path path;
+  Checksums files;
+};
+
+struct SaveOptions {
+  IfExists if_exists = IfExists::kRefuse;
+  /// A model of the same data, whose ids and seen items are linked to where the file system can.
+  const SavedFolder* same_data = nullptr;
+  OnProgress on_progress;
+};
+
+/// save_model for a model that is spread like a ModelPart. Every rank calls it.
+SavedFolder save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder,
+                       const SaveOptions& options);
 
 }  // namespace halfstep

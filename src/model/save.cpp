@@ -1,119 +1,83 @@
-#include <deque>
-#include <optional>
-
 #include "comm/collectives.hpp"
-#include "model/manifest.hpp"
+#include "model/folder_writer.hpp"
 #include "model/measures.hpp"
 #include "model/model_part.hpp"
 #include "model/results.hpp"
-#include "model/staged_folder.hpp"
 
 namespace halfstep {
 namespace {
 
-/// Writes a folder's files on rank 0. Every rank makes every call, and all throw if the writing fails.
-class FolderWriter {
- public:
-  FolderWriter(Communicator& ranks, const std::filesystem::path& folder, IfExists if_exists, Holds holds)
-      : ranks_(ranks) {
-    on_first_rank(ranks_, [&] { folder_.emplace(folder, if_exists, holds); });
-  }
+template <class T>
+SpreadFile array_file(const std::string& name, std::span<const T> part, const NpyShape& shape) {
+  return {name, npy_header(kNpyType<T>, shape), std::as_bytes(part)};
+}
 
-  void write_text(const std::string& name, std::string_view text) {
-    on_first_rank(ranks_, [&] { files_.emplace_back(File::create(folder_->path() / name)).write(text); });
-  }
+void add_results(const ResultFiles& results, std::vector<SpreadFile>& files) {
+  for (const auto& [name, file] : results) files.push_back({name, file.text, file.numbers});
+}
 
-  /// The array is the ranks' parts, one after another.
-  template <class T>
-  void write_array(const std::string& name, std::span<const T> part, const NpyShape& shape) {
-    write_text(name, npy_header(kNpyType<T>, shape));
-    append_parts(std::as_bytes(part));
-  }
-
-  void write_results(const ResultFiles& results) {
-    for (const auto& [name, file] : results) {
-      write_text(name, file.text);
-      append_parts(file.numbers);
-    }
-  }
-
-  void write_manifest(const Model& model) {
-    Checksums checksums;
-    for (const File& file : files_) checksums[file.path().filename()] = file.checksum();
-    write_text(kManifestName, format_manifest(model, checksums));
-  }
-
-  void commit() {
-    on_first_rank(ranks_, [&] {
-      for (const File& file : files_) file.sync();
-      folder_->commit();
-    });
-  }
-
- private:
-  void append_parts(std::span<const std::byte> part) {
-    constexpr std::size_t kPiece = std::size_t{16} << 20;
-    on_first_rank(ranks_, [&] { files_.back().write(part); });
-    const std::vector<std::size_t> sizes = gather_values(ranks_, part.size());
-    for (int rank = 1; rank < ranks_.size(); ++rank) {
-      for (std::size_t at = 0; at < sizes[rank]; at += kPiece) {
-        const auto mine =
-            rank == ranks_.rank() ? part.subspan(at, std::min(kPiece, part.size() - at)) : part.first(0);
-        const Array<std::byte> piece =
-            concatenate_on_first(ranks_, Array<std::byte>(mine.begin(), mine.end()));
-        on_first_rank(ranks_, [&] { files_.back().write(piece); });
-      }
-    }
-  }
-
-  Communicator& ranks_;
-  std::optional<StagedFolder> folder_;
-  std::deque<File> files_;
-};
-
-void write_model(Communicator& ranks, const Model& part, ResultFiles results, FolderWriter& writer) {
-  const std::span<const Offset> offsets = part.seen_offsets;
-  writer.write_array<Index>("seen_items.npy", part.seen_items, {offsets.back()});
-  writer.write_array("seen_offsets.npy", ranks.rank() == 0 ? offsets : offsets.first(0),
-                     {std::ssize(offsets)});
-  const auto write_side = [&](const std::string& name, const Side& side) {
-    writer.write_array<float>(name + "_factors.npy", side.factors, {side.ids.size(), part.options.factors});
-    if (part.options.bias) writer.write_array<float>(name + "_bias.npy", side.bias, {side.ids.size()});
-    writer.write_text(name + "_ids.txt", side.ids.lines());
+void write_model(Communicator& ranks, const Model& part, ResultFiles results, const SaveOptions& options,
+                 FolderWriter& writer) {
+  const auto on_first = [&](const auto& whole) {
+    return std::span(whole).first(ranks.rank() == 0 ? whole.size() : 0);
   };
-  write_side("user", part.users);
-  write_side("item", part.items);
+  const Index users = sum_values(ranks, part.users.ids.size());
+  const Array<Offset> offsets = offsets_in_whole(ranks, part.seen_offsets);
+  std::vector<SpreadFile> files;
+  for (const SpreadFile& file : {array_file<Index>("seen_items.npy", part.seen_items, {part.data.entries}),
+                                 array_file<Offset>("seen_offsets.npy", offsets, {Offset{users} + 1}),
+                                 {"user_ids.txt", "", std::as_bytes(std::span(part.users.ids.lines()))},
+                                 {"item_ids.txt", "", std::as_bytes(on_first(part.items.ids.lines()))}}) {
+    const SavedFolder* earlier = options.same_data;
+    if (earlier == nullptr || !writer.link(earlier->path, file.name, earlier->files.at(file.name)))
+      files.push_back(file);
+  }
+
+  const auto add_side = [&](const std::string& name, const Side& side, Index rows) {
+    files.push_back(array_file<float>(name + "_factors.npy", side.factors, {rows, part.options.factors}));
+    if (part.options.bias) files.push_back(array_file<float>(name + "_bias.npy", side.bias, {rows}));
+  };
+  add_side("user", part.users, users);
+  add_side("item", part.items, part.items.ids.size());
   if (part.network) {
     each_weight(part, [&](const char* name, const Array<float>& weights, const NpyShape& shape) {
-      writer.write_array(name, std::span(weights).first(ranks.rank() == 0 ? weights.size() : 0), shape);
+      files.push_back(array_file(name, on_first(weights), shape));
     });
   }
   results.emplace("history.jsonl", ResultFile{format_history(part.history), {}});
-  writer.write_results(results);
-  writer.write_manifest(part);
+  add_results(results, files);
+  writer.write(files, options.on_progress);
+  writer.write(std::array{SpreadFile{kManifestName, format_manifest(part, users, writer.checksums()), {}}});
 }
 
 }  // namespace
 
-void save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder,
-                IfExists if_exists) {
-  FolderWriter writer(ranks, folder, if_exists, Holds::kModel);
-  write_model(ranks, part, {}, writer);
+SavedFolder save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder,
+                       const SaveOptions& options) {
+  FolderWriter writer(ranks, folder, options.if_exists, Holds::kModel);
+  write_model(ranks, part, {}, options, writer);
   writer.commit();
+  return {folder, writer.checksums()};
 }
 
 void save_results(const ResultFiles& files, const Model* model, const std::filesystem::path& folder,
                   IfExists if_exists) {
   const std::shared_ptr<Communicator> alone = single_rank();
   FolderWriter writer(*alone, folder, if_exists, Holds::kResults);
-  if (model != nullptr) check_model(*model);
-  model != nullptr ? write_model(*alone, *model, files, writer) : writer.write_results(files);
+  if (model != nullptr) {
+    check_model(*model);
+    write_model(*alone, *model, files, {}, writer);
+  } else {
+    std::vector<SpreadFile> results;
+    add_results(files, results);
+    writer.write(results);
+  }
   writer.commit();
 }
 
 void save_model(const Model& model, const std::filesystem::path& folder, IfExists if_exists) {
   check_model(model);
-  save_parts(*single_rank(), model, folder, if_exists);
+  save_parts(*single_rank(), model, folder, {.if_exists = if_exists});
 }
 
 }  // namespace halfstep

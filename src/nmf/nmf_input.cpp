@@ -131,7 +131,7 @@ NmfModel<T> nmf(Context& context, Interactions data, const NmfOptions& options, 
   const ThreadScope threads(context.threads());
   validate(options);
   const std::shared_ptr<Communicator> alone = single_rank();
-  agree_on_ids(*alone, data);
+  check_entries(data);
   const Duplicates duplicates = options.absent == Absent::kMissing ? Duplicates::kMean : Duplicates::kSum;
   Ratings ratings = merge_ratings(context, *alone, std::move(data), {duplicates});
   HostSparse<T> x{ratings.users.size(),

@@ -16,7 +16,7 @@ Side solve_users(Backend& backend, Communicator& alone, const Model& model, cons
 
   const Layout item_layout(ratings.item_counts, 0, 1);
   Factors items(backend, item_layout, options.factors, options.bias);
-  items.assign(ratings.items, model.items);
+  items.assign(alone, ratings.items, model.items);
   items.measure(alone);
   const std::unique_ptr<Exchange> exchange = alone.connect_hosts();
   FixedSide fixed(backend, alone, *exchange, items, objective.feedback, options.precision);
@@ -42,7 +42,7 @@ NewUsers fold_in(Context& context, const Model& model, const Interactions& histo
     refuse("an explicit model needs ratings, and the history has no value column");
   Interactions known = with_known_items(history, model.items.ids);
   const std::shared_ptr<Communicator> alone = single_rank();
-  agree_on_ids(*alone, known);
+  check_entries(known);
 
   NewUsers fresh;
   if (model.network) {

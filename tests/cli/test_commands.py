@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import zlib
@@ -127,6 +128,24 @@ def test_progress_is_a_bar_on_a_terminal_and_lines_elsewhere(tiny):
     screen, terminal = pty.openpty()
     subprocess.run(command(*arguments), stderr=terminal, check=True)
     assert b"\r[" + b"#" * 24 + b"] 2/2  loss " in os.read(screen, 1 << 16)
+
+
+@pytest.mark.parametrize("name", ["ratings.csv", "ratings.csv.gz", "ratings.parquet"])
+def test_reading_and_saving_show_a_bar_on_a_terminal_alone(name):
+    run("generate", "--entries", 300_000, "--output", name)
+    arguments = ["train", name, "--output", "model", "--overwrite", "--iterations", 1, "--threads", 1]
+    assert "reading" not in run(*arguments).stderr
+
+    def shown(*flags):
+        screen, terminal = pty.openpty()
+        subprocess.run(command(*arguments, *flags), stderr=terminal, check=True)
+        os.write(terminal, b"end")
+        return os.read(screen, 1 << 16).decode()
+
+    text = shown()
+    for action in ("reading", "saving"):
+        assert re.search(rf"\r\[[#.]{{24}}\] {action} \d+ MB  [\d.]+ [MG]B/s  \d+:\d\d left", text)
+    assert shown("--quiet") == "end"
 
 
 def test_evaluate_agrees_with_numpy(sample, device):

@@ -68,7 +68,7 @@ TEST_P(Exchanging, EveryRankGetsEveryRowAlsoWhenTheScaleChangesAfterSending) {
       // third's.
       for (const float scale : {1.0F, -1.0F, 0x1p20F, 0x1p-20F}) {
         const Side side = numbered_side(std::ssize(lengths), scale);
-        factors.assign(side.ids, side);
+        factors.assign(*ranks, side.ids, side);
         for (const Chunk& chunk : layout.chunks()) {
           fixed.publish({{chunk.first, chunk.own, &chunk},
                          factors.rows().slice(chunk.first, chunk.own),

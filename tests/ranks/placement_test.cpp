@@ -37,6 +37,7 @@ class Placements : public OnDevice {
       own.backend().limit_to(limit);
       Interactions share = data;
       if (own.rank() > 0) share.entries.clear();
+      deal_users(own.communicator(), share);
       const Ratings ratings = merge_ratings(own, share, {});
       ShardedAls job(own, ratings, resolve_feedback(options, data.values), plan);
       job.als.start_from(Axis::kItems, ratings.items, items);

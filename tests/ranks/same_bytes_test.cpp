@@ -144,7 +144,9 @@ TEST_P(SameBytes, WhenSomeRanksRowsAreRescuedInFloat64) {
   const Side items{data.items, random_numbers(std::size_t{60} * 4, 2, 1e4F)};
 
   const Model model = check([&](Context& own) {
-    const Ratings ratings = merge_ratings(own, share_of(data, own), {});
+    Interactions share = share_of(data, own);
+    deal_users(own.communicator(), share);
+    const Ratings ratings = merge_ratings(own, share, {});
     ShardedAls job(own, ratings, options);
     job.als.start_from(Axis::kItems, ratings.items, items);
     job.als.half_step(Axis::kUsers);

@@ -1,0 +1,35 @@
+#pragma once
+
+// A rank's share of a model is a Model with all the items and a run of the users.
+// Every rank makes every call.
+
+#include "comm/communicator.hpp"
+#include "halfstep/model.hpp"
+
+namespace halfstep {
+
+/// Whether to keep the seen items, or only to check them. Their offsets are kept either way.
+enum class SeenItems : std::uint8_t { kLoad, kVerify };
+
+/// Each rank reads about equally many users. If any finds a fault, all throw InputError.
+Model load_share(Communicator& ranks, const std::filesystem::path& folder, SeenItems seen);
+
+/// Moves users between the ranks' shares, so that one who is in a rank's `run` is in its share.
+/// They leave their seen items behind.
+void move_users_like(Communicator& ranks, Model& share, const Ids& run);
+
+/// Some users of a model, with all that belongs to them.
+struct Users {
+  Side side;
+  Array<Offset> seen_offsets;
+  Array<Index> seen_items;
+};
+
+/// Takes the users out of a share.
+Users take_users(Model& share);
+/// Gives `model` copies of the users in `rows` of the whole, which ascend, from the ranks' runs.
+void fetch_users(Communicator& ranks, const Users& run, std::span<const Index> rows, Model& model);
+/// Their ids alone.
+Ids fetch_ids(Communicator& ranks, const Ids& run, std::span<const Index> rows);
+
+}  // namespace halfstep
