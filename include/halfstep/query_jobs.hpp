@@ -2,7 +2,7 @@
 
 // What `halfstep evaluate`, `recommend`, `similar` and `predict` do. Link halfstep::tables for these.
 // Every rank makes each call, and rank 0 alone gets its result. A `model` is a folder.
-// Rank 0 reads a source whole, and so does every rank a history: rows in memory are not shares here.
+// Rows in memory are not shares here: rank 0 gives all of a source, and every rank all of a history.
 
 #include <variant>
 

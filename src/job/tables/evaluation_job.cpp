@@ -1,18 +1,31 @@
+#include "base/parallel.hpp"
 #include "comm/collectives.hpp"
+#include "data/ratings.hpp"
 #include "halfstep/query_jobs.hpp"
 #include "job/sources.hpp"
+#include "job/voice.hpp"
+#include "model/model_share.hpp"
+#include "query/evaluator.hpp"
 
 namespace halfstep {
 
 Evaluation run_job(Context& context, EvaluationJob job, const JobObserver& observer) {
-  Evaluation result;
-  on_first_rank(context.communicator(), [&] {
-    const Model model = load_model(job.model);
-    result = evaluate(context, model, take_whole(job.test, observer), job.k);
-    if (result.users == 0)
-      observer.on_warning(
-          "the test data has nothing to rank for any user of the model, so every metric is 0");
-  });
+  const ThreadScope threads(context.threads());
+  Communicator& ranks = context.communicator();
+  const JobObserver voice = voice_of(context, observer);
+  const Model share = load_share(ranks, job.model, SeenItems::kLoad);
+  // Rows in memory are rank 0's alone.
+  if (any_rank(ranks, job.test.rows.has_value()) && ranks.rank() > 0) job.test.rows.emplace();
+  Interactions test = take_share(context, job.test, voice);
+  test.values = gather_values(ranks, test.values)[0];
+  deal_users_like(ranks, test, share.users.ids);
+
+  const Evaluator evaluator(ranks, share, test, job.k);
+  Evaluation result = evaluator.counts();
+  result.model = evaluator.of_model(context);
+  result.baseline = evaluator.of_baseline();
+  if (result.users == 0)
+    voice.on_warning("the test data has nothing to rank for any user of the model, so every metric is 0");
   return result;
 }
 
