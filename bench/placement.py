@@ -1,6 +1,7 @@
 """One job under lower and lower --memory-limit, and the traffic of sharded tables. Needs 100 GB on the host."""
 
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -8,17 +9,18 @@ from common import Result, Settings, table
 from jobs import data_of, time_job
 
 LIMITS = [None, "16G", "4G"]
-FETCHES = ["longtail:explicit:100:8", "longtail:explicit:100:64"]
+FETCHES = ["longtail:explicit:100:64"]
 
 
 def watched_job(settings: Settings, data: Path, limit: str | None) -> Result:
-    """With the most that the driver saw in use on the whole card, every 20 ms."""
-    watch = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=20"]
+    """With the most that the driver saw in use on the whole card, every 100 ms."""
+    watch = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=100"]
     with tempfile.TemporaryFile("w+") as log, subprocess.Popen(watch, stdout=log) as watcher:
         try:
-            job = time_job(settings, data, *(["--memory-limit", limit] if limit else []))
+            job = time_job(settings, data, "--iterations", "4", *(["--memory-limit", limit] if limit else []))
         finally:
             watcher.terminate()
+        print(f"limit {limit}: {job['seconds_per_iteration']:.2f} s an iteration, {job['phases']}", file=sys.stderr)
         watcher.wait()
         log.seek(0)
         return {**job, "limit": limit, "peak_card_bytes": max(map(int, log.read().split())) << 20}

@@ -64,6 +64,7 @@ void* CudaBackend::allocate(std::size_t bytes, Home home) {
   void* memory = nullptr;
   if (home == Home::kHost) {
     check(cudaMallocHost(&memory, bytes), "pinning host memory");
+    ++arrays_on_host_;
     return memory;
   }
   const cudaError_t status = cudaMalloc(&memory, bytes);
@@ -77,10 +78,12 @@ void* CudaBackend::allocate(std::size_t bytes, Home home) {
 // Work on the stream may still be using the memory, and cudaFree is not promised to wait for it.
 void CudaBackend::release(void* data, Home home) noexcept {
   cudaStreamSynchronize(queue());
+  arrays_on_host_ -= home == Home::kHost ? 1 : 0;
   home == Home::kHost ? cudaFreeHost(data) : cudaFree(data);
 }
 
 bool CudaBackend::is_on_host(const void* data) {
+  if (arrays_on_host_ == 0) return false;
   cudaPointerAttributes attributes{};
   check(cudaPointerGetAttributes(&attributes, data), "asking where an array is");
   if (attributes.type == cudaMemoryTypeDevice) return false;

@@ -86,6 +86,7 @@ class CudaBackend final : public Backend {
   bool portable_kernels_;
   std::array<Stage, 4> stages_;
   std::size_t uploads_ = 0;
+  std::size_t arrays_on_host_ = 0;
   Buffer<std::byte> scratch_;
   std::shared_ptr<cublasContext> blas_;
   std::shared_ptr<cusolverDnContext> solver_;

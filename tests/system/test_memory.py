@@ -25,11 +25,11 @@ def peak_of(arguments, ranks):
     return int(subprocess.run(measured, env=ENVIRONMENT, check=True, stdout=subprocess.PIPE).stdout)
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize(("ranks", "placement"), [(1, "resident"), (3, "resident"), (3, "sharded")])
 @pytest.mark.parametrize(
     ("users", "entries", "feedback"), [(20_000, 12_000_000, "explicit"), (600_000, 1_500_000, "implicit")]
 )
-def test_a_job_stays_within_its_plan_and_comes_near_it(users, entries, feedback, ranks):
+def test_a_job_stays_within_its_plan_and_comes_near_it(users, entries, feedback, ranks, placement):
     draw = np.random.default_rng(0)
     for name, rows in (("tiny", 100), ("large", entries)):
         columns = {"user": np.arange(rows) % users, "item": draw.integers(0, 10_000, rows), "rating": np.ones(rows)}
@@ -37,7 +37,7 @@ def test_a_job_stays_within_its_plan_and_comes_near_it(users, entries, feedback,
 
     def job(name):
         flags = ["--feedback", feedback, "--iterations", 1, "--cg-steps", 1, "--device", "cpu", "--threads", 2]
-        return ["train", f"{name}.parquet", "--output", name, "--quiet", *flags]
+        return ["train", f"{name}.parquet", "--output", name, "--quiet", "--placement", placement, *flags]
 
     planned = int(re.search(r"needs (\d+) bytes", refusal(*job("large"), "--memory-limit", "1K", ranks=ranks))[1])
     measured = peak_of(job("large"), ranks) - peak_of(job("tiny"), ranks)
