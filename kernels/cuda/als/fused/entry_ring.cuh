@@ -17,8 +17,6 @@ template <class Config>
 struct RingStorage {
   alignas(1024) std::byte factors[Config::kStages][Config::kPanels * kPanelBytes];
   TileTerms terms[Config::kStages];
-  /// Here it takes no registers from the solve.
-  EntryStream<Config> stream;
 };
 
 /// Where a lane points ldmatrix to, in a step's lines, for the transpose of factors [16 sixteen, 16 sixteen +
@@ -60,18 +58,17 @@ class EntryRing {
   __device__ EntryRing(RingStorage<Config>& storage, const FusedProblem& problem, const Run& run)
       : storage_(storage),
         problem_(problem),
+        stream_(run),
         columns_(problem.entries.columns + run.first_entry),
-        values_(problem.entries.values + run.first_entry) {
-    const EntryStream<Config> own(run);
-    if (thread_index() == 0) storage.stream = own;
-    column_ = __ldcs(columns_ + own.entry_at(own_entry()));
+        values_(problem.entries.values + run.first_entry),
+        column_(__ldcs(columns_ + own_entry_of(0))) {
     // Cells past the last factor are never written, and must be 0.
     auto* cells = reinterpret_cast<uint4*>(storage.factors);
     if (problem.solved.factors <= Config::kPanels * kPanelFactors - kCellFactors) {
       for (int i = thread_index(); i < static_cast<int>(sizeof(storage.factors) / kCellBytes); i += kThreads)
         cells[i] = {};
+      __syncthreads();
     }
-    __syncthreads();
 #pragma unroll 1
     while (requested_ < Config::kStages - 1) refill();
   }
@@ -100,7 +97,7 @@ class EntryRing {
             own_coefficients_};
   }
 
-  [[nodiscard]] __device__ const EntryStream<Config>& stream() const { return storage_.stream; }
+  [[nodiscard]] __device__ const EntryStream<Config>& stream() const { return stream_; }
   /// The index in the stream at which the current tile ends.
   [[nodiscard]] __device__ int tile_end() const { return static_cast<int>(reached_) * kTileEntries; }
 
@@ -110,7 +107,7 @@ class EntryRing {
   /// Within a tile.
   __device__ static int own_entry() { return lane_index() % kTileSteps * kStepEntries + own_line(); }
   [[nodiscard]] __device__ unsigned own_entry_of(unsigned tile) const {
-    return stream().entry_at(tile * kTileEntries + own_entry());
+    return stream_.entry_at(tile * kTileEntries + own_entry());
   }
 
   __device__ void refill() {
@@ -130,7 +127,7 @@ class EntryRing {
     constexpr int kCacheLines = kTiles * kTileEntries / kEntriesACacheLine;
     if (requested_ % kTiles != 1 || thread_index() >= 2 * kCacheLines) return;
     const unsigned entry =
-        stream().entry_at((requested_ + kTiles) * kTileEntries + thread_index() / 2 * kEntriesACacheLine);
+        stream_.entry_at((requested_ + kTiles) * kTileEntries + thread_index() / 2 * kEntriesACacheLine);
     ptx::prefetch(thread_index() % 2 == 0 ? static_cast<const void*>(columns_ + entry) : values_ + entry);
   }
 
@@ -180,6 +177,7 @@ class EntryRing {
 
   RingStorage<Config>& storage_;
   const FusedProblem& problem_;
+  EntryStream<Config> stream_;
   const Index* columns_;
   const float* values_;
   /// Tiles requested so far, and tiles advanced to.

@@ -11,7 +11,7 @@ namespace halfstep::cuda::fused {
 ///     index    0  1  ... 39 | 40 ... 47 | 48 49 ... 87 | 88 ... 95 | 96 ...
 ///     entry    0  1  ... 39 | 39 ... 39 | 40 41 ... 79 | 79 ... 79 | 79 ...      two rows of 40
 template <class Config>
-class alignas(16) EntryStream {
+class EntryStream {
  public:
   __device__ explicit EntryStream(const Run& run)
       : length_(run.length),

@@ -58,7 +58,7 @@ __global__ __launch_bounds__(kThreads, Config::kBlocksPerMultiprocessor) void so
     add_entries<kTensorCores>(ring, begin, sums);
     // What the next row needs arrives during this one's solve.
     const auto next_start = solver.fetch(min(row + 1, run.rows.end - 1));
-    solver.solve(row, static_cast<float>(ring.stream().length()), start, sums);
+    solver.solve(row, static_cast<float>(run.length), start, sums);
     start = next_start;
   }
 }
