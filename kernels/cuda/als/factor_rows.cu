@@ -35,21 +35,25 @@ __global__ void gather_rows(const Word* array, int row_words, const Index* rows,
 }
 
 constexpr int kSummaryThreads = 256;
+constexpr int kSummaryBlocksAtOnce = 6;
 constexpr int kLanesARow = 4;
 constexpr int kRowsABlock = kSummaryThreads / kLanesARow;
+
+/// Without the promise that they are apart, each number's load would wait for the store of the one before.
+__device__ void add_to(RowSummary* __restrict__ sum, const RowSummary* __restrict__ more) { *sum += *more; }
 
 /// Adds up the block's kRowsABlock summaries, which are in shared memory.
 __device__ void write_total(RowSummary* parts, RowSummary& total) {
   for (int half = kRowsABlock / 2; half > 0; half /= 2) {
     __syncthreads();
-    if (thread_index() < half) parts[thread_index()] += parts[thread_index() + half];
+    if (thread_index() < half) add_to(parts + thread_index(), parts + thread_index() + half);
   }
   if (thread_index() == 0) total = parts[0];
 }
 
 /// Four lanes a row. Their summary is in shared memory, since its exact sums are indexed by a term's size.
-__global__ __launch_bounds__(kSummaryThreads) void summarize_rows(const __grid_constant__ RowProblem problem,
-                                                                  RowSummary* of_blocks) {
+__global__ __launch_bounds__(kSummaryThreads, kSummaryBlocksAtOnce) void summarize_rows(
+    const __grid_constant__ RowProblem problem, RowSummary* of_blocks) {
   auto* parts = dynamic_shared<RowSummary>();
   RowSummary& own = parts[thread_index() / kLanesARow];
   const bool leads = thread_index() % kLanesARow == 0;
@@ -113,7 +117,8 @@ void CudaBackend::gather(const void* array, std::size_t row_bytes, const Buffer<
 RowSummary CudaBackend::summarize(const RowProblem& problem) {
   constexpr const char* kDoing = "summarising rows";
   constexpr std::size_t kSharedBytes = sizeof(RowSummary) * kRowsABlock;
-  const int blocks = std::clamp(ceil_div(problem.solved.count, 4 * kRowsABlock), 1, multiprocessors() * 6);
+  const int blocks =
+      std::clamp(ceil_div(problem.solved.count, kRowsABlock), 1, multiprocessors() * kSummaryBlocksAtOnce);
   auto* summaries = scratch<RowSummary>(blocks);
   launch(kDoing, summarize_rows, {blocks, kSummaryThreads, kSharedBytes}, queue(), problem, summaries);
   launch(kDoing, add_summaries, {1, kRowsABlock, kSharedBytes}, queue(), summaries, blocks);

@@ -159,7 +159,7 @@ Footprint CudaBackend::footprint(const Workload& work) const {
   const auto exact = static_cast<double>(
       sizeof(double) *
       exact_workspace(static_cast<Offset>(work.rows), work.factors + 1, select, multiprocessors()).doubles);
-  const double summaries = std::min(work.rows / 256 + 1, multiprocessors() * 6.0) * sizeof(RowSummary);
+  const double summaries = std::min(work.rows / 64 + 1, multiprocessors() * 6.0) * sizeof(RowSummary);
   // Each length of row starts a run, on both sides.
   const double runs =
       fused ? 2 * sizeof(Run) *
