@@ -191,8 +191,9 @@ void rotate_in_place(CudaBackend& gpu, Element* rows, const Rows& shape, const f
 }  // namespace
 
 void CudaBackend::rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) {
-  // Narrow rows take as long to move as to multiply three times, so they keep all their digits in any case.
-  if (precision == Precision::kMixed && rows.stride > kWidestPanel / 2) {
+  // With so few factors, three products cost little, and a solution keeps all its digits.
+  constexpr int kNarrow = 32;
+  if (precision == Precision::kMixed && rows.stride > kNarrow) {
     Rotation<float, Precision::kMixed>(*this, matrix, rows.stride).apply(rows.data, rows.count, product.data);
   } else {
     Rotation<float, Precision::kFp32>(*this, matrix, rows.stride).apply(rows.data, rows.count, product.data);
