@@ -37,6 +37,17 @@ def test_queries_give_what_one_rank_gives(sample):
     assert "no user 'eve'" in refusal("recommend", "model", "--user", 3, "--user", "eve", "--device", "cpu", ranks=3)
 
 
+@pytest.mark.parametrize("seen", ["model", "test.csv"])
+def test_evaluate_needs_its_files_on_the_first_host_alone(sample, seen):
+    run("split", sample, "--train", "train.csv", "--test", "test.csv")
+    run("train", "train.csv", "--output", "model", *SMALL)
+    Path("other").mkdir()
+    Path("other", seen).symlink_to(Path(seen).resolve())
+    query = ["evaluate", "model", "test.csv", "--json", "--device", "cpu"]
+    hosts = [*MPIRUN, "-n", "1", *command(*query), ":", "-n", "1", "--wdir", "other", *command(*query)]
+    assert subprocess.check_output(hosts, env=ENVIRONMENT, text=True, timeout=60) == run(*query).stdout
+
+
 def test_ranks_that_cannot_see_the_output_save_through_the_first(sample):
     Path("out").mkdir()
     hidden = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none out && exec "$@"', "sh"]
