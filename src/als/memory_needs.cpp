@@ -63,10 +63,11 @@ Needs RankShare::needs(const Plan& plan) const {
   const double sorting = one_side + footprint(entries_, larger).compressing + 16 * larger;
 
   // Beside those: the merged ratings, entries on their way to other ranks or into runs, two copies of the
-  // factors for saving, and the ids.
+  // factors for saving, and the ids: all items', and a share of the users', which may be held in three
+  // orders.
   const double regrouped = ranks_ > 1 || plan.rows == Home::kHost ? entries_ * sizeof(Entry) : 0;
   const double saving = 2 * rows() * factor_bytes_;
-  const double ids = 64.0 * static_cast<double>(size_.users + size_.items);
+  const double ids = 64 * (std::min(static_cast<double>(size_.users), 3 * users_) + all_items);
   if (context_.device() == Device::kCuda) {
     const double sharding =
         entries_ * sizeof(Entry) + regrouped + (plan.rows == Home::kHost ? 2 * one_side : 0);
