@@ -119,6 +119,17 @@ void File::sync() const {
   if (fsync(descriptor_) != 0) fail("cannot write {}: {}", path_.string(), last_error());
 }
 
+Checksum checksum_of(const File& file, std::int64_t start, std::int64_t bytes) {
+  constexpr Offset kPieceBytes = Offset{1} << 20;
+  return parallel_sum<Checksum>(ceil_div(bytes, kPieceBytes), 1, [&](Offset i) {
+    Array<std::byte> piece(std::min(kPieceBytes, bytes - i * kPieceBytes));
+    file.read_at(start + i * kPieceBytes, piece);
+    Checksum checksum;
+    checksum.add(piece);
+    return checksum;
+  });
+}
+
 void replace_file(const std::filesystem::path& path, const std::function<void(File&)>& fill) {
   namespace fs = std::filesystem;
   const fs::path folder = fs::absolute(path).parent_path();

@@ -59,6 +59,9 @@ class File {
   Checksum checksum_;
 };
 
+/// Of a stretch of a file, which all threads read and none keeps.
+Checksum checksum_of(const File& file, std::int64_t start, std::int64_t bytes);
+
 /// Lets `fill` write a file beside `path`, and renames it into place once it is whole.
 /// Throws InputError if the place cannot be written.
 void replace_file(const std::filesystem::path& path, const std::function<void(File&)>& fill);

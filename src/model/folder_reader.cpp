@@ -119,12 +119,4 @@ Checksum FolderReader::read(const File& file, Offset start, std::span<std::byte>
   return checksum;
 }
 
-Checksum FolderReader::skim(const File& file, Offset start, Offset bytes) {
-  constexpr Offset kPieceBytes = Offset{1} << 20;
-  return parallel_sum<Checksum>(ceil_div(bytes, kPieceBytes), 1, [&](Offset i) {
-    Array<std::byte> piece(std::min(kPieceBytes, bytes - i * kPieceBytes));
-    return read(file, start + i * kPieceBytes, piece);
-  });
-}
-
 }  // namespace halfstep

@@ -42,8 +42,9 @@ class FolderReader {
   /// Checks the same, and keeps nothing.
   template <class T>
   void verify_run(const std::string& name, const NpyShape& shape, Offset count) const {
-    read_run(name, npy_header(kNpyType<T>, shape), count, sizeof(T),
-             [&](const File& file, Offset start) { return skim(file, start, count * Offset{sizeof(T)}); });
+    read_run(name, npy_header(kNpyType<T>, shape), count, sizeof(T), [&](const File& file, Offset start) {
+      return checksum_of(file, start, count * Offset{sizeof(T)});
+    });
   }
 
  private:
@@ -59,7 +60,6 @@ class FolderReader {
 
   static Offset cells_of(const NpyShape& shape);
   static Checksum read(const File& file, Offset start, std::span<std::byte> bytes);
-  static Checksum skim(const File& file, Offset start, Offset bytes);
 
   Communicator& ranks_;
   std::filesystem::path folder_;

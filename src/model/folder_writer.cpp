@@ -20,6 +20,17 @@ std::span<const std::byte> piece_of(std::span<const std::byte> bytes, Offset at,
   return bytes.subspan(at, std::min(most, std::ssize(bytes) - at));
 }
 
+/// Reads the file: a link to a damaged one would pass the damage on.
+bool is_intact(const fs::path& path, const Checksum& checksum) {
+  try {
+    const File file = File::open(path);
+    return file.size() == checksum.bytes &&
+           checksum_of(file, 0, static_cast<Offset>(checksum.bytes)) == checksum;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 FolderWriter::FolderWriter(Communicator& ranks, const fs::path& folder, IfExists if_exists, Holds holds)
@@ -55,7 +66,7 @@ bool FolderWriter::every_rank_can_write() const {
 bool FolderWriter::link(const fs::path& earlier, const std::string& name, const Checksum& checksum) {
   std::error_code error;
   bool linked = false;
-  if (ranks_.rank() == 0 && fs::file_size(earlier / name, error) == checksum.bytes) {
+  if (ranks_.rank() == 0 && is_intact(earlier / name, checksum)) {
     fs::create_hard_link(earlier / name, path_ / name, error);
     linked = !error;
   }

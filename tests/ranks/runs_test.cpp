@@ -155,5 +155,19 @@ TEST(Checkpoints, TakeOverTheFilesThatDoNotChangeAndShareNone) {
   for (const int iteration : {3, 4}) EXPECT_EQ(load_model(file(iteration, "")).users.ids, model.users.ids);
 }
 
+TEST(Checkpoints, DoNotTakeOverADamagedFile) {
+  const TemporaryFolder folder;
+  const fs::path checkpoints = folder / "model.checkpoints";
+  const TrainObserver observer{.on_iteration = [&](const Iteration& done) {
+    if (done.iteration != 3) return;
+    std::fstream file(checkpoints / "iteration-0000000001" / "seen_items.npy");
+    EXPECT_TRUE(file.seekp(-2, std::ios::end).put('x').good());
+  }};
+  train_into(cpu_context(), with_idle_users(), {.factors = 3, .iterations = 4},
+             {.folder = folder / "model", .checkpoint_every = 1}, observer);
+  EXPECT_EQ(load_model(checkpoints / "iteration-0000000003").seen_items,
+            load_model(folder / "model").seen_items);
+}
+
 }  // namespace
 }  // namespace halfstep::test
