@@ -119,14 +119,18 @@ void File::sync() const {
   if (fsync(descriptor_) != 0) fail("cannot write {}: {}", path_.string(), last_error());
 }
 
+Checksum read_summed(const File& file, Offset start, std::span<std::byte> bytes) {
+  file.read_at(start, bytes);
+  Checksum checksum;
+  checksum.add(bytes);
+  return checksum;
+}
+
 Checksum checksum_of(const File& file, std::int64_t start, std::int64_t bytes) {
   constexpr Offset kPieceBytes = Offset{1} << 20;
   return parallel_sum<Checksum>(ceil_div(bytes, kPieceBytes), 1, [&](Offset i) {
     Array<std::byte> piece(std::min(kPieceBytes, bytes - i * kPieceBytes));
-    file.read_at(start + i * kPieceBytes, piece);
-    Checksum checksum;
-    checksum.add(piece);
-    return checksum;
+    return read_summed(file, start + i * kPieceBytes, piece);
   });
 }
 

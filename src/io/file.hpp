@@ -59,6 +59,8 @@ class File {
   Checksum checksum_;
 };
 
+/// Fills `bytes` as read_at() does, and returns their checksum.
+Checksum read_summed(const File& file, std::int64_t start, std::span<std::byte> bytes);
 /// Of a stretch of a file, which all threads read and none keeps.
 Checksum checksum_of(const File& file, std::int64_t start, std::int64_t bytes);
 

@@ -74,7 +74,7 @@ std::string FolderReader::run_of_lines(const std::string& name) const {
   std::string text;
   read_run(name, "", bytes, 1, [&](const File& file, Offset start) {
     text = on_huge_pages<std::string>(bytes);
-    return read(file, start, std::as_writable_bytes(std::span(text)));
+    return read_summed(file, start, std::as_writable_bytes(std::span(text)));
   });
   return text;
 }
@@ -96,7 +96,7 @@ void FolderReader::read_run(const std::string& name, const std::string& header, 
   collectively(ranks_, [&] {
     const File file = open(name);
     std::string found(header.size(), '\0');
-    whole = read(file, 0, std::as_writable_bytes(std::span(found)));
+    whole = read_summed(file, 0, std::as_writable_bytes(std::span(found)));
     if (found != header) refuse("{} is damaged: its header does not fit the model", path);
     if (cuts.back() != static_cast<Offset>(file.size() - header.size()) / element_bytes)
       refuse("{} is damaged: its size does not fit the model", path);
@@ -110,13 +110,6 @@ void FolderReader::read_run(const std::string& name, const std::string& header, 
 
 Offset FolderReader::cells_of(const NpyShape& shape) {
   return std::accumulate(shape.begin(), shape.end(), Offset{1}, std::multiplies());
-}
-
-Checksum FolderReader::read(const File& file, Offset start, std::span<std::byte> bytes) {
-  file.read_at(start, bytes);
-  Checksum checksum;
-  checksum.add(bytes);
-  return checksum;
 }
 
 }  // namespace halfstep

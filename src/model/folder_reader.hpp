@@ -34,7 +34,7 @@ class FolderReader {
     Array<T> elements;
     read_run(name, npy_header(kNpyType<T>, shape), count, sizeof(T), [&](const File& file, Offset start) {
       elements.resize(count);
-      return read(file, start, std::as_writable_bytes(std::span(elements)));
+      return read_summed(file, start, std::as_writable_bytes(std::span(elements)));
     });
     return elements;
   }
@@ -59,7 +59,6 @@ class FolderReader {
                 const ReadPart& read_part) const;
 
   static Offset cells_of(const NpyShape& shape);
-  static Checksum read(const File& file, Offset start, std::span<std::byte> bytes);
 
   Communicator& ranks_;
   std::filesystem::path folder_;
