@@ -69,13 +69,6 @@ class Placements : public OnDevice {
       }
     }
   }
-
-  static TrainOptions with(Feedback feedback, int factors) {
-    TrainOptions options = defaults();
-    options.feedback = feedback;
-    options.factors = factors;
-    return options;
-  }
 };
 
 TEST_P(Placements, GiveTheSameBytesInSmallBatches) {

@@ -32,10 +32,8 @@ std::string timeless_history(Model model) {
 
 class SameBytes : public OnDevice {
  protected:
-  static TrainOptions with(Feedback feedback, int factors) {
-    TrainOptions options = defaults();
-    options.feedback = feedback;
-    options.factors = factors;
+  static TrainOptions briefly(Feedback feedback, int factors) {
+    TrainOptions options = with(feedback, factors);
     options.iterations = 3;
     return options;
   }
@@ -82,7 +80,7 @@ class SameBytes : public OnDevice {
 
   void check_both_feedbacks(const Interactions& data, int factors, Solver solver = Solver::kCg) const {
     for (const Feedback feedback : {Feedback::kExplicit, Feedback::kImplicit}) {
-      TrainOptions options = with(feedback, factors);
+      TrainOptions options = briefly(feedback, factors);
       options.solver = solver;
       check([&](Context& own) { return train(own, share_of(data, own), options); });
     }
@@ -110,7 +108,7 @@ TEST_P(SameBytes, WithMoreRanksThanRows) { check_both_feedbacks(dense({{5, kAbse
 TEST_P(SameBytes, WithValidationPatienceAWarmStartAndAlignment) {
   const Split parts = split(generate({"small", 300, 120, 9000, {1.0, 110}, {0.8, 280}}));
   for (const Feedback feedback : {Feedback::kExplicit, Feedback::kImplicit}) {
-    TrainOptions options = with(feedback, 24);
+    TrainOptions options = briefly(feedback, 24);
     const Model older = train(context(), parts.test, options);
     options.iterations = 30;
     options.regularization = 0.01;
@@ -126,7 +124,7 @@ TEST_P(SameBytes, WithValidationPatienceAWarmStartAndAlignment) {
 TEST_P(SameBytes, WhenTuning) {
   const Interactions data = generate({"small", 200, 80, 4000, {1.0, 70}, {0.8, 180}});
   check([&](Context& own) {
-    const Tuning tuning = tune(own, share_of(data, own), with(Feedback::kImplicit, 4), {.trials = 6});
+    const Tuning tuning = tune(own, share_of(data, own), briefly(Feedback::kImplicit, 4), {.trials = 6});
     Model model = train(own, share_of(data, own), tuning.trials[tuning.best].options);
     for (const Trial& trial : tuning.trials) model.history.push_back({.validation = trial.metrics});
     return model;
@@ -137,7 +135,7 @@ TEST_P(SameBytes, WhenSomeRanksRowsAreRescuedInFloat64) {
   // Only the first two users' sums overflow, so some ranks have nothing to rescue.
   Interactions data = with_row_lengths(std::array{50, 45, 40, 40, 38, 36, 35}, 60, std::array{1.0F, 2.0F});
   for (Entry& entry : data.entries) entry.value *= entry.user < 2 ? 5e11F : 1;
-  TrainOptions options = with(Feedback::kExplicit, 4);
+  TrainOptions options = briefly(Feedback::kExplicit, 4);
   options.bias = false;
   options.cg = {100, 1e-6};
   options = resolve_feedback(options, data.values);

@@ -30,6 +30,12 @@ class OnDevice : public testing::TestWithParam<Setup> {
   [[nodiscard]] ContextOptions shared_device() const;
   /// The defaults, in this set-up's precision.
   [[nodiscard]] static TrainOptions defaults();
+  [[nodiscard]] static TrainOptions with(Feedback feedback, int factors) {
+    TrainOptions options = defaults();
+    options.feedback = feedback;
+    options.factors = factors;
+    return options;
+  }
   /// The relative error allowed in a converged solve. fp16 rounds each fixed factor by up to 5e-4.
   [[nodiscard]] static double tolerance() { return mixed() ? 5e-3 : 1e-4; }
 

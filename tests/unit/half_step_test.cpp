@@ -31,9 +31,7 @@ Side random_side(const Ids& ids, int factors, std::uint64_t seed, float scale) {
 class HalfSteps : public OnDevice {
  protected:
   static TrainOptions converging(Feedback feedback, int factors) {
-    TrainOptions options = defaults();
-    options.feedback = feedback;
-    options.factors = factors;
+    TrainOptions options = with(feedback, factors);
     options.cg = {100, 1e-6};
     if (feedback == Feedback::kImplicit) options.alpha = 2;
     return options;

@@ -17,15 +17,7 @@ bool all_finite(const Model& model) {
   return std::ranges::all_of(all_scores(model), [](double score) { return std::isfinite(score); });
 }
 
-class Train : public OnDevice {
- protected:
-  static TrainOptions with(Feedback feedback, int factors) {
-    TrainOptions options = defaults();
-    options.feedback = feedback;
-    options.factors = factors;
-    return options;
-  }
-};
+class Train : public OnDevice {};
 
 TEST_P(Train, ReportsTheWholeObjectiveAndLowersIt) {
   for (const Feedback feedback : {Feedback::kExplicit, Feedback::kImplicit}) {
