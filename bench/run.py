@@ -6,17 +6,16 @@ import json
 import os
 from pathlib import Path
 
+import als
 import cpu
 import host_memory
 import jobs
 import large
 import placement
 import scaling
-from common import Settings
-
-import als
 import sequence
 import stages
+from common import Settings
 
 PARTS = {part.__name__: part for part in (als, jobs, placement, cpu, scaling, host_memory, large, stages, sequence)}
 

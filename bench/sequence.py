@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+
 from common import Result, Settings, output_of, table
 
 WINDOW, HIDDEN, BATCH = 20, 128, 512
