@@ -22,7 +22,19 @@ class UnknownId : public InputError {
   using InputError::InputError;
 };
 
-/// Training was asked to stop, and did so with a checkpoint saved. Every rank throws it.
+/// A model's files were read, and are not what was saved. One that could not be read is a plain InputError.
+class Damaged : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// A new model did not beat what it had to, and nothing was replaced. Every rank throws it.
+class Rejected : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A job was asked to stop, and did so with any iterations saved in a checkpoint. Every rank throws it.
 class Stopped : public Error {
  public:
   using Error::Error;

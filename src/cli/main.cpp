@@ -9,6 +9,7 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kBadInput = 2;
+constexpr int kRejected = 3;
 constexpr int kStopped = 75;
 
 void run(Session& session, std::span<const char* const> arguments) {
@@ -35,6 +36,7 @@ void run(Session& session, std::span<const char* const> arguments) {
 
 int status_of(const std::exception& error) {
   if (dynamic_cast<const InputError*>(&error) != nullptr) return kBadInput;
+  if (dynamic_cast<const Rejected*>(&error) != nullptr) return kRejected;
   return dynamic_cast<const Stopped*>(&error) != nullptr ? kStopped : kFailed;
 }
 

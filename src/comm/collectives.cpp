@@ -7,7 +7,7 @@
 namespace halfstep {
 namespace {
 
-enum class Outcome : std::uint8_t { kDone, kRefused, kFailed };
+enum class Outcome : std::uint8_t { kDone, kDamaged, kRefused, kStopped, kFailed };
 
 }  // namespace
 
@@ -26,6 +26,12 @@ void collectively(Communicator& ranks, const std::function<void()>& step) {
   try {
     step();
     outcome = Outcome::kDone;
+  } catch (const Damaged& error) {
+    outcome = Outcome::kDamaged;
+    message = error.what();
+  } catch (const Stopped& error) {
+    outcome = Outcome::kStopped;
+    message = error.what();
   } catch (const InputError& error) {
     outcome = Outcome::kRefused;
     message = error.what();
@@ -39,6 +45,8 @@ void collectively(Communicator& ranks, const std::function<void()>& step) {
   if (first == outcomes.end()) return;
   message = broadcast_text(ranks, message, static_cast<int>(first - outcomes.begin()));
   if (*first == Outcome::kRefused) throw Agreed<InputError>(message);
+  if (*first == Outcome::kDamaged) throw Agreed<Damaged>(message);
+  if (*first == Outcome::kStopped) throw Agreed<Stopped>(message);
   throw Agreed<Error>(message);
 }
 
