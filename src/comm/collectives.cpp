@@ -1,6 +1,10 @@
 #include "comm/collectives.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <cstdint>
 #include <new>
 
@@ -10,6 +14,12 @@ namespace {
 enum class Outcome : std::uint8_t { kDone, kDamaged, kRefused, kStopped, kFailed };
 
 }  // namespace
+
+std::string rank_and_host(const Communicator& ranks) {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), host.size() - 1);
+  return "rank " + std::to_string(ranks.rank()) + " on " + host.data();
+}
 
 std::string broadcast_text(Communicator& ranks, std::string_view mine, int root) {
   std::string text(ranks.rank() == root ? mine : "");

@@ -33,6 +33,9 @@ T sum_values(Communicator& ranks, const T& mine) {
 
 inline bool any_rank(Communicator& ranks, bool mine) { return sum_values(ranks, mine ? 1 : 0) > 0; }
 
+/// "rank 1 on hostb": this rank, for a message about what only it may see. It does not communicate.
+std::string rank_and_host(const Communicator& ranks);
+
 std::string broadcast_text(Communicator& ranks, std::string_view mine, int root);
 
 /// Sends elements [offsets[r], offsets[r + 1]) to rank r. Returns what arrives, in the order of its senders.
