@@ -22,16 +22,20 @@ std::string size_text(double bytes) {
 
 }  // namespace
 
+void put_on_stderr(std::string_view text) {
+  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
+}
+
 void Progress::show(const Iteration& iteration, int most) {
   std::string scores = iteration.validation ? iteration.validation->summary() + "  " : "";
   if (iteration.held_out_loss) scores = fmt::format("held out {:.6g}  ", *iteration.held_out_loss);
   const std::string figures = fmt::format("{}/{}  loss {:.6g}  {}{}", iteration.iteration, most,
                                           iteration.loss, scores, duration_text(iteration.seconds));
-  if (isatty(STDERR_FILENO) != 1) return fmt::print(stderr, "iteration {}\n", figures);
+  if (isatty(STDERR_FILENO) != 1) return put_on_stderr(fmt::format("iteration {}\n", figures));
 
   if (iteration.iteration <= drawn_) end_line();  // the next matrix gets a bar of its own
   iteration_line_ = fmt::format("{} {}", bar(iteration.iteration, most), figures);
-  fmt::print(stderr, "\r{}\x1b[K", iteration_line_);
+  put_on_stderr(fmt::format("\r{}\x1b[K", iteration_line_));
   drawn_ = iteration.iteration;
 }
 
@@ -51,18 +55,18 @@ void Progress::show(const Transfer& transfer) {
     const auto left = static_cast<Offset>(std::ceil(static_cast<double>(total - done) / rate));
     figures += fmt::format("  {}/s  {}:{:02} left", size_text(rate), left / 60, left % 60);
   }
-  fmt::print(stderr, "\r{} {}\x1b[K", bar(done, total), figures);
+  put_on_stderr(fmt::format("\r{} {}\x1b[K", bar(done, total), figures));
   transfer_drawn_ = true;
 }
 
 void Progress::wipe_transfer() {
-  if (std::exchange(transfer_drawn_, false)) fmt::print(stderr, "\r{}\x1b[K", iteration_line_);
+  if (std::exchange(transfer_drawn_, false)) put_on_stderr(fmt::format("\r{}\x1b[K", iteration_line_));
 }
 
 void Progress::end_line() {
   wipe_transfer();
   iteration_line_.clear();
-  if (std::exchange(drawn_, 0) > 0) std::fputc('\n', stderr);
+  if (std::exchange(drawn_, 0) > 0) put_on_stderr("\n");
 }
 
 }  // namespace halfstep::cli

@@ -6,6 +6,9 @@
 
 namespace halfstep::cli {
 
+/// Text that cannot be written is dropped: the work matters more than the news of it.
+void put_on_stderr(std::string_view text);
+
 /// Shows on stderr how far a job has come.
 class Progress {
  public:

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <csignal>
+
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "halfstep/error.hpp"
@@ -46,6 +48,7 @@ Command table_command(Session& session, const char* name, const char* summary, J
       if (session.json && !job->output.path.empty())
         throw InputError("--json prints on stdout, so it cannot go with --output");
     });
+    std::signal(SIGPIPE, SIG_DFL);  // as in `halfstep recommend | head`, which ends without a word
     job->output.returned = session.json;
     print_json(session, json_of(run_job(session.context(), *job, session.observer())));
   };

@@ -1,13 +1,26 @@
 #include "cli/session.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "halfstep/error.hpp"
 #include "halfstep/ranks.hpp"
 
 namespace halfstep::cli {
+
+Session::Session() {
+  // A write then fails with its reason, where these signals would end the process.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // With stderr closed, the next file to be opened would get its number, and the progress.
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
 
 OptionTable Session::output_options() {
   return {{"json", json, "Print the result as one JSON object", OptionGroup::kOutput},
@@ -72,15 +85,15 @@ void Session::note(const std::string& text) {
 void Session::print(std::string_view text) {
   if (!speaks()) return;
   progress_.end_line();
-  fmt::print("{}", text);
-  if (std::fflush(stdout) != 0) throw Error("cannot write the output");
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    throw Error("cannot write the output: " + std::generic_category().message(errno));
 }
 
 void Session::print_error(const std::string& message) { print_aside("halfstep: " + message); }
 
 void Session::print_aside(const std::string& line) {
   progress_.end_line();
-  fmt::print(stderr, "{}\n", line);
+  put_on_stderr(line + '\n');
 }
 
 }  // namespace halfstep::cli

@@ -13,6 +13,8 @@ namespace halfstep::cli {
 /// What every command has: its ranks, its device, its job file, and the terminal.
 class Session {
  public:
+  Session();
+
   /// --json and --quiet.
   OptionTable output_options();
   /// Those, and --device and the like.
