@@ -17,8 +17,10 @@ struct ArrowCheck {
   std::filesystem::path path;
 
   void operator()(const arrow::Status& status) const {
-    if (!status.ok())
-      throw Exception(fmt::format("cannot {} {}: {}", doing, path.string(), status.message()));
+    if (status.ok()) return;
+    // The detail has the system's reason.
+    throw Exception(fmt::format("cannot {} {}: {}{}", doing, path.string(), status.message(),
+                                status.detail() ? ": " + status.detail()->ToString() : ""));
   }
   template <class T>
   T operator()(arrow::Result<T> result) const {
