@@ -38,6 +38,7 @@ void check_outside(const std::string& output, const std::vector<std::string>& in
 
 void check_apart(const std::string& output, const std::vector<std::string>& inputs) {
   for (const fs::path input : inputs) {
+    if (input.empty()) continue;
     const bool within = fs::exists(output) && same_place(input / fs::path(output).filename(), output);
     if (same_place(input, output) || within)
       refuse("{} is an input, and would be lost by writing to it", output);
