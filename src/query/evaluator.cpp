@@ -6,11 +6,13 @@
 
 namespace halfstep {
 
-Evaluator::Evaluator(Communicator& ranks, const Model& model, const Interactions& test, int k)
+Evaluator::Evaluator(Communicator& ranks, const Model& model, const Interactions& test, int k,
+                     UnknownRows unknown)
     : ranks_(ranks),
       model_(model),
       test_(test),
       k_(k),
+      unknown_(unknown),
       user_rows_(test.users.rows_in(model.users.ids)),
       item_rows_(test.items.rows_in(model.items.ids)) {
   collectively(ranks, [&] {
@@ -22,27 +24,29 @@ Evaluator::Evaluator(Communicator& ranks, const Model& model, const Interactions
     unknown_users += user_rows_.at(entry.user) < 0 ? 1 : 0;
     unknown_items += item_rows_.at(entry.item) < 0 && user_rows_[entry.user] >= 0 ? 1 : 0;
   }
-  find_wanted_items();
-  counts_.users = sum_values(ranks, static_cast<Index>(users_.size()));
+  counts_.users = sum_values(ranks, find_wanted_items());
   counts_.unknown_user_rows = sum_values(ranks, unknown_users);
   counts_.unknown_item_rows = sum_values(ranks, unknown_items);
 }
 
-void Evaluator::find_wanted_items() {
+Index Evaluator::find_wanted_items() {
   std::vector<std::vector<Index>> of_user(test_.users.size());
   for (const auto& [user, item, value] : test_.entries) {
     const bool disliked = model_.options.feedback == Feedback::kImplicit && value <= 0;
-    if (user_rows_[user] >= 0 && !disliked)
+    if ((user_rows_[user] >= 0 || unknown_ == UnknownRows::kMiss) && !disliked)
       of_user[user].push_back(item_rows_[item] >= 0 ? item_rows_[item] : ~item);
   }
+  Index counted = 0;
   for (Index user = 0; user < test_.users.size(); ++user) {
     std::vector<Index>& own = of_user[user];
-    if (own.empty()) continue;
+    counted += own.empty() ? 0 : 1;
+    if (own.empty() || user_rows_[user] < 0) continue;
     std::ranges::sort(own);
     own.erase(std::unique(own.begin(), own.end()), own.end());
     users_.push_back(user_rows_[user]);
     wanted_.push_back(std::move(own));
   }
+  return counted;
 }
 
 template <class Predict>
@@ -54,8 +58,9 @@ Metrics Evaluator::measure(const Lists& lists, const Predict& predict) const {
       parallel_sum<ErrorSums>(rated ? test_.entries.size() : 0, kEntryBlock, [&](std::size_t i) {
         const Index user = user_rows_[test_.entries[i].user];
         const Index item = item_rows_[test_.entries[i].item];
-        return user < 0 || item < 0 ? Errors<double>{}
-                                    : score_error(predict(user, item) - test_.entries[i].value);
+        const bool known = user >= 0 && item >= 0;
+        if (!known && unknown_ == UnknownRows::kLeaveOut) return Errors<double>{};
+        return score_error((known ? predict(user, item) : model_.data.mean_value) - test_.entries[i].value);
       });
   const RankingSums all_ranking = sum_values(ranks_, ranking);
   Metrics metrics = to_metrics(all_ranking, counts_.users, sum_values(ranks_, errors));

@@ -7,12 +7,17 @@
 
 namespace halfstep {
 
+/// What becomes of test rows with an id that the model lacks. As a miss, such a user has an empty list, and
+/// such a pair is given the mean value.
+enum class UnknownRows : std::uint8_t { kLeaveOut, kMiss };
+
 /// Scores a model whose factors may change, on test rows that do not. Every rank makes every call.
 /// A rank's `model` has some of the users and all items, and its `test` has the rows of those users.
 class Evaluator {
  public:
   /// All three must outlive it.
-  Evaluator(Communicator& ranks, const Model& model, const Interactions& test, int k);
+  Evaluator(Communicator& ranks, const Model& model, const Interactions& test, int k,
+            UnknownRows unknown = UnknownRows::kLeaveOut);
 
   /// With the counts alone filled in.
   [[nodiscard]] const Evaluation& counts() const { return counts_; }
@@ -20,7 +25,8 @@ class Evaluator {
   [[nodiscard]] Metrics of_baseline() const;
 
  private:
-  void find_wanted_items();
+  /// Returns how many users count.
+  Index find_wanted_items();
   template <class Predict>
   Metrics measure(const Lists& lists, const Predict& predict) const;
 
@@ -28,6 +34,7 @@ class Evaluator {
   const Model& model_;
   const Interactions& test_;
   int k_;
+  UnknownRows unknown_;
   /// The model's row of each test id, or -1.
   std::vector<Index> user_rows_;
   std::vector<Index> item_rows_;
