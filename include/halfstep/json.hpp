@@ -11,12 +11,14 @@ namespace halfstep {
 
 struct StageResult;
 struct TrainingResult;
+struct Trial;
 
 /// The model's manifest without its checksums, and its last `loss`.
 std::string format_model(const Model& model);
 /// The lines of history.jsonl.
 std::string format_history(const std::vector<Iteration>& history);
 std::string format_evaluation(const Evaluation& result, int k);
+std::string format_trial(const Trial& trial);
 std::string format_result(const StageResult& result);
 std::string format_result(const TrainingResult& result);
 

@@ -84,6 +84,33 @@ struct Network {
   Array<float> second;
 };
 
+/// Where a model came from. A model of format 1 has none of it.
+struct Provenance {
+  /// A role is the option that named it, such as "data" or "warm-start". Paths are absolute.
+  struct File {
+    std::string role;
+    std::string path;
+    std::uint64_t bytes = 0;
+  };
+  /// One that was in memory has no path.
+  struct Older {
+    std::string role;
+    std::string path;
+    std::string time;
+  };
+
+  /// When its job began, in UTC, as in 2026-01-31T02:00:00.000Z.
+  std::string time;
+  /// Of halfstep.
+  std::string version;
+  int ranks = 1;
+  std::string device;
+  std::vector<File> files;
+  std::vector<Older> models;
+  /// The text of a job file that makes it again.
+  std::string job;
+};
+
 enum class ModelKind : std::uint8_t { kAls, kNmf, kSequence };
 template <>
 inline constexpr std::array kNames<ModelKind> = {"als", "nmf", "sequence"};
@@ -107,6 +134,9 @@ struct Model {
   /// At most one is set, in a model of that kind.
   std::optional<NmfOptions> nmf;
   std::optional<Network> network;
+  Provenance provenance;
+  /// Of the folder that it was loaded from, or 0. Saving writes the latest.
+  int format_version = 0;
 
   [[nodiscard]] ModelKind kind() const {
     return network ? ModelKind::kSequence : nmf ? ModelKind::kNmf : ModelKind::kAls;
@@ -125,13 +155,15 @@ struct Model {
 /// What saving does where a model already is. Nothing other than a model is ever replaced.
 enum class IfExists : std::uint8_t { kRefuse, kReplace };
 
-/// Throws InputError if save_model would refuse this place or could not write there. Leaves nothing behind.
+/// Throws InputError if save_model would refuse this place or could not write there, as while another job
+/// does. Leaves nothing behind.
 void check_model_destination(const std::filesystem::path& folder, IfExists if_exists);
 /// Writes beside `folder`, syncs and renames,
 /// so a kill at any moment leaves the old model or the new one whole.
 void save_model(const Model& model, const std::filesystem::path& folder,
                 IfExists if_exists = IfExists::kRefuse);
-/// Throws InputError, naming the file, if one is missing, cut short or altered.
+/// Throws Damaged, naming the file, if one is missing, cut short or altered, and InputError if it cannot be
+/// read. If the model is replaced meanwhile, it gives the old one or the new one.
 Model load_model(const std::filesystem::path& folder);
 
 }  // namespace halfstep

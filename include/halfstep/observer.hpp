@@ -36,9 +36,12 @@ struct JobObserver {
   std::function<void()> on_step = [] {};
   /// True once training has work that a checkpoint would save, and false once the model is saved.
   std::function<void(bool)> on_unsaved_work = [](bool) {};
-  /// Asked between iterations, and before each stage.
+  /// Asked between iterations, while reading and during stages.
   /// If any rank says yes, the job throws Stopped, and can be resumed.
   std::function<bool()> should_stop = [] { return false; };
+
+  /// On rank 0: each phase of training or tuning as it ends, with its seconds. A stage is one.
+  std::function<void(const std::string&, double)> on_phase = [](const std::string&, double) {};
 };
 
 /// "12.3 ms" or "4.56 s".

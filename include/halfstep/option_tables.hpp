@@ -146,6 +146,7 @@ void check_ranges_of(Options options) {
 
 struct ContextOptions;
 struct Destination;
+struct Gate;
 struct JobOptions;
 struct PolarOptions;
 struct ReadOptions;
@@ -162,6 +163,7 @@ OptionTable table_of(ReadOptions& options);
 OptionTable table_of(ContextOptions& options);
 OptionTable table_of(JobOptions& options);
 OptionTable table_of(Destination& destination);
+OptionTable table_of(Gate& gate);
 
 // The whole jobs' tables hold those of their parts.
 struct AlignJob;

@@ -17,6 +17,8 @@ struct Source {
   /// These keep the core library free of Arrow.
   Interactions (*read_whole)(Paths, const ReadOptions&) = nullptr;
   Interactions (*read_share)(Context&, Paths, const ReadOptions&) = nullptr;
+  /// The job fills this in: each file's path and size, which is 0 for a pipe.
+  std::vector<std::pair<std::string, std::uint64_t>> files_read;
 
   [[nodiscard]] bool empty() const { return !rows && paths.empty(); }
 };

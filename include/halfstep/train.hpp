@@ -45,7 +45,7 @@ struct Guidance {
 Model train(Context& context, Interactions data, const TrainOptions& options = {},
             const TrainObserver& observer = {}, Guidance guidance = {});
 
-/// Where train_into() puts its model.
+/// Where train_into() puts its model. While one job has it, another is refused.
 struct Destination {
   std::filesystem::path folder;
   IfExists if_exists = IfExists::kRefuse;
@@ -56,6 +56,8 @@ struct Destination {
   /// Continues from the newest checkpoint, or from this job's model in `folder`.
   /// A finished job is left as it is.
   bool resume = false;
+  /// A model that is replaced goes to `folder` with ".previous" added.
+  bool keep_previous = false;
 };
 
 /// Trains and saves, without any rank ever holding the whole model.

@@ -14,9 +14,26 @@ struct OlderModel {
   const Model* model = nullptr;
 };
 
+/// What a new model must do on the validation data to be saved. If it fails, the job throws Rejected.
+struct Gate {
+  /// Each is "baseline" or a model's folder, which may be the destination.
+  std::vector<std::string> must_beat;
+  /// The share by which it may be worse.
+  double margin = 0;
+};
+
+/// How a new model did beside one of Gate::must_beat.
+struct Verdict {
+  std::string rival;
+  /// "rmse" or "ndcg", over all the validation data: a user whom a model lacks is its miss.
+  std::string metric;
+  double of_model = 0;
+  double of_rival = 0;
+};
+
 struct TrainingJob {
   Source data;
-  /// The folder gets the model and report.html.
+  /// The folder gets the model, report.html and job.toml.
   Destination destination;
   TrainOptions options;
   /// Guidance describes these five.
@@ -29,9 +46,12 @@ struct TrainingJob {
   std::vector<Stage> stages;
   /// Time spent on the job before the call, such as on making its Context. It counts as part of the start.
   double seconds_before = 0;
+  Gate gate;
+  /// A file that gets a JSON line for each event of the job, or empty.
+  std::string log;
 };
 
-/// Searches for options, and trains the best on all the data. The folder also gets them, as job.toml.
+/// Searches for options, and trains the best on all the data. The folder's job.toml has them.
 struct TuningJob {
   Source data;
   Destination destination;
@@ -40,6 +60,10 @@ struct TuningJob {
   TuneOptions search;
   std::vector<Stage> stages;
   double seconds_before = 0;
+  /// Scores the trials, in place of a part of the data, and then the model.
+  Source validation;
+  Gate gate;
+  std::string log;
 };
 
 struct TrainingResult {
@@ -61,9 +85,13 @@ struct TrainingResult {
   std::optional<Tuning> tuning;
   /// By their names. A stage that was already done has no results.
   std::vector<std::pair<std::string, std::vector<StageResult>>> stages;
+  std::vector<Verdict> verdicts;
 };
 
 TrainingResult run_job(Context& context, TrainingJob job, const JobObserver& observer = {});
 TrainingResult run_job(Context& context, TuningJob job, const JobObserver& observer = {});
+
+/// Adds to a job's log that it failed before run_job(), as for want of a GPU.
+void log_failure(const std::string& log, const std::exception& error);
 
 }  // namespace halfstep
