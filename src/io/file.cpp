@@ -106,7 +106,11 @@ void File::write_at(Offset start, std::span<const std::byte> bytes) const {
 }
 
 void File::write(std::span<const std::byte> bytes) {
-  write_at(static_cast<Offset>(checksum_.bytes), bytes);
+  for (std::span<const std::byte> left = bytes; !left.empty();) {
+    const ssize_t count = ::write(descriptor_, left.data(), left.size());
+    if (count < 0 && errno != EINTR) fail("cannot write {}: {}", path_.string(), last_error());
+    left = left.subspan(std::max<ssize_t>(count, 0));
+  }
   checksum_.add(bytes);
 }
 
@@ -132,27 +136,6 @@ Checksum checksum_of(const File& file, std::int64_t start, std::int64_t bytes) {
     Array<std::byte> piece(std::min(kPieceBytes, bytes - i * kPieceBytes));
     return read_summed(file, start + i * kPieceBytes, piece);
   });
-}
-
-void replace_file(const std::filesystem::path& path, const std::function<void(File&)>& fill) {
-  namespace fs = std::filesystem;
-  const fs::path folder = fs::absolute(path).parent_path();
-  if (access(folder.c_str(), W_OK) != 0) refuse("cannot write {}: {}", path.string(), last_error());
-  if (fs::exists(path) && !fs::is_regular_file(path))
-    refuse("cannot write {}: it is not a file", path.string());
-  File file = File::create(folder / fmt::format(".{}.partial-{}", path.filename().string(), getpid()));
-  try {
-    fill(file);
-    file.sync();
-    fs::rename(file.path(), path);
-  } catch (...) {
-    unlink(file.path().c_str());
-    throw;
-  }
-}
-
-void replace_file(const std::filesystem::path& path, std::string_view text) {
-  replace_file(path, [&](File& file) { file.write(text); });
 }
 
 }  // namespace halfstep

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <span>
 #include <string>
 
@@ -30,30 +29,32 @@ class File {
   /// Opens for write_at() a file that is there already. Failures throw Error.
   static File update(const std::filesystem::path& path);
 
+  /// Takes over an open descriptor. The path is for messages.
+  File(std::filesystem::path path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
   File(File&& other) noexcept;
   File& operator=(File&&) = delete;
   ~File();
 
   [[nodiscard]] std::uint64_t size() const;
+  [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const Checksum& checksum() const { return checksum_; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
   /// Fills `bytes`, or says that the file is cut short.
   void read(std::span<std::byte> bytes);
   std::string read_text();
-  /// Also starts the bytes on their way to the disk, so that sync() has less to wait for.
+  /// It may be a pipe.
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
   void sync() const;
 
   // These leave the checksum alone, and several threads may call them at once.
   void read_at(std::int64_t start, std::span<std::byte> bytes) const;
+  /// Also starts the bytes on their way to the disk, so that sync() has less to wait for.
   void write_at(std::int64_t start, std::span<const std::byte> bytes) const;
   void resize(std::uint64_t bytes) const;
 
  private:
-  File(std::filesystem::path path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
-
   std::filesystem::path path_;
   int descriptor_;
   Checksum checksum_;
@@ -63,10 +64,5 @@ class File {
 Checksum read_summed(const File& file, std::int64_t start, std::span<std::byte> bytes);
 /// Of a stretch of a file, which all threads read and none keeps.
 Checksum checksum_of(const File& file, std::int64_t start, std::int64_t bytes);
-
-/// Lets `fill` write a file beside `path`, and renames it into place once it is whole.
-/// Throws InputError if the place cannot be written.
-void replace_file(const std::filesystem::path& path, const std::function<void(File&)>& fill);
-void replace_file(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace halfstep

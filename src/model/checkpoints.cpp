@@ -1,12 +1,17 @@
 #include "model/checkpoints.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <iterator>
+#include <set>
 #include <sstream>
 
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
 #include "halfstep/option_tables.hpp"
 #include "io/paths.hpp"
+#include "model/model_place.hpp"
 #include "model/model_share.hpp"
 
 namespace halfstep {
@@ -22,15 +27,6 @@ bool is_checkpoint_name(const std::string& name) {
          name.find_first_not_of("0123456789", kPrefix.size()) == std::string::npos;
 }
 
-/// It loses its name first, so that a kill never leaves half a checkpoint under it.
-void discard(const fs::path& checkpoint) {
-  const fs::path hidden =
-      checkpoint.parent_path() / fmt::format(".{}.discarded", checkpoint.filename().string());
-  fs::remove_all(hidden);
-  fs::rename(checkpoint, hidden);
-  fs::remove_all(hidden);
-}
-
 fs::path folder_of(const Destination& destination) {
   return destination.checkpoint_folder.empty() ? fs::path(beside_folder(destination.folder, ".checkpoints"))
                                                : destination.checkpoint_folder;
@@ -39,14 +35,21 @@ fs::path folder_of(const Destination& destination) {
 }  // namespace
 
 Checkpoints::Checkpoints(Communicator& ranks, const Destination& destination)
-    : ranks_(ranks), folder_(folder_of(destination)) {
+    : ranks_(ranks), destination_(destination), folder_(folder_of(destination)) {
   on_first_rank(ranks_, [&] {
+    claims_.emplace_back(destination.folder);
     // Whether a model that is already there is this job's own can be told only from the data.
     check_model_destination(destination.folder,
                             destination.resume ? IfExists::kReplace : destination.if_exists);
     check_ranges_of(destination);
     if (lies_within(folder_, destination.folder))
       refuse("--checkpoint-dir must lie outside the model's folder");
+    if (destination.keep_previous) {
+      claims_.emplace_back(previous_of(destination.folder));
+      check_model_destination(previous_of(destination.folder), IfExists::kReplace);
+    }
+    // Jobs with different outputs may have been given the same folder.
+    if (!destination.checkpoint_folder.empty()) claims_.emplace_back(folder_ / "checkpoints");
     // Any run may be signalled, and its checkpoint would then push these out.
     if (!destination.resume && destination.if_exists == IfExists::kRefuse && !list().empty()) {
       refuse("{} holds checkpoints; --resume continues from them, and --overwrite replaces them",
@@ -57,7 +60,7 @@ Checkpoints::Checkpoints(Communicator& ranks, const Destination& destination)
   });
 }
 
-std::vector<fs::path> Checkpoints::list() const {
+std::vector<fs::path> Checkpoints::list() const try {
   std::vector<fs::path> found;
   if (!fs::is_directory(folder_)) return found;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
@@ -65,21 +68,31 @@ std::vector<fs::path> Checkpoints::list() const {
   }
   std::ranges::sort(found, std::greater());
   return found;
+} catch (const fs::filesystem_error& error) {
+  refuse("{} cannot read {}: {}", rank_and_host(ranks_), folder_.string(), error.code().message());
 }
 
 std::optional<Model> Checkpoints::load_newest(const std::function<void(const std::string&)>& warn) {
-  std::string names;
-  on_first_rank(ranks_, [&] {
-    for (const fs::path& path : list()) names += path.filename().string() + '\n';
+  // Any rank's count: a job that was moved may have rank 0 on a host that lacks them.
+  std::string own;
+  collectively(ranks_, [&] {
+    for (const fs::path& path : list()) own += path.filename().string() + '\n';
   });
-  std::istringstream lines(broadcast_text(ranks_, names, 0));
-  for (std::string name; std::getline(lines, name);) {
+  const Array<char> all = concatenate_on_all(ranks_, Array<char>(own.begin(), own.end()));
+  std::istringstream lines({all.begin(), all.end()});
+  using Words = std::istream_iterator<std::string>;
+  for (const std::string& name : std::set<std::string, std::greater<>>(Words(lines), Words())) {
     try {
       Model model = load_share(ranks_, folder_ / name, SeenItems::kVerify);
       last_ = folder_ / name;
       return model;
-    } catch (const InputError& error) {
+    } catch (const Damaged& error) {
       warn(fmt::format("passing over a damaged checkpoint: {}", error.what()));
+    } catch (const InputError& error) {
+      // Of several ranks, the error names its own.
+      throw Agreed<InputError>(
+          fmt::format("cannot resume from the checkpoint {}, and nothing was deleted: {}{}", name,
+                      ranks_.size() == 1 ? rank_and_host(ranks_) + ": " : "", error.what()));
     }
   }
   return std::nullopt;
@@ -96,17 +109,28 @@ fs::path Checkpoints::save(const ModelPart& part, const OnProgress& on_progress)
   const SavedFolder* outgoing = saved_.size() == 2 ? &saved_.front() : nullptr;
   saved_.push_back(save_parts(ranks_, part, path, {.same_data = outgoing, .on_progress = on_progress}));
   if (outgoing != nullptr) saved_.pop_front();
-  on_first_rank(ranks_, [&] {
-    for (const fs::path& other : list()) {
-      if (other != path && other != last_) discard(other);
-    }
-    // What killed runs were writing or discarding.
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
-      if (entry.path().filename().string().starts_with(fmt::format(".{}", kPrefix))) fs::remove_all(entry);
-    }
-  });
+  on_first_rank(ranks_, [&] { discard_all_but({path, last_}); });
   last_ = path;
   return path;
+}
+
+void Checkpoints::clear() {
+  on_first_rank(ranks_, [&] {
+    discard_all_but({});
+    if (destination_.checkpoint_folder.empty()) rmdir(folder_.c_str());
+  });
+  last_.clear();
+}
+
+void Checkpoints::discard_all_but(std::initializer_list<fs::path> kept) const {
+  for (const fs::path& path : list()) {
+    if (std::ranges::count(kept, path) == 0) discard(path);
+  }
+  // What killed runs were writing or discarding.
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, absent)) {
+    if (entry.path().filename().string().starts_with(fmt::format(".{}", kPrefix))) remove_quietly(entry);
+  }
 }
 
 }  // namespace halfstep

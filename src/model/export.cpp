@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/npz.hpp"
+#include "io/output.hpp"
 
 namespace halfstep {
 namespace {
@@ -38,22 +39,22 @@ PlainFactors plain_factors(const Model& model) {
 
 void export_implicit(const Model& model, const std::filesystem::path& path) {
   const PlainFactors plain = plain_factors(model);
-  replace_file(path, [&](File& file) {
-    NpzWriter archive(file);
-    const auto add_number = [&]<class T>(const char* name, T number) {
-      archive.add(name, kNpyType<T>, {}, std::as_bytes(std::span(&number, 1)));
-    };
-    archive.add("user_factors", kNpyType<float>, {model.users.ids.size(), plain.factors},
-                std::as_bytes(std::span(plain.users)));
-    archive.add("item_factors", kNpyType<float>, {model.items.ids.size(), plain.factors},
-                std::as_bytes(std::span(plain.items)));
-    add_number("factors", Offset{plain.factors});
-    add_number("regularization", model.options.regularization.value());
-    add_number("alpha", model.options.alpha.value_or(1));
-    add_ids(archive, "user_ids", model.users.ids);
-    add_ids(archive, "item_ids", model.items.ids);
-    archive.finish();
-  });
+  OutputFile output(path);
+  NpzWriter archive(output.file());
+  const auto add_number = [&]<class T>(const char* name, T number) {
+    archive.add(name, kNpyType<T>, {}, std::as_bytes(std::span(&number, 1)));
+  };
+  archive.add("user_factors", kNpyType<float>, {model.users.ids.size(), plain.factors},
+              std::as_bytes(std::span(plain.users)));
+  archive.add("item_factors", kNpyType<float>, {model.items.ids.size(), plain.factors},
+              std::as_bytes(std::span(plain.items)));
+  add_number("factors", Offset{plain.factors});
+  add_number("regularization", model.options.regularization.value());
+  add_number("alpha", model.options.alpha.value_or(1));
+  add_ids(archive, "user_ids", model.users.ids);
+  add_ids(archive, "item_ids", model.items.ids);
+  archive.finish();
+  output.commit();
 }
 
 }  // namespace halfstep

@@ -23,27 +23,87 @@ Offset line_start(const File& file, Offset at) {
   return size;
 }
 
+template <class... Arguments>
+[[noreturn]] void damaged(fmt::format_string<Arguments...> message, Arguments&&... arguments) {
+  throw Damaged(fmt::format(message, std::forward<Arguments>(arguments)...));
+}
+
 }  // namespace
 
 FolderReader::FolderReader(Communicator& ranks, std::filesystem::path folder, Model& model)
     : ranks_(ranks), folder_(std::move(folder)) {
   std::string text;
-  collectively(ranks_, [&] {
+  reading([&] {
     if (!std::filesystem::is_directory(folder_)) refuse("there is no model folder at {}", folder_.string());
+    check_is_there(kManifestName, std::nullopt);
     text = File::open(folder_ / kManifestName).read_text();
   });
   const std::string of_first = broadcast_text(ranks_, text, 0);
-  blaming(kManifestName, [&] {
-    if (text != of_first) refuse("rank {} sees another model there than rank 0", ranks_.rank());
-    checksums_ = parse_manifest(text, model);
+  reading([&] {
+    const std::string path = folder_ / kManifestName;
+    if (text != of_first) refuse("{} is of another model than rank 0 sees", path);
+    try {
+      checksums_ = parse_manifest(text, model);
+    } catch (const Damaged& error) {
+      damaged("cannot use {}: {}", path, error.what());
+    } catch (const InputError& error) {
+      refuse("cannot use {}: {}", path, error.what());
+    }
+    for (const auto& [name, sums] : checksums_) check_is_there(name, sums.whole.bytes);
   });
 }
 
 FolderReader::FolderReader(Communicator& ranks, const FolderReader& other)
-    : ranks_(ranks), folder_(other.folder_), checksums_(other.checksums_) {}
+    : ranks_(ranks), folder_(other.folder_), checksums_(other.checksums_), read_(other.read_) {}
 
 void FolderReader::alone(const std::function<void(const FolderReader&)>& step) const {
-  collectively(ranks_, [&] { step(FolderReader(*single_rank(), *this)); });
+  reading([&] { step(FolderReader(*single_rank(), *this)); });
+}
+
+// Rank 0's error comes first. So if another rank's is the one that is told, rank 0 found the same bytes
+// sound, and they prove no damage: that host's view of the folder may be out of date.
+void FolderReader::reading(const std::function<void()>& step) const {
+  collectively(ranks_, [&] {
+    const std::string who = ranks_.size() > 1 ? rank_and_host(ranks_) + ": " : "";
+    try {
+      step();
+    } catch (const Damaged& error) {
+      if (ranks_.rank() == 0) throw;
+      refuse("{}{}", who, error.what());
+    } catch (const InputError& error) {
+      refuse("{}{}", who, error.what());
+    } catch (const std::filesystem::filesystem_error& error) {
+      refuse("{}cannot read {}: {}", who, error.path1().string(), error.code().message());
+    }
+  });
+}
+
+void FolderReader::check_is_there(const std::string& name, std::optional<std::uint64_t> bytes) const {
+  const std::filesystem::path path = folder_ / name;
+  if (!std::filesystem::is_regular_file(path)) damaged("{} is missing", path.string());
+  if (const std::uint64_t size = std::filesystem::file_size(path); bytes && size != *bytes)
+    damaged("{} is damaged: it has {} bytes and should have {}", path.string(), size, *bytes);
+}
+
+void FolderReader::verify_rest() const {
+  for (const auto& [name, sums] : checksums_) {
+    if (read_->contains(name)) continue;
+    const auto cut = [size = static_cast<Offset>(sums.whole.bytes), this](int rank) {
+      return size * rank / ranks_.size();
+    };
+    const Offset bytes = cut(ranks_.rank() + 1) - cut(ranks_.rank());
+    read_run(name, "", bytes, 1,
+             [&](const File& file, Offset start) { return checksum_of(file, start, bytes); });
+  }
+}
+
+std::string FolderReader::companion(const std::string& name) const {
+  std::string text;
+  reading([&] {
+    if (ranks_.rank() == 0 && std::filesystem::is_regular_file(folder_ / name))
+      text = File::open(folder_ / name).read_text();
+  });
+  return broadcast_text(ranks_, text, 0);
 }
 
 void FolderReader::blaming(const std::string& name, const std::function<void()>& step) const {
@@ -51,7 +111,7 @@ void FolderReader::blaming(const std::string& name, const std::function<void()>&
     try {
       step();
     } catch (const InputError& error) {
-      refuse("cannot use {}: {}", (name.empty() ? folder_ : folder_ / name).string(), error.what());
+      damaged("cannot use {}: {}", (name.empty() ? folder_ : folder_ / name).string(), error.what());
     }
   });
 }
@@ -64,7 +124,7 @@ std::string FolderReader::whole_text(const std::string& name) const {
 
 std::string FolderReader::run_of_lines(const std::string& name) const {
   Offset bytes = 0;
-  collectively(ranks_, [&] {
+  reading([&] {
     const File file = open(name);
     const auto cut = [&](int rank) {
       return line_start(file, static_cast<Offset>(file.size()) * rank / ranks_.size());
@@ -80,11 +140,9 @@ std::string FolderReader::run_of_lines(const std::string& name) const {
 }
 
 File FolderReader::open(const std::string& name) const {
-  if (!checksums_.contains(name)) refuse("{} does not list {}", (folder_ / kManifestName).string(), name);
-  File file = File::open(folder_ / name);
-  if (const std::uint64_t bytes = checksums_.at(name).bytes; file.size() != bytes)
-    refuse("{} is damaged: it has {} bytes and should have {}", file.path().string(), file.size(), bytes);
-  return file;
+  if (!checksums_.contains(name)) damaged("{} does not list {}", (folder_ / kManifestName).string(), name);
+  read_->insert(name);
+  return File::open(folder_ / name);
 }
 
 void FolderReader::read_run(const std::string& name, const std::string& header, Offset count,
@@ -93,18 +151,18 @@ void FolderReader::read_run(const std::string& name, const std::string& header, 
   const std::vector<Offset> cuts = cuts_of_runs(ranks_, count);
   Checksum whole;
   Checksum own;
-  collectively(ranks_, [&] {
+  reading([&] {
     const File file = open(name);
     std::string found(header.size(), '\0');
     whole = read_summed(file, 0, std::as_writable_bytes(std::span(found)));
-    if (found != header) refuse("{} is damaged: its header does not fit the model", path);
+    if (found != header) damaged("{} is damaged: its header does not fit the model", path);
     if (cuts.back() != static_cast<Offset>(file.size() - header.size()) / element_bytes)
-      refuse("{} is damaged: its size does not fit the model", path);
+      damaged("{} is damaged: its size does not fit the model", path);
     own = read_part(file, std::ssize(header) + cuts[ranks_.rank()] * element_bytes);
   });
   whole += sum_values(ranks_, own);
   collectively(ranks_, [&] {
-    if (whole != checksums_.at(name)) refuse("{} is damaged: its checksum does not match", path);
+    if (whole != checksums_.at(name).whole) damaged("{} is damaged: its checksum does not match", path);
   });
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <set>
+
 #include "comm/communicator.hpp"
 #include "io/npy.hpp"
 #include "model/manifest.hpp"
@@ -7,13 +10,14 @@
 namespace halfstep {
 
 /// Reads a model folder's files, each checked against the manifest. Where the ranks read a file in parts,
-/// their checksums together are. Every rank makes every call, and if one finds a fault, all throw InputError.
+/// their checksums together are. Every rank makes every call, and if one finds a fault, all throw: Damaged
+/// if the files were read and are wrong, and otherwise an InputError that names the rank.
 class FolderReader {
  public:
   /// Fills in what the manifest says of the model.
   FolderReader(Communicator& ranks, std::filesystem::path folder, Model& model);
 
-  /// Runs `step`, and puts a file's path before its complaint, or with an empty name the folder's.
+  /// Runs `step`, whose complaint is damage to a file, or with an empty name to the folder.
   void blaming(const std::string& name, const std::function<void()>& step) const;
 
   [[nodiscard]] std::string whole_text(const std::string& name) const;
@@ -47,6 +51,11 @@ class FolderReader {
     });
   }
 
+  /// Checks the files that the manifest lists and nothing has read.
+  void verify_rest() const;
+  /// A file that is no part of the model, as rank 0 has it, or nothing.
+  [[nodiscard]] std::string companion(const std::string& name) const;
+
  private:
   /// Reads this rank's bytes, which start at the offset, and returns their checksum.
   using ReadPart = std::function<Checksum(const File&, Offset)>;
@@ -54,6 +63,9 @@ class FolderReader {
   FolderReader(Communicator& ranks, const FolderReader& other);
   /// Runs `step` on every rank, with a reader for which that rank is the only one.
   void alone(const std::function<void(const FolderReader&)>& step) const;
+  /// collectively(), for a step that touches files.
+  void reading(const std::function<void()>& step) const;
+  void check_is_there(const std::string& name, std::optional<std::uint64_t> bytes) const;
   [[nodiscard]] File open(const std::string& name) const;
   void read_run(const std::string& name, const std::string& header, Offset count, Offset element_bytes,
                 const ReadPart& read_part) const;
@@ -63,6 +75,7 @@ class FolderReader {
   Communicator& ranks_;
   std::filesystem::path folder_;
   Checksums checksums_;
+  std::shared_ptr<std::set<std::string>> read_ = std::make_shared<std::set<std::string>>();
 };
 
 }  // namespace halfstep

@@ -12,8 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Small enough to be still in a core's cache when it is written, after its checksum was taken.
-constexpr Offset kPieceBytes = Offset{1} << 20;
 constexpr Offset kRelayedBytes = Offset{16} << 20;
 
 std::span<const std::byte> piece_of(std::span<const std::byte> bytes, Offset at, Offset most) {
@@ -34,8 +32,8 @@ bool is_intact(const fs::path& path, const Checksum& checksum) {
 }  // namespace
 
 FolderWriter::FolderWriter(Communicator& ranks, const fs::path& folder, IfExists if_exists, Holds holds)
-    : ranks_(ranks) {
-  on_first_rank(ranks_, [&] { path_ = staged_.emplace(folder, if_exists, holds).path(); });
+    : ranks_(ranks), if_exists_(if_exists), holds_(holds) {
+  on_first_rank(ranks_, [&] { path_ = staged_.emplace(folder).path(); });
   path_ = broadcast_text(ranks_, path_.string(), 0);
   shared_ = ranks_.size() == 1 || every_rank_can_write();
 }
@@ -63,15 +61,15 @@ bool FolderWriter::every_rank_can_write() const {
   return !any_rank(ranks_, !works);
 }
 
-bool FolderWriter::link(const fs::path& earlier, const std::string& name, const Checksum& checksum) {
+bool FolderWriter::link(const fs::path& earlier, const std::string& name, const FileSums& sums) {
   std::error_code error;
   bool linked = false;
-  if (ranks_.rank() == 0 && is_intact(earlier / name, checksum)) {
+  if (ranks_.rank() == 0 && is_intact(earlier / name, sums.whole)) {
     fs::create_hard_link(earlier / name, path_ / name, error);
     linked = !error;
   }
   if (!any_rank(ranks_, linked)) return false;
-  checksums_[name] = checksum;
+  checksums_[name] = sums;
   return true;
 }
 
@@ -99,23 +97,25 @@ void FolderWriter::write(std::span<const SpreadFile> files, const OnProgress& on
     }
   });
 
-  std::vector<Checksum> sums;
+  std::vector<Array<Checksum>> sums;
   collectively(ranks_, [&] { sums = write_own_parts(files, starts, *meter); });
   for (std::size_t i = 0; i < files.size(); ++i) {
     if (!shared_) relay(files[i], starts[i], *meter);
-    Checksum& whole = checksums_[files[i].name];
-    whole.add(std::as_bytes(std::span(files[i].head)));
-    whole += sum_values(ranks_, sums[i]);
+    FileSums& file = checksums_[files[i].name];
+    file.add(std::as_bytes(std::span(files[i].head)));
+    for (const Checksum& piece : concatenate_on_first(ranks_, std::move(sums[i]))) file.add(piece);
   }
   collectively(ranks_, [&] { meter->finish(); });
 }
 
-std::vector<Checksum> FolderWriter::write_own_parts(std::span<const SpreadFile> files,
-                                                    std::span<const std::vector<Offset>> starts,
-                                                    Meter& meter) const {
+std::vector<Array<Checksum>> FolderWriter::write_own_parts(std::span<const SpreadFile> files,
+                                                           std::span<const std::vector<Offset>> starts,
+                                                           Meter& meter) const {
+  // This rank's bytes of one block. They are still in the core's cache when they are written.
   struct Piece {
     std::size_t file;
     Offset at;
+    Offset bytes;
     Checksum checksum;
   };
   const bool writes = shared_ || ranks_.rank() == 0;
@@ -123,23 +123,24 @@ std::vector<Checksum> FolderWriter::write_own_parts(std::span<const SpreadFile> 
   std::vector<Piece> pieces;
   for (std::size_t i = 0; i < files.size(); ++i) {
     if (writes) opened.push_back(File::update(path_ / files[i].name));
-    for (Offset at = 0; at < std::ssize(files[i].part); at += kPieceBytes) pieces.push_back({i, at, {}});
+    for (Offset at = 0; at < std::ssize(files[i].part); at += pieces.back().bytes)
+      pieces.push_back({i, at, kBlockBytes - (starts[i][ranks_.rank()] + at) % kBlockBytes, {}});
   }
   // Most file systems let one thread at a time into a file, so all the files advance together.
   std::ranges::sort(pieces, {}, [&](const Piece& piece) {
     return static_cast<double>(piece.at) / static_cast<double>(files[piece.file].part.size());
   });
   parallel_for(pieces.size(), 1, [&](std::size_t i) {
-    auto& [file, at, checksum] = pieces[i];
-    const std::span<const std::byte> bytes = piece_of(files[file].part, at, kPieceBytes);
+    auto& [file, at, most, checksum] = pieces[i];
+    const std::span<const std::byte> bytes = piece_of(files[file].part, at, most);
     checksum.add(bytes);
     if (writes) opened[file].write_at(starts[file][ranks_.rank()] + at, bytes);
     meter.advance(std::ssize(bytes));
   });
   for (const File& file : opened) file.sync();
 
-  std::vector<Checksum> sums(files.size());
-  for (const Piece& piece : pieces) sums[piece.file] += piece.checksum;
+  std::vector<Array<Checksum>> sums(files.size());
+  for (const Piece& piece : pieces) sums[piece.file].push_back(piece.checksum);
   return sums;
 }
 
@@ -159,8 +160,13 @@ void FolderWriter::relay(const SpreadFile& file, std::span<const Offset> starts,
   on_first_rank(ranks_, [&] { opened->sync(); });
 }
 
-void FolderWriter::commit() {
-  on_first_rank(ranks_, [&] { staged_->commit(); });
+void FolderWriter::commit(const fs::path& previous) {
+  on_first_rank(ranks_, [&] {
+    const fs::path& place = staged_->place();
+    staged_->commit([&] {
+      if (check_place(place, if_exists_, holds_) && !previous.empty()) copy_model(place, previous);
+    });
+  });
 }
 
 }  // namespace halfstep

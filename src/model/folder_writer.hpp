@@ -4,8 +4,9 @@
 
 #include "base/meter.hpp"
 #include "comm/communicator.hpp"
+#include "io/output.hpp"
 #include "model/manifest.hpp"
-#include "model/staged_folder.hpp"
+#include "model/model_place.hpp"
 
 namespace halfstep {
 
@@ -23,23 +24,27 @@ class FolderWriter {
   FolderWriter(Communicator& ranks, const std::filesystem::path& folder, IfExists if_exists, Holds holds);
 
   /// Takes a file of `earlier`, as a hard link. Returns false if it cannot, and the file must be written.
-  bool link(const std::filesystem::path& earlier, const std::string& name, const Checksum& checksum);
+  bool link(const std::filesystem::path& earlier, const std::string& name, const FileSums& sums);
   /// They are on the disk when it returns.
   void write(std::span<const SpreadFile> files, const OnProgress& on_progress = {});
-  void commit();
+  /// With `previous`, a model that it replaces is kept there.
+  void commit(const std::filesystem::path& previous = {});
 
   /// Of the files so far, as rank 0 has them.
   [[nodiscard]] const Checksums& checksums() const { return checksums_; }
 
  private:
   [[nodiscard]] bool every_rank_can_write() const;
-  /// Returns their checksums. A rank that cannot see the folder only takes those.
-  std::vector<Checksum> write_own_parts(std::span<const SpreadFile> files,
-                                        std::span<const std::vector<Offset>> starts, Meter& meter) const;
+  /// Returns the checksums of their pieces. A rank that cannot see the folder only takes those.
+  std::vector<Array<Checksum>> write_own_parts(std::span<const SpreadFile> files,
+                                               std::span<const std::vector<Offset>> starts,
+                                               Meter& meter) const;
   /// Rank 0 writes the other ranks' parts, taking a piece at a time.
   void relay(const SpreadFile& file, std::span<const Offset> starts, Meter& meter) const;
 
   Communicator& ranks_;
+  IfExists if_exists_;
+  Holds holds_;
   /// On rank 0.
   std::optional<StagedFolder> staged_;
   std::filesystem::path path_;

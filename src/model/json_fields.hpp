@@ -16,6 +16,18 @@ inline std::string text_of(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+/// For text from a file. Copying and writing a value recurse, so its nesting is limited. Throws Damaged.
+inline Json parse(std::string_view text) try {
+  static constexpr int kDeepest = 32;
+  return Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth > kDeepest)
+      throw Damaged(fmt::format("it is damaged: it nests more than {} levels deep", kDeepest));
+    return true;
+  });
+} catch (const Json::exception& error) {
+  throw Damaged(fmt::format("it is damaged: {}", error.what()));
+}
+
 /// The errors are left out unless `rated`.
 template <class AnyMetrics, class Visit>
 void each_metric(AnyMetrics& metrics, bool rated, const Visit& visit) {

@@ -1,6 +1,7 @@
 #include "base/fail.hpp"
 #include "comm/runs.hpp"
 #include "data/id_runs.hpp"
+#include "io/output.hpp"
 #include "model/folder_reader.hpp"
 #include "model/measures.hpp"
 #include "model/model_part.hpp"
@@ -67,11 +68,11 @@ void read_items(const FolderReader& reader, Model& model) {
   if (model.options.bias) model.items.bias = reader.whole_array<float>("item_bias.npy", {items});
 }
 
-}  // namespace
-
-Model load_share(Communicator& ranks, const std::filesystem::path& folder, SeenItems seen) {
+Model read_share(Communicator& ranks, const std::filesystem::path& folder, SeenItems seen) {
   Model model;
   const FolderReader reader(ranks, folder, model);
+  // It has no checksum. If it is already the next model's, the files after it will show that.
+  model.provenance.job = reader.companion(kJobName);
   read_users(ranks, reader, seen, model);
   read_items(reader, model);
   if (model.network) {
@@ -85,13 +86,33 @@ Model load_share(Communicator& ranks, const std::filesystem::path& folder, SeenI
     check_factors(model);
     if (seen == SeenItems::kLoad) check_seen_items(model, model.seen_offsets.back());
   });
+  reader.verify_rest();
   return model;
+}
+
+}  // namespace
+
+// A folder that is replaced while it is read looks damaged. So an error counts only if the folder stayed the
+// same throughout. Each further attempt follows a commit.
+Model load_share(Communicator& ranks, const std::filesystem::path& folder, SeenItems seen) {
+  for (;;) {
+    std::filesystem::path place;
+    collectively(ranks, [&] { place = readable_place(folder); });
+    const std::string edition = edition_of(place);
+    try {
+      return read_share(ranks, place, seen);
+    } catch (const InputError&) {
+      if (!any_rank(ranks, edition_of(place) != edition || readable_place(folder) != place)) throw;
+    }
+  }
 }
 
 Model load_model(const std::filesystem::path& folder) try {
   return load_share(*single_rank(), folder, SeenItems::kLoad);
-} catch (const InputError& error) {
+} catch (const Damaged& error) {
   // The caller may be one rank of several, and the others have not agreed to it.
+  throw Damaged(error.what());
+} catch (const InputError& error) {
   throw InputError(error.what());
 }
 

@@ -31,9 +31,60 @@ std::uint32_t own_checksum(Json manifest) {
   return checksum.crc32;
 }
 
+Json json_of(const Provenance& provenance) {
+  if (provenance.version.empty()) return nullptr;
+  Json object{{"time", provenance.time},     {"version", provenance.version}, {"ranks", provenance.ranks},
+              {"device", provenance.device}, {"files", Json::array()},        {"models", Json::array()}};
+  for (const auto& [role, path, bytes] : provenance.files)
+    object["files"].push_back({{"role", role}, {"path", path}, {"bytes", bytes}});
+  for (const auto& [role, path, time] : provenance.models)
+    object["models"].push_back({{"role", role}, {"path", path}, {"time", time}});
+  return Json::parse(json::text_of(object));  // a path need not be UTF-8
+}
+
+Provenance provenance_of(const Json& object) {
+  if (object.is_null()) return {};
+  Provenance provenance{object.at("time"), object.at("version"), object.at("ranks"), object.at("device")};
+  for (const Json& file : object.at("files"))
+    provenance.files.push_back({file.at("role"), file.at("path"), file.at("bytes")});
+  for (const Json& model : object.at("models"))
+    provenance.models.push_back({model.at("role"), model.at("path"), model.at("time")});
+  return provenance;
+}
+
+Json json_of(const FileSums& sums) {
+  Json object{{"bytes", sums.whole.bytes}, {"crc32", sums.whole.crc32}};
+  if (sums.blocks.size() < 2) return object;
+  std::string digits;
+  for (const Checksum& block : sums.blocks) digits += fmt::format("{:08x}", block.crc32);
+  object["blocks"] = std::move(digits);
+  return object;
+}
+
+/// Null unless it is JSON.
+Json parsed_or_null(std::string_view text) try { return json::parse(text); } catch (const Damaged&) {
+  return nullptr;
+}
+
 }  // namespace
 
-std::string format_manifest(const Model& model, Index users, const Checksums& files) {
+void FileSums::add(const Checksum& piece) {
+  if (whole.bytes % kBlockBytes == 0) blocks.emplace_back();
+  blocks.back() += piece;
+  whole += piece;
+}
+
+void FileSums::add(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    Checksum piece;
+    piece.add(bytes.first(std::min<std::size_t>(bytes.size(), kBlockBytes - whole.bytes % kBlockBytes)));
+    add(piece);
+    bytes = bytes.subspan(piece.bytes);
+  }
+}
+
+std::string format_manifest(const Model& model, Index users, const Provenance& provenance,
+                            const Checksums& files) {
   Json manifest{{"format_version", kFormatVersion},
                 {"kind", name_of(model.kind())},
                 {"feedback", name_of(model.options.feedback.value())},
@@ -48,20 +99,27 @@ std::string format_manifest(const Model& model, Index users, const Checksums& fi
   if (model.baseline) write_metrics(*model.baseline, manifest["baseline"]);
   each_count(model.data, Writer{manifest["data"]});
   manifest["data"]["fingerprint"] = fmt::format("{:016x}", model.data.fingerprint);
-  for (const auto& [name, checksum] : files)
-    manifest["files"][name] = {{"bytes", checksum.bytes}, {"crc32", checksum.crc32}};
+  manifest["provenance"] = json_of(provenance);
+  manifest["needs"] = Json::array();
+  manifest["block_bytes"] = kBlockBytes;
+  manifest["indexed_ids"] = kIndexedIds;
+  for (const auto& [name, sums] : files) manifest["files"][name] = json_of(sums);
   const std::uint32_t crc32 = own_checksum(manifest);
   manifest["crc32"] = crc32;
   return manifest.dump(2) + '\n';
 }
 
 Checksums parse_manifest(std::string_view text, Model& model) try {
-  const Json manifest = Json::parse(text);
-  if (const int version = manifest.at("format_version"); version != kFormatVersion) {
-    refuse("its format version is {}, and this halfstep reads up to {}", version, kFormatVersion);
-  }
+  const Json manifest = json::parse(text);
+  model.format_version = manifest.at("format_version");
+  if (model.format_version > kFormatVersion)
+    refuse("its format version is {}, and this halfstep reads up to {}", model.format_version,
+           kFormatVersion);
   if (manifest.at("crc32") != own_checksum(manifest))
-    refuse("it has been altered: its checksum does not match");
+    throw Damaged("it has been altered: its checksum does not match");
+  if (const Json needs = manifest.value("needs", Json::array()); !needs.empty())
+    refuse("it needs a later halfstep, for {}", shown(json::text_of(needs)));
+  model.provenance = provenance_of(manifest.value("provenance", Json()));
   ModelKind kind{};
   Reader{manifest}("kind", kind);
   if (kind == ModelKind::kNmf) read_options(manifest.at("nmf"), table_of(model.nmf.emplace()));
@@ -78,21 +136,29 @@ Checksums parse_manifest(std::string_view text, Model& model) try {
   model.data.fingerprint =
       std::strtoull(manifest.at("data").at("fingerprint").get<std::string>().c_str(), nullptr, 16);
   Checksums files;
-  for (const auto& file : manifest.at("files").items())
-    files[file.key()] = {file.value().at("bytes"), file.value().at("crc32")};
+  for (const auto& file : manifest.at("files").items()) {
+    if (file.key().find('/') != std::string::npos) throw Damaged("it lists a file outside the folder");
+    files[file.key()].whole = {file.value().at("bytes"), file.value().at("crc32")};
+  }
   return files;
 } catch (const Json::exception& error) {
-  refuse("it is damaged: {}", error.what());
+  throw Damaged(fmt::format("it is damaged: {}", error.what()));
 }
 
 bool is_manifest(std::string_view text) {
-  const Json manifest = Json::parse(text, nullptr, false);
+  const Json manifest = parsed_or_null(text);
   return manifest.contains("format_version") && manifest.contains("kind") && manifest.contains("factors");
 }
 
+bool is_intact_manifest(std::string_view text) {
+  const Json manifest = parsed_or_null(text);
+  return manifest.contains("crc32") && manifest.at("crc32") == own_checksum(manifest);
+}
+
 std::string format_model(const Model& model) {
-  Json description = Json::parse(format_manifest(model, model.users.ids.size(), {}));
-  description.erase("crc32");
+  Json description = Json::parse(format_manifest(model, model.users.ids.size(), model.provenance, {}));
+  for (const char* key : {"needs", "block_bytes", "indexed_ids", "crc32"}) description.erase(key);
+  if (model.format_version > 0) description["format_version"] = model.format_version;
   description["loss"] = model.history.empty() ? Json() : Json(model.history.back().loss);
   return description.dump();
 }

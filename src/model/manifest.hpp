@@ -11,7 +11,7 @@
 
 namespace halfstep {
 
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 inline constexpr const char* kManifestName = "model.json";
 
 /// Files that may be added to a saved model. They are no part of it, and go when it is replaced.
@@ -19,13 +19,29 @@ inline constexpr const char* kReportName = "report.html";
 inline constexpr const char* kJobName = "job.toml";
 inline constexpr const char* kStampName = ".made-from";
 
-using Checksums = std::map<std::string, Checksum>;
+/// A file has a checksum for each so many bytes, and a file of ids an index of each so many lines.
+inline constexpr Offset kBlockBytes = Offset{1} << 20;
+inline constexpr Offset kIndexedIds = 1024;
+
+struct FileSums {
+  Checksum whole;
+  std::vector<Checksum> blocks;
+
+  /// The file's next bytes. A piece must not cross the end of a block.
+  void add(const Checksum& piece);
+  void add(std::span<const std::byte> bytes);
+};
+using Checksums = std::map<std::string, FileSums>;
 
 /// The model has `users` in all, whichever of them this rank holds.
-std::string format_manifest(const Model& model, Index users, const Checksums& files);
-/// Fills in the model's options, mean and data. Throws InputError.
+std::string format_manifest(const Model& model, Index users, const Provenance& provenance,
+                            const Checksums& files);
+/// Fills in the model's options, mean, data and provenance, and leaves out the checksums of blocks.
+/// Throws Damaged, or another InputError for a later release's model.
 Checksums parse_manifest(std::string_view text, Model& model);
 /// Whether the text is a manifest of any version, whatever state its model is in.
 bool is_manifest(std::string_view text);
+/// And whether its own checksum holds.
+bool is_intact_manifest(std::string_view text);
 
 }  // namespace halfstep

@@ -48,7 +48,7 @@ std::vector<Iteration> parse_history(const std::string& text) try {
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     Json object{{"capped_rows", 0}, {"rescued_rows", 0}};  // NMF has neither
-    object.update(Json::parse(line));
+    object.update(json::parse(line));
     each_measure(history.emplace_back(), Reader{object});
     if (object.contains("held_out_loss")) history.back().held_out_loss = object.at("held_out_loss");
     if (object.contains("ndcg")) history.back().validation = read_metrics(object);

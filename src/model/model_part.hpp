@@ -46,12 +46,14 @@ struct SavedFolder {
 
 struct SaveOptions {
   IfExists if_exists = IfExists::kRefuse;
+  bool keep_previous = false;
   /// A model of the same data, whose ids and seen items are linked to where the file system can.
   const SavedFolder* same_data = nullptr;
   OnProgress on_progress;
 };
 
-/// save_model for a model that is spread like a ModelPart. Every rank calls it.
+/// save_model for a model that is spread like a ModelPart, to a place that was checked before the work.
+/// Every rank calls it.
 SavedFolder save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder,
                        const SaveOptions& options);
 

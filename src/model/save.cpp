@@ -1,7 +1,10 @@
+#include "base/parallel.hpp"
 #include "comm/collectives.hpp"
+#include "comm/runs.hpp"
 #include "model/folder_writer.hpp"
 #include "model/measures.hpp"
 #include "model/model_part.hpp"
+#include "model/provenance.hpp"
 #include "model/results.hpp"
 
 namespace halfstep {
@@ -14,6 +17,17 @@ SpreadFile array_file(const std::string& name, std::span<const T> part, const Np
 
 void add_results(const ResultFiles& results, std::vector<SpreadFile>& files) {
   for (const auto& [name, file] : results) files.push_back({name, file.text, file.numbers});
+}
+
+/// Where each id whose row is a multiple of kIndexedIds starts in the file of all ranks' runs.
+Array<Offset> index_of(Communicator& ranks, const Ids& run) {
+  const Offset first_row = cuts_of_runs(ranks, run.size())[ranks.rank()];
+  const Offset first_byte = cuts_of_runs(ranks, std::ssize(run.lines()))[ranks.rank()];
+  Array<Offset> starts;
+  for (Offset row = ceil_div(first_row, kIndexedIds) * kIndexedIds - first_row; row < run.size();
+       row += kIndexedIds)
+    starts.push_back(first_byte + (run[static_cast<Index>(row)].data() - run.lines().data()));
+  return starts;
 }
 
 void write_model(Communicator& ranks, const Model& part, ResultFiles results, const SaveOptions& options,
@@ -33,12 +47,16 @@ void write_model(Communicator& ranks, const Model& part, ResultFiles results, co
       files.push_back(file);
   }
 
-  const auto add_side = [&](const std::string& name, const Side& side, Index rows) {
+  const auto add_side = [&](const std::string& name, const Side& side, Index rows,
+                            std::span<const Offset> index) {
+    files.push_back(array_file(name + "_id_index.npy", index, {ceil_div<Offset>(rows, kIndexedIds)}));
     files.push_back(array_file<float>(name + "_factors.npy", side.factors, {rows, part.options.factors}));
     if (part.options.bias) files.push_back(array_file<float>(name + "_bias.npy", side.bias, {rows}));
   };
-  add_side("user", part.users, users);
-  add_side("item", part.items, part.items.ids.size());
+  const Array<Offset> user_index = index_of(ranks, part.users.ids);
+  const Array<Offset> item_index = index_of(*single_rank(), part.items.ids);
+  add_side("user", part.users, users, user_index);
+  add_side("item", part.items, part.items.ids.size(), on_first(item_index));
   if (part.network) {
     each_weight(part, [&](const char* name, const Array<float>& weights, const NpyShape& shape) {
       files.push_back(array_file(name, on_first(weights), shape));
@@ -47,7 +65,10 @@ void write_model(Communicator& ranks, const Model& part, ResultFiles results, co
   results.emplace("history.jsonl", ResultFile{format_history(part.history), {}});
   add_results(results, files);
   writer.write(files, options.on_progress);
-  writer.write(std::array{SpreadFile{kManifestName, format_manifest(part, users, writer.checksums()), {}}});
+  const Provenance provenance = provenance_to_save(part);
+  writer.write(
+      std::array{SpreadFile{kManifestName, format_manifest(part, users, provenance, writer.checksums()), {}},
+                 SpreadFile{kJobName, provenance.job, {}}});
 }
 
 }  // namespace
@@ -56,12 +77,14 @@ SavedFolder save_parts(Communicator& ranks, const Model& part, const std::filesy
                        const SaveOptions& options) {
   FolderWriter writer(ranks, folder, options.if_exists, Holds::kModel);
   write_model(ranks, part, {}, options, writer);
-  writer.commit();
+  writer.commit(options.keep_previous ? previous_of(folder) : "");
   return {folder, writer.checksums()};
 }
 
 void save_results(const ResultFiles& files, const Model* model, const std::filesystem::path& folder,
                   IfExists if_exists) {
+  const Claim claim(folder);
+  check_results_destination(folder, if_exists);
   const std::shared_ptr<Communicator> alone = single_rank();
   FolderWriter writer(*alone, folder, if_exists, Holds::kResults);
   if (model != nullptr) {
@@ -77,6 +100,8 @@ void save_results(const ResultFiles& files, const Model* model, const std::files
 
 void save_model(const Model& model, const std::filesystem::path& folder, IfExists if_exists) {
   check_model(model);
+  const Claim claim(folder);
+  check_model_destination(folder, if_exists);
   save_parts(*single_rank(), model, folder, {.if_exists = if_exists});
 }
 

@@ -1,6 +1,5 @@
 #include <numeric>
 
-#include "base/fail.hpp"
 #include "halfstep/export.hpp"
 #include "halfstep/tables.hpp"
 #include "tables/table_writer.hpp"
@@ -8,11 +7,8 @@
 namespace halfstep {
 namespace {
 
-void write_side(const std::filesystem::path& folder, const Ids& ids, std::span<const float> rows, int width) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) refuse("cannot write {}: {}", folder.string(), error.message());
-  TableWriter writer(folder / "part-00000.parquet", {"id", "features"});
+void write_side(const File& file, const Ids& ids, std::span<const float> rows, int width) {
+  TableWriter writer(file, {"id", "features"});
   const Offset batch = (Offset{1} << 24) / width;
   for (Offset first = 0; first < ids.size(); first += batch) {
     std::vector<Index> own(std::min(batch, ids.size() - first));
@@ -27,8 +23,11 @@ void write_side(const std::filesystem::path& folder, const Ids& ids, std::span<c
 
 void export_parquet(const Model& model, const std::filesystem::path& folder) {
   const PlainFactors plain = plain_factors(model);
-  write_side(folder / "userFactors", model.users.ids, plain.users, plain.factors);
-  write_side(folder / "itemFactors", model.items.ids, plain.items, plain.factors);
+  OutputFile users(folder / "userFactors/part-00000.parquet", Parents::kMake);
+  OutputFile items(folder / "itemFactors/part-00000.parquet", Parents::kMake);
+  write_side(users.file(), model.users.ids, plain.users, plain.factors);
+  write_side(items.file(), model.items.ids, plain.items, plain.factors);
+  OutputFile::commit_together({&users, &items});
 }
 
 }  // namespace halfstep

@@ -89,14 +89,30 @@ arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(const ListCells& cells) {
   return arrow::ListArray::FromArrays(*offsets, *numbers);
 }
 
+/// Parquet asks its stream where it stands, which a pipe cannot say.
+class CountedStream final : public arrow::io::OutputStream {
+ public:
+  explicit CountedStream(std::shared_ptr<arrow::io::OutputStream> stream) : stream_(std::move(stream)) {}
+
+  arrow::Status Write(const void* bytes, std::int64_t count) override {
+    written_ += count;
+    return stream_->Write(bytes, count);
+  }
+  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return written_; }
+  arrow::Status Close() override { return stream_->Close(); }
+  [[nodiscard]] bool closed() const override { return stream_->closed(); }
+
+ private:
+  std::shared_ptr<arrow::io::OutputStream> stream_;
+  std::int64_t written_ = 0;
+};
+
 }  // namespace
 
 struct TableWriter::State {
   ArrowCheck<Error> check;
   std::vector<std::string> names;
   WriteOptions options;
-  /// Empty for stdout, a device or a pipe, which are written in place.
-  fs::path staging;
   std::unique_ptr<arrow::util::Codec> codec;
   std::shared_ptr<arrow::io::OutputStream> output;
   std::unique_ptr<parquet::arrow::FileWriter> parquet;
@@ -126,6 +142,10 @@ struct TableWriter::State {
     arrow::ArrayVector arrays;
     for (const ColumnCells& column : columns) {
       arrays.push_back(check(std::visit([](const auto& cells) { return to_arrow(cells); }, column)));
+      if (arrays.back()->type_id() == arrow::Type::STRING && !arrays.back()->ValidateFull().ok()) {
+        refuse("cannot write {}: an id in its column {} is not UTF-8, which Parquet needs; write CSV instead",
+               check.path.string(), names[fields.size()]);
+      }
       fields.push_back(arrow::field(names[fields.size()], arrays.back()->type(), false));
     }
     const std::shared_ptr<arrow::Table> table = arrow::Table::Make(arrow::schema(fields), arrays);
@@ -139,18 +159,13 @@ struct TableWriter::State {
   }
 };
 
-TableWriter::TableWriter(const fs::path& path, std::vector<std::string> names, const WriteOptions& options)
-    : state_(
-          new State{writing(path.empty() ? "the output" : path), std::move(names), options, {}, {}, {}, {}}) {
+TableWriter::TableWriter(const File& file, std::vector<std::string> names, const WriteOptions& options)
+    : state_(new State{writing(file.path()), std::move(names), options, {}, {}, {}}) {
   State& state = *state_;
-  const ArrowCheck<InputError> check{"write", state.check.path};
-  if (fs::is_directory(path)) check(arrow::Status::IOError("it is a folder"));
-  if (!path.empty() && (!fs::exists(path) || fs::is_regular_file(path))) {
-    state.staging = path.parent_path() / fmt::format(".{}.partial-{}", path.filename().string(), getpid());
-  }
+  const ArrowCheck<Error>& check = state.check;
+  const fs::path& path = file.path();
   state.output =
-      check(path.empty() ? arrow::io::FileOutputStream::Open(dup(STDOUT_FILENO))
-                         : arrow::io::FileOutputStream::Open(state.staging.empty() ? path : state.staging));
+      std::make_shared<CountedStream>(check(arrow::io::FileOutputStream::Open(dup(file.descriptor()))));
   if (compression_of(path) != arrow::Compression::UNCOMPRESSED) {
     state.codec = check(arrow::util::Codec::Create(compression_of(path),
                                                    compression_of(path) == arrow::Compression::GZIP ? 4 : 3));
@@ -159,10 +174,7 @@ TableWriter::TableWriter(const fs::path& path, std::vector<std::string> names, c
   if (!state.is_parquet()) state.check(state.output->Write(fmt::format("{}\n", fmt::join(state.names, ","))));
 }
 
-TableWriter::~TableWriter() {
-  std::error_code ignored;
-  fs::remove(state_->staging, ignored);
-}
+TableWriter::~TableWriter() = default;
 
 void TableWriter::write(std::span<const ColumnCells> columns) {
   if (state_->is_parquet()) {
@@ -175,15 +187,14 @@ void TableWriter::write(std::span<const ColumnCells> columns) {
 void TableWriter::finish() {
   if (state_->parquet) state_->check(state_->parquet->Close());
   state_->check(state_->output->Close());
-  if (!state_->staging.empty()) fs::rename(state_->staging, state_->check.path);
 }
 
-void write_interactions(const Interactions& data, const fs::path& path) {
+void write_table(const Interactions& data, const File& file) {
   std::vector<std::string> names{"user", "item"};
   if (data.values != ValueKind::kNone)
     names.emplace_back(data.values == ValueKind::kCount ? "count" : "rating");
   if (!data.times.empty()) names.emplace_back("timestamp");
-  TableWriter writer(path, names);
+  TableWriter writer(file, names);
   Offset first = 0;
   do {
     const Offset count = std::min(kRowGroup, std::ssize(data.entries) - first);
@@ -203,6 +214,12 @@ void write_interactions(const Interactions& data, const fs::path& path) {
     first += count;
   } while (first < std::ssize(data.entries));
   writer.finish();
+}
+
+void write_interactions(const Interactions& data, const fs::path& path) {
+  OutputFile output(path);
+  write_table(data, output.file());
+  output.commit();
 }
 
 }  // namespace halfstep

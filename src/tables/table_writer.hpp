@@ -1,13 +1,13 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "halfstep/ids.hpp"
+#include "halfstep/interactions.hpp"
+#include "io/output.hpp"
 
 namespace halfstep {
 
@@ -42,12 +42,10 @@ struct WriteOptions {
 };
 
 /// Writes a table a batch at a time: Parquet if the name ends in .parquet, else CSV, compressed if the name
-/// says so; CSV on stdout if the name is empty. The file appears only on finish().
+/// says so.
 class TableWriter {
  public:
-  /// Throws InputError if the place cannot be written.
-  TableWriter(const std::filesystem::path& path, std::vector<std::string> names,
-              const WriteOptions& options = {});
+  TableWriter(const File& file, std::vector<std::string> names, const WriteOptions& options = {});
   TableWriter(const TableWriter&) = delete;
   TableWriter& operator=(const TableWriter&) = delete;
   ~TableWriter();
@@ -60,5 +58,7 @@ class TableWriter {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+void write_table(const Interactions& data, const File& file);
 
 }  // namespace halfstep

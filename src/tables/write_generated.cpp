@@ -1,11 +1,8 @@
-#include <unistd.h>
-
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "data/event_log.hpp"
 #include "halfstep/generate.hpp"
 #include "halfstep/tables.hpp"
-#include "io/paths.hpp"
 #include "tables/table_writer.hpp"
 
 namespace halfstep {
@@ -41,7 +38,8 @@ Generated write_parts(const Shape& shape, const fs::path& folder, std::uint64_t 
   RowsMet users(shape.users);
   RowsMet items(shape.items);
   parallel_blocks(shape.entries, kPartRows, [&](Offset begin, Offset end) {
-    TableWriter writer(folder / fmt::format("part-{:05}.parquet", begin / kPartRows), {"user", "item"});
+    const File file = File::create(folder / fmt::format("part-{:05}.parquet", begin / kPartRows));
+    TableWriter writer(file, {"user", "item"});
     for (Offset first = begin; first < end; first += kRowGroup) {
       const Events events = log.draw_events(first, std::min(first + kRowGroup, end));
       writer.write(std::array{cells_of(events.users), cells_of(events.items)});
@@ -49,33 +47,28 @@ Generated write_parts(const Shape& shape, const fs::path& folder, std::uint64_t 
       items.add(events.items.rows);
     }
     writer.finish();
+    file.sync();
   });
   return {users.count(), items.count(), shape.entries};
 }
 
 /// The folder appears only once it is whole, since some of its parts would read as a smaller table.
-Generated write_folder(const Shape& shape, const fs::path& folder, std::uint64_t seed) try {
-  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder)))
-    refuse("cannot write {}: it exists, and parts need a new or empty folder", folder.string());
-  const fs::path staging = beside_folder(fs::weakly_canonical(folder), fmt::format(".partial-{}", getpid()));
-  fs::create_directory(staging);
-  try {
-    const Generated made = write_parts(shape, staging, seed);
-    fs::rename(staging, fs::weakly_canonical(folder));
-    return made;
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove_all(staging, ignored);
-    throw;
-  }
-} catch (const fs::filesystem_error& error) {
-  refuse("cannot write {}: {}", folder.string(), error.code().message());
+Generated write_folder(const Shape& shape, const fs::path& folder, std::uint64_t seed) {
+  StagedFolder staged(folder);
+  const auto check_place = [&] {
+    if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder)))
+      refuse("cannot write {}: it exists, and parts need a new or empty folder", folder.string());
+  };
+  check_place();
+  const Generated made = write_parts(shape, staged.path(), seed);
+  staged.commit(check_place);
+  return made;
 }
 
 }  // namespace
 
 Generated write_generated(const Shape& shape, const fs::path& path, std::uint64_t seed) {
-  if (shape.kind != ShapeKind::kRatings && !path.empty() && !path.has_extension())
+  if (shape.kind != ShapeKind::kRatings && !path.empty() && !path.has_extension() && !fs::is_other(path))
     return write_folder(shape, path, seed);
   const Interactions data = generate(shape, seed);
   write_interactions(data, path);

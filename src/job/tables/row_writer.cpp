@@ -21,7 +21,8 @@ RowWriter::RowWriter(const RowOutput& output, std::vector<std::string> columns,
   if (output.returned && !output.path.empty())
     refuse("rows that are returned cannot also be written to a file");
   check_apart(output.path, inputs);
-  if (!output.returned) writer_.emplace(output.path, table_.columns, WriteOptions{output.spreadsheet});
+  if (!output.returned)
+    writer_.emplace(output_.emplace(output.path).file(), table_.columns, WriteOptions{output.spreadsheet});
 }
 
 void RowWriter::write(std::span<const ColumnCells> columns) {
@@ -37,6 +38,7 @@ void RowWriter::write(std::span<const ColumnCells> columns) {
 
 RowTable RowWriter::finish() {
   if (writer_) writer_->finish();
+  if (output_) output_->commit();
   return std::move(table_);
 }
 

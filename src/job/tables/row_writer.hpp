@@ -16,6 +16,7 @@ class RowWriter {
   RowTable finish();
 
  private:
+  std::optional<OutputFile> output_;
   std::optional<TableWriter> writer_;
   RowTable table_;
 };
