@@ -2,15 +2,26 @@
 
 #include "comm/collectives.hpp"
 #include "halfstep/stage_jobs.hpp"
+#include "io/claim.hpp"
+#include "job/origins.hpp"
+#include "model/provenance.hpp"
 
 namespace halfstep {
 
 Alignment run_job(Context& context, const AlignJob& job, const JobObserver& observer) {
   Alignment result;
   on_first_rank(context.communicator(), [&] {
+    const Claim claim(job.output.path);
     check_model_destination(job.output.path, job.output.if_exists);
     Model model = load_model(job.model);
-    result = align(context, model, load_model(job.older));
+    const Model older = load_model(job.older);
+    Provenance provenance = begin_provenance(context);
+    add_model(provenance, "model", job.model, &model);
+    add_model(provenance, "align-to", job.older, &older);
+    AlignJob again = job;
+    provenance.job = job_file_text("align", table_of(again));
+    result = align(context, model, older);
+    model.provenance = std::move(provenance);
     save_model(model, job.output.path, job.output.if_exists);
     observer.on_note(fmt::format("saved {}: {}", job.output.path, result.summary()));
   });

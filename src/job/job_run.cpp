@@ -5,70 +5,122 @@
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
 #include "device/backend.hpp"
+#include "io/output.hpp"
 #include "io/paths.hpp"
+#include "job/gatekeeper.hpp"
+#include "job/job_log.hpp"
+#include "job/origins.hpp"
 #include "job/sources.hpp"
 #include "job/voice.hpp"
-#include "model/checkpoints.hpp"
 #include "model/manifest.hpp"
+#include "model/provenance.hpp"
 
 namespace halfstep {
 
-JobRun::JobRun(Context& context, Destination destination, double seconds_before, const JobObserver& observer)
+namespace {
+
+void check_job(TrainingJob& job) {
+  validate(job.options);
+  check_ranges_of(job.gate);
+  if (!job.validation.empty()) check_ranges(table_of(job));
+  if (!job.gate.must_beat.empty() && job.validation.empty()) refuse("--must-beat needs --validation");
+  if (job.gate.must_beat.empty() && job.gate.margin != 0) refuse("--margin needs --must-beat");
+  check_outside(job.destination.folder, job.data.paths);
+}
+
+void check_log(const TrainingJob& job) {
+  if (job.log.empty()) return;
+  if (lies_within(job.log, job.destination.folder)) refuse("--log must lie outside the model's folder");
+  for (const Source* source : {&job.data, &job.validation}) {
+    check_outside(job.log, source->paths);
+    check_apart(job.log, source->paths);
+  }
+}
+
+}  // namespace
+
+TrainingResult JobRun::of(Context& context, TrainingJob& job, const JobObserver& observer,
+                          const std::function<void(JobRun&)>& steps) {
+  collectively(context.communicator(), [&] { check_log(job); });
+  return logged(context, job.log, observer, [&](const JobObserver& logging) {
+    collectively(context.communicator(), [&] { check_job(job); });
+    JobRun run(context, job, logging);
+    steps(run);
+    std::move(run.stages_).run(logging, run.result);
+    return std::move(run.result);
+  });
+}
+
+JobRun::JobRun(Context& context, TrainingJob& job, const JobObserver& observer)
     : voice(voice_of(context, observer)),
       result{.ranks = context.ranks(), .device = context.device()},
+      provenance(begin_provenance(context)),
       context_(context),
-      observer_(observer),
-      destination_(std::move(destination)),
-      seconds_before_(seconds_before) {}
+      job_(job),
+      checkpoints_(context.communicator(), job.destination),
+      stages_(context, std::move(job.stages), job.data, job.destination) {
+  report_.data = job.data.rows ? "in memory" : fmt::to_string(fmt::join(job.data.paths, ", "));
+  report_.k = job.k;
+}
 
-Interactions JobRun::read(Source& data, const TrainOptions& options, std::vector<Stage> stages) {
-  Communicator& ranks = context_.communicator();
-  stages_.emplace(context_, std::move(stages), data, destination_);
-  collectively(ranks, [&] {
-    validate(options);
-    check_outside(destination_.folder, data.paths);
-  });
-  // Making them checks that they and the model can be written.
-  const Checkpoints trial(ranks, destination_);
-  report_.data = data.rows ? "in memory" : fmt::to_string(fmt::join(data.paths, ", "));
+Interactions JobRun::read(std::optional<Interactions>& validation) {
   end_phase("start");
-  Interactions share = take_share(context_, data, voice);
-  stages_->keep(share);
+  stages_.check_events(voice);
+  Interactions share = take_share(context_, job_.data, voice);
+  stages_.keep(share);
+  if (!job_.validation.empty()) validation = take_share(context_, job_.validation, voice);
+  add_files(provenance, "data", job_.data);
+  add_files(provenance, "validation", job_.validation);
+  end_phase("read");
   return share;
 }
 
-void JobRun::fit(Interactions data, const TrainOptions& options, JobGuidance guidance) {
+void JobRun::fit(Interactions data, JobGuidance guidance) {
   Communicator& ranks = context_.communicator();
-  report_.k = guidance.k;
-  // A model that is trained further keeps the job file that tuning gave it.
-  const std::filesystem::path job_file = destination_.folder / kJobName;
-  std::string job_text;
-  on_first_rank(ranks, [&] {
-    if (destination_.resume && std::filesystem::exists(job_file)) job_text = File::open(job_file).read_text();
-  });
-  result.model = train_part_into(
-      context_, std::move(data), options, destination_, train_observer(options.iterations),
-      std::move(guidance), [this](Offset done, Offset total) { voice.on_progress({"saving", done, total}); });
+  JobHooks hooks{
+      .on_saving = [this](Offset done, Offset total) { voice.on_progress({"saving", done, total}); },
+      .provenance = [this](const TrainOptions& resolved) { return provenance_for(resolved); }};
+  std::optional<Gatekeeper> gate;
+  if (!job_.gate.must_beat.empty()) {
+    gate.emplace(context_, job_.gate, guidance.validation.value(), job_.k, job_.destination, voice);
+    end_phase("rivals");
+    hooks.approve = [&](ModelPart& part) {
+      result.verdicts = gate->judge(part, voice);
+      end_phase("gate");
+    };
+  }
+  result.model = train_part_into(context_, std::move(data), job_.options, checkpoints_,
+                                 train_observer(job_.options.iterations), std::move(guidance), hooks);
   result.users = sum_values(ranks, std::exchange(result.model.users.ids, {}).size());
   result.model.seen_offsets = Array<Offset>();
   voice.on_unsaved_work(false);
-  on_first_rank(ranks, [&] {
-    if (!job_text.empty() && !std::filesystem::exists(job_file)) replace_file(job_file, job_text);
-  });
   result.peak_device_bytes = context_.backend().peak_bytes();
-  // A resumed job that was already finished has saved nothing, and changes nothing.
-  if (result.phases.back().first == "save") write_report();
+  write_report();
 }
 
-TrainingResult JobRun::run_stages() && {
-  std::move(stages_.value()).run(observer_, result);
-  return std::move(result);
+Provenance JobRun::provenance_for(const TrainOptions& resolved) {
+  TrainingJob again{.data{.paths = job_.data.paths, .reading = job_.data.reading},
+                    .options = resolved,
+                    .validation{.paths = job_.validation.paths},
+                    .k = job_.k,
+                    .patience = job_.patience,
+                    .warm_start{job_.warm_start.folder},
+                    .align_to{job_.align_to.folder}};
+  again.options.precision = job_.options.precision;  // what it resolves to depends on the device
+  OptionTable options = table_of(again);
+  std::erase_if(options, [&](const Option& option) {
+    return option.group == OptionGroup::kCheckpoints || option.name == "margin" ||
+           (option.group == OptionGroup::kValidation && again.validation.empty());
+  });
+  provenance.job = job_file_text("train", options);
+  return provenance;
 }
 
 void JobRun::end_phase(const std::string& phase) {
-  const double seconds = phase_watch_.lap() + std::exchange(seconds_before_, 0);
+  const double seconds = phase_watch_.lap() + std::exchange(job_.seconds_before, 0);
   result.phases.emplace_back(phase, seconds);
   result.seconds += seconds;
+  voice.on_phase(phase, seconds);
   voice.on_step();
 }
 
@@ -102,11 +154,16 @@ TrainObserver JobRun::train_observer(int iterations) {
 }
 
 void JobRun::write_report() {
-  const std::filesystem::path path = destination_.folder / kReportName;
-  report_.title = destination_.folder;
+  const std::filesystem::path path = job_.destination.folder / kReportName;
+  report_.title = job_.destination.folder;
   report_.device =
       fmt::format("{}; {} rank{}", context_.description(), result.ranks, result.ranks == 1 ? "" : "s");
-  on_first_rank(context_.communicator(), [&] { replace_file(path, report_.html(result)); });
+  // A resumed job that was already finished has saved nothing, and keeps the report that it has.
+  const bool saved = result.phases.back().first == "save";
+  on_first_rank(context_.communicator(), [&] {
+    if (saved || !std::filesystem::exists(path)) replace_file(path, report_.html(result));
+  });
+  if (!saved) return;
   std::vector<std::string> times;
   times.reserve(result.phases.size());
   for (const auto& [phase, seconds] : result.phases) times.push_back(phase + ' ' + duration_text(seconds));

@@ -1,23 +1,25 @@
 #pragma once
 
 #include "base/stopwatch.hpp"
+#include "halfstep/option_tables.hpp"
 #include "job/report.hpp"
 #include "job/stages.hpp"
-#include "job/training.hpp"
+#include "job/train_part.hpp"
 
 namespace halfstep {
 
 /// The steps that training and tuning share. Every rank makes every call, in this order.
 class JobRun {
  public:
-  /// The observer must outlive it.
-  JobRun(Context& context, Destination destination, double seconds_before, const JobObserver& observer);
+  /// Runs steps(run) and then the stages, with the job's log. First it checks all that can be checked without
+  /// the data, and claims the outputs. A TuningJob comes as the TrainingJob that it ends with.
+  static TrainingResult of(Context& context, TrainingJob& job, const JobObserver& observer,
+                           const std::function<void(JobRun&)>& steps);
 
-  /// First checks all that can be checked without the data.
-  Interactions read(Source& data, const TrainOptions& options, std::vector<Stage> stages);
-  /// Trains and saves the model, and writes its report.
-  void fit(Interactions data, const TrainOptions& options, JobGuidance guidance);
-  TrainingResult run_stages() &&;
+  /// Also reads the validation data, into `validation`.
+  Interactions read(std::optional<Interactions>& validation);
+  /// Trains and saves the model with the job's options as they are now, and writes its report.
+  void fit(Interactions data, JobGuidance guidance);
 
   // These two may come at any time.
   void end_phase(const std::string& phase);
@@ -26,17 +28,20 @@ class JobRun {
 
   const JobObserver voice;
   TrainingResult result;
+  Provenance provenance;
 
  private:
+  JobRun(Context& context, TrainingJob& job, const JobObserver& observer);
+
   TrainObserver train_observer(int iterations);
+  Provenance provenance_for(const TrainOptions& resolved);
   void write_report();
 
   Context& context_;
-  const JobObserver& observer_;
-  Destination destination_;
-  double seconds_before_;
+  TrainingJob& job_;
   Stopwatch phase_watch_;
-  std::optional<Stages> stages_;
+  Checkpoints checkpoints_;
+  Stages stages_;
   Report report_;
 };
 

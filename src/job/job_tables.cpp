@@ -22,6 +22,15 @@ Option training_argument(Source& data) {
   return argument("data", data.paths, "Files or folders of user, item and perhaps value");
 }
 
+Option validation_option(Source& rows, const char* help) {
+  return {"validation", rows.paths, help, kValidation};
+}
+
+Option log_option(std::string& path) {
+  return {"log", path, "A file to which each note, warning, phase, iteration and outcome adds a line of JSON",
+          kOutput};
+}
+
 // The formatter would give each part of a long line a line of its own.
 // clang-format off
 OptionTable table_of(OutputFolder& output, const char* help) {
@@ -57,11 +66,18 @@ OptionTable table_of(Listing& listing, const char* subject) {
 
 }  // namespace
 
+OptionTable table_of(Gate& gate) {
+  return {
+      {"must-beat", gate.must_beat,
+       "baseline, or a model folder; repeat it for more. A new model that is worse is not saved", kValidation},
+      {"margin", gate.margin, "The share by which the new model may be worse", kValidation, {{0, 1}}},
+  };
+}
+
 OptionTable table_of(TrainingJob& job) {
   const OptionTable own{
       training_argument(job.data),
-      {"validation", job.validation.paths, "Held-out interactions to score after each iteration",
-       kValidation},
+      validation_option(job.validation, "Held-out interactions to score after each iteration"),
       {"patience", job.patience,
        "Stop after N iterations that score no better, and keep the best; 0 keeps the last", kValidation,
        {{.least = 0}}},
@@ -70,15 +86,20 @@ OptionTable table_of(TrainingJob& job) {
        kOtherModels},
       {"align-to", job.align_to.folder, "Rotate the result onto this model, as `align` does", kOtherModels},
   };
-  return joined({own, table_of(job.destination), table_of(job.options), table_of(job.data.reading)});
+  return joined({own, table_of(job.gate), table_of(job.destination), table_of(job.options),
+                 table_of(job.data.reading), {log_option(job.log)}});
 }
 
 OptionTable table_of(TuningJob& job) {
   // A checkpoint would not save the search.
   OptionTable destination = table_of(job.destination);
   std::erase_if(destination, [](const Option& option) { return option.group == kCheckpoints; });
-  return joined({{training_argument(job.data)}, destination, table_of(job.options), table_of(job.search),
-                 table_of(job.data.reading)});
+  const OptionTable own{
+      training_argument(job.data),
+      validation_option(job.validation, "Held-out interactions to score the trials on, in place of a random part"),
+  };
+  return joined({own, table_of(job.gate), destination, table_of(job.options), table_of(job.search),
+                 table_of(job.data.reading), {log_option(job.log)}});
 }
 
 OptionTable table_of(NmfJob& job) {

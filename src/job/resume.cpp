@@ -5,6 +5,7 @@
 #include "halfstep/option_tables.hpp"
 #include "job/training.hpp"
 #include "model/manifest.hpp"
+#include "model/model_place.hpp"
 #include "model/model_share.hpp"
 
 namespace halfstep {
@@ -48,40 +49,58 @@ std::string difference(const Model& saved, const Model& job) {
   return changes(saved.options, job.options, OnResume::kFollowsData);
 }
 
+ResumePoint look_at_destination(Communicator& ranks, const Model& job, const Destination& destination,
+                                const TrainObserver& observer) {
+  const std::string folder = destination.folder;
+  ResumePoint point;
+  bool described = false;
+  on_first_rank(ranks, [&] {
+    described = std::filesystem::exists(destination.folder / kManifestName);
+    point.owns_destination = is_half_removed(folder);
+  });
+  point.owns_destination = any_rank(ranks, point.owns_destination);
+  if (!any_rank(ranks, described)) return point;
+
+  const bool may_replace = destination.if_exists == IfExists::kReplace;
+  std::string obstacle;
+  try {
+    point.model = load_share(ranks, folder, SeenItems::kVerify);
+    obstacle = difference(*point.model, job);
+  } catch (const InputError& error) {
+    obstacle = error.what();
+    if (may_replace) observer.on_warning(fmt::format("not resuming from {}: {}", folder, obstacle));
+  }
+  if (obstacle.empty()) return {std::move(point.model), true};
+  if (may_replace) return {};
+  throw Agreed<InputError>(fmt::format("cannot resume from {}: {}", folder, obstacle));
+}
+
 }  // namespace
 
-ResumePoint find_resume_point(Communicator& ranks, const Model& job, int patience,
-                              const Destination& destination, Checkpoints& checkpoints,
+ResumePoint find_resume_point(Communicator& ranks, const Model& job, int patience, Checkpoints& checkpoints,
                               const TrainObserver& observer) {
-  ResumePoint point;
-  const auto refuse_together = [&](const std::string& from, const std::string& reason) {
-    collectively(ranks, [&] { refuse("cannot resume from {}: {}", from, reason); });
-  };
-  if (any_rank(ranks, ranks.rank() == 0 && std::filesystem::exists(destination.folder / kManifestName))) {
-    std::string obstacle;
-    try {
-      point.model = load_share(ranks, destination.folder, SeenItems::kVerify);
-      obstacle = difference(*point.model, job);
-    } catch (const InputError& error) {
-      obstacle = error.what();
-    }
-    point.owns_destination = obstacle.empty();
-    if (!point.owns_destination) point.model.reset();
-    if (!point.owns_destination && destination.if_exists == IfExists::kRefuse)
-      refuse_together(destination.folder, obstacle);
-    point.finished = point.model && is_finished(*point.model, job.options.iterations, patience);
-    if (point.finished) return point;
+  const Destination& destination = checkpoints.destination();
+  const bool may_replace = destination.if_exists == IfExists::kReplace;
+  if (!destination.resume) {
+    if (may_replace) checkpoints.clear();
+    return {};
   }
+  ResumePoint point = look_at_destination(ranks, job, destination, observer);
+  point.finished = point.model && is_finished(*point.model, job.options.iterations, patience);
+  if (point.finished) return point;
 
-  if (std::optional<Model> saved = checkpoints.load_newest(observer.on_warning)) {
-    if (const std::string obstacle = difference(*saved, job); !obstacle.empty())
-      refuse_together("the checkpoint", obstacle);
-    if (std::ssize(saved->history) > job.options.iterations) {
-      refuse_together("the checkpoint",
-                      fmt::format("it has {} iterations, more than --iterations", saved->history.size()));
-    }
+  std::optional<Model> saved = checkpoints.load_newest(observer.on_warning);
+  if (!saved) return point;
+  std::string obstacle = difference(*saved, job);
+  if (obstacle.empty() && std::ssize(saved->history) > job.options.iterations)
+    obstacle = fmt::format("it has {} iterations, more than --iterations", saved->history.size());
+  if (obstacle.empty()) {
     if (!point.model || saved->history.size() > point.model->history.size()) point.model = std::move(saved);
+    return point;
   }
+  if (!may_replace) throw Agreed<InputError>("cannot resume from the checkpoint: " + obstacle);
+  observer.on_note("removing the checkpoints of an earlier job: " + obstacle);
+  checkpoints.clear();
   return point;
 }
 

@@ -10,15 +10,16 @@ namespace halfstep {
 struct ResumePoint {
   /// This rank's share, without seen items. None if the job starts afresh.
   std::optional<Model> model;
-  /// Whether the destination holds this job's model, and whether that has all its iterations.
+  /// Whether the destination holds this job's model, or what is left of a half-removed one, and whether that
+  /// has all its iterations.
   bool owns_destination = false;
   bool finished = false;
 };
 
 /// `job` has the job's resolved options and its data's summary. Every rank calls it.
-/// Throws InputError, naming what changed, if what it finds is of other data or another objective.
-ResumePoint find_resume_point(Communicator& ranks, const Model& job, int patience,
-                              const Destination& destination, Checkpoints& checkpoints,
+/// What is of other data or another objective is an InputError that names the change, unless the job may
+/// overwrite. Then, and in a job that does not resume, the checkpoints are an older job's, and are removed.
+ResumePoint find_resume_point(Communicator& ranks, const Model& job, int patience, Checkpoints& checkpoints,
                               const TrainObserver& observer);
 
 }  // namespace halfstep

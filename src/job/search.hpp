@@ -5,8 +5,9 @@
 namespace halfstep {
 
 /// tune(), which also calls between_iterations() within each trial. To stop it, throw.
-Tuning search(Context& context, const Interactions& data, const TrainOptions& start,
-              const TuneOptions& options, const std::function<void(const Trial&)>& on_trial,
+Tuning search(Context& context, const Interactions& data, const std::optional<Interactions>& validation,
+              const TrainOptions& start, const TuneOptions& options,
+              const std::function<void(const Trial&)>& on_trial,
               const std::function<void()>& between_iterations);
 
 }  // namespace halfstep

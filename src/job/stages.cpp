@@ -3,9 +3,15 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "base/stopwatch.hpp"
 #include "comm/collectives.hpp"
+#include "halfstep/matrix_files.hpp"
+#include "io/output.hpp"
 #include "io/paths.hpp"
+#include "job/sources.hpp"
+#include "job/voice.hpp"
 #include "model/manifest.hpp"
+#include "model/provenance.hpp"
 #include "model/results.hpp"
 
 namespace halfstep {
@@ -20,15 +26,42 @@ OutputFolder& output_of(Stage& stage) {
   return std::visit([](auto& job) -> OutputFolder& { return job.output; }, stage);
 }
 
+/// Hidden names do not count: a killed job may have left some.
+bool holds_anything(const fs::path& place) {
+  if (!fs::is_directory(place)) return fs::exists(place);
+  return std::ranges::any_of(fs::directory_iterator(place), [](const fs::directory_entry& entry) {
+    return !entry.path().filename().string().starts_with('.');
+  });
+}
+
 /// Checks a stage's options, and gives it the inputs that are files.
 struct Prepare {
+  const Communicator& ranks;
   const fs::path& model;
   const Source& data;
+  /// The model's folder, and the outputs of the stages before.
+  const std::vector<fs::path>& written;
 
-  void operator()(NmfJob& job) const { validate(job.options); }
+  static void check_matrix(const std::string& path) {
+    if (path.empty() || inspect_matrix(path)) return;
+    static_cast<void>(File::open(path));
+    refuse("{} is neither a .npy file nor Matrix Market", path);
+  }
+
+  void operator()(NmfJob& job) const {
+    validate(job.options);
+    check_matrix(job.start_w);
+    check_matrix(job.start_h);
+  }
 
   void operator()(PolarJob& job) const {
+    check_ranges_of(job.options);
     if (job.matrices.empty()) job.matrices = {model / "user_factors.npy", model / "item_factors.npy"};
+    // As they are dealt out. Those in a folder that the job has yet to write cannot be checked.
+    for (std::size_t i = ranks.rank(); i < job.matrices.size(); i += ranks.size()) {
+      const auto has_it = [&](const fs::path& folder) { return lies_within(job.matrices[i], folder); };
+      if (std::ranges::none_of(written, has_it)) check_matrix(job.matrices[i]);
+    }
   }
 
   void operator()(SequenceJob& job) const {
@@ -60,13 +93,16 @@ Stages::Stages(Context& context, std::vector<Stage> stages, const Source& data,
     : context_(context), stages_(std::move(stages)), model_(destination.folder) {
   Communicator& ranks = context.communicator();
   // A job that resumes from its saved model may replace what its stages left. A fresh one may not.
-  const bool resumes = any_rank(ranks, destination.resume && fs::exists(model_ / kManifestName));
+  bool resumes = false;
+  on_first_rank(ranks, [&] { resumes = destination.resume && fs::exists(model_) && !fs::is_empty(model_); });
+  resumes = any_rank(ranks, resumes);
   std::set<std::size_t> kinds;
+  std::vector<fs::path> written{model_};
   for (Stage& stage : stages_) {
     collectively(ranks, [&] {
       if (!kinds.insert(stage.index()).second) refuse("the {} stage is given twice", name_of(stage));
       try {
-        std::visit(Prepare{model_, data}, stage);
+        std::visit(Prepare{ranks, model_, data, written}, stage);
       } catch (const InputError& error) {
         refuse("in the {} stage: {}", name_of(stage), error.what());
       }
@@ -74,19 +110,37 @@ Stages::Stages(Context& context, std::vector<Stage> stages, const Source& data,
     OutputFolder& output = output_of(stage);
     if (output.path.empty()) output.path = beside_folder(model_, fmt::format(".{}", name_of(stage)));
     if (resumes || destination.if_exists == IfExists::kReplace) output.if_exists = IfExists::kReplace;
-    on_first_rank(ranks, [&] { check_place(stage, data); });
+    on_first_rank(ranks, [&] { claim_place(stage, data); });
+    written.emplace_back(output.path);
   }
 }
 
-void Stages::check_place(Stage& stage, const Source& data) const {
+void Stages::claim_place(Stage& stage, const Source& data) {
   const auto& [place, if_exists] = output_of(stage);
   check_outside(place, data.paths);
   if (lies_within(place, model_))
     refuse("the output of the {} stage must lie outside the model's folder", name_of(stage));
-  if (if_exists == IfExists::kRefuse && fs::exists(place) && !fs::is_empty(place))
+  claims_.emplace_back(place);
+  if (if_exists == IfExists::kRefuse && holds_anything(place))
     refuse("{}, the output of the {} stage, is already there; --overwrite replaces it", place,
            name_of(stage));
-  check_results_destination(fs::path(place) / ".trial", IfExists::kRefuse);
+  if (std::holds_alternative<SequenceJob>(stage)) return check_model_destination(place, if_exists);
+  check_results_destination(fs::path(place) / "trial", IfExists::kReplace);
+}
+
+void Stages::check_events(const JobObserver& voice) const {
+  for (const Stage& stage : stages_) {
+    const auto* job = std::get_if<SequenceJob>(&stage);
+    if (job == nullptr || job->data.rows || job->options.file_order) continue;
+    on_first_rank(context_.communicator(), [&] {
+      Source source = job->data;
+      source.reading.times = true;
+      const Interactions events =
+          take_whole(source, {.on_step = voice.on_step, .should_stop = voice.should_stop});
+      if (events.times.size() != events.entries.size())
+        refuse("in the sequence stage: it needs the time of each event; pass --time-column or --file-order");
+    });
+  }
 }
 
 void Stages::keep(const Interactions& share) {
@@ -98,26 +152,37 @@ void Stages::keep(const Interactions& share) {
 void Stages::run(const JobObserver& observer, TrainingResult& result) && {
   for (Stage& stage : stages_) {
     const char* name = name_of(stage);
+    const Stopwatch watch;
     result.stages.emplace_back(name, run_once(std::move(stage), observer));
+    voice_of(context_, observer).on_phase(name, watch.seconds());
   }
 }
 
 std::vector<StageResult> Stages::run_once(Stage stage, const JobObserver& observer) const {
   Communicator& ranks = context_.communicator();
-  // The stamp is a copy of the model's manifest, and is written last.
+  // The stamp has the model's manifest and the stage's options. It is there only while all its results are
+  // whole.
   const fs::path stamp = fs::path(output_of(stage).path) / kStampName;
-  std::string manifest;
+  std::string text;
   bool done = false;
   on_first_rank(ranks, [&] {
-    manifest = File::open(model_ / kManifestName).read_text();
-    done = fs::exists(stamp) && File::open(stamp).read_text() == manifest;
+    text = File::open(model_ / kManifestName).read_text() +
+           job_file_text(name_of(stage), std::visit([](auto& job) { return table_of(job); }, stage));
+    done = fs::exists(stamp) && File::open(stamp).read_text() == text;
   });
   if (any_rank(ranks, done)) return {};
-  if (any_rank(ranks, observer.should_stop()))
-    throw Agreed<Stopped>(fmt::format("stopped before the {} stage; --resume continues", name_of(stage)));
+
+  const std::string stopped = fmt::format("stopped in the {} stage; --resume continues", name_of(stage));
+  if (any_rank(ranks, observer.should_stop())) throw Agreed<Stopped>(stopped);
+  JobObserver stoppable = observer;
+  stoppable.on_step = [&] {
+    observer.on_step();
+    if (observer.should_stop()) throw Stopped(stopped);
+  };
+  on_first_rank(ranks, [&] { fs::remove(stamp); });
   std::vector<StageResult> results =
-      std::visit([&](auto& job) { return run_job(context_, std::move(job), observer); }, stage);
-  on_first_rank(ranks, [&] { replace_file(stamp, manifest); });
+      std::visit([&](auto& job) { return run_job(context_, std::move(job), stoppable); }, stage);
+  on_first_rank(ranks, [&] { replace_file(stamp, text); });
   return results;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
+#include "io/claim.hpp"
 #include "io/paths.hpp"
 #include "job/voice.hpp"
 #include "model/results.hpp"
@@ -63,7 +64,10 @@ std::vector<StageResult> deal(Context& context, const std::vector<Task>& tasks, 
   const JobObserver voice = own_voice_of(context, observer);
   std::vector<std::optional<StageFigures>> done(tasks.size());
   collectively(ranks, [&] {
-    for (std::size_t i = ranks.rank(); i < tasks.size(); i += ranks.size()) done[i] = work(tasks[i], voice);
+    for (std::size_t i = ranks.rank(); i < tasks.size(); i += ranks.size()) {
+      const Claim claim(tasks[i].output);
+      done[i] = work(tasks[i], voice);
+    }
   });
 
   static_assert(std::is_trivially_copyable_v<std::optional<StageFigures>>, "they travel as bytes");

@@ -2,8 +2,9 @@
 
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
+#include "job/origins.hpp"
 #include "job/resume.hpp"
-#include "job/training.hpp"
+#include "job/train_part.hpp"
 
 namespace halfstep {
 namespace {
@@ -23,13 +24,31 @@ TrainObserver hearing_of_all_users(Communicator& ranks, const TrainObserver& obs
           .on_placement = std::cref(observer.on_placement)};
 }
 
+Provenance provenance_of(const Context& context, const Guidance& guidance) {
+  Provenance provenance = begin_provenance(context);
+  add_model(provenance, "warm-start", "", guidance.warm_start);
+  add_model(provenance, "align-to", "", guidance.align_to);
+  return provenance;
+}
+
+/// Whether the model was rotated onto the one that the job names, if it names one.
+bool is_aligned_as(const Model& saved, const Provenance& job) {
+  return std::ranges::all_of(job.models, [&](const Provenance::Older& asked) {
+    return asked.role != "align-to" || std::ranges::any_of(saved.provenance.models, [&](const auto& done) {
+             return done.role == asked.role && done.path == asked.path;
+           });
+  });
+}
+
 }  // namespace
 
 Model train(Context& context, Interactions data, const TrainOptions& options, const TrainObserver& observer,
             Guidance guidance) {
   const ThreadScope threads(context.threads());
   const TrainObserver hearing = hearing_of_all_users(context.communicator(), observer);
+  Provenance provenance = provenance_of(context, guidance);
   Training training(context, std::move(data), options, hearing, JobGuidance(std::move(guidance)));
+  training.part.provenance = std::move(provenance);
   training.finish([] {});
   return assemble(context.communicator(), std::move(training.part));
 }
@@ -38,27 +57,31 @@ Model train_into(Context& context, Interactions data, const TrainOptions& option
                  const Destination& destination, const TrainObserver& observer, Guidance guidance) {
   const ThreadScope threads(context.threads());
   Communicator& ranks = context.communicator();
-  return assemble(ranks,
-                  train_part_into(context, std::move(data), options, destination,
-                                  hearing_of_all_users(ranks, observer), JobGuidance(std::move(guidance))));
+  Checkpoints checkpoints(ranks, destination);
+  const JobHooks hooks{
+      .provenance = [known = provenance_of(context, guidance)](const TrainOptions&) { return known; }};
+  return assemble(
+      ranks, train_part_into(context, std::move(data), options, checkpoints,
+                             hearing_of_all_users(ranks, observer), JobGuidance(std::move(guidance)), hooks));
 }
 
 ModelPart train_part_into(Context& context, Interactions data, const TrainOptions& options,
-                          const Destination& destination, const TrainObserver& observer, JobGuidance guidance,
-                          const OnProgress& on_saving) {
+                          Checkpoints& checkpoints, const TrainObserver& observer, JobGuidance guidance,
+                          const JobHooks& hooks) {
   const ThreadScope threads(context.threads());
   Communicator& ranks = context.communicator();
-  Checkpoints checkpoints(ranks, destination);
+  const Destination& destination = checkpoints.destination();
   const int patience = guidance.patience;
   Training training(context, std::move(data), options, observer, std::move(guidance));
+  Provenance& provenance = training.part.provenance = hooks.provenance(training.part.options);
 
-  ResumePoint point = destination.resume ? find_resume_point(ranks, training.part, patience, destination,
-                                                             checkpoints, observer)
-                                         : ResumePoint();
-  if (point.finished) {
+  ResumePoint point = find_resume_point(ranks, training.part, patience, checkpoints, observer);
+  if (point.finished && is_aligned_as(point.model.value(), provenance)) {
     observer.on_note(fmt::format("{} is already finished", destination.folder.string()));
     return without_arrays({std::move(point.model.value())});
   }
+  if (point.model && point.owns_destination)
+    add_model(provenance, "resume", destination.folder, &*point.model);
   if (point.model) training.continue_from(std::move(*point.model));
 
   training.finish([&] {
@@ -66,14 +89,16 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
     const bool stop = any_rank(ranks, observer.should_stop());
     if (!stop && (destination.checkpoint_every == 0 || done % destination.checkpoint_every != 0)) return;
     training.collect();
-    const std::string folder = checkpoints.save(training.part, on_saving);
+    const std::string folder = checkpoints.save(training.part, hooks.on_saving);
     if (stop)
       throw Agreed<Stopped>(
           fmt::format("stopped after iteration {}, saved as {}; --resume continues", done, folder));
   });
+  hooks.approve(training.part);
   save_parts(ranks, training.part, destination.folder,
              {.if_exists = point.owns_destination ? IfExists::kReplace : destination.if_exists,
-              .on_progress = on_saving});
+              .keep_previous = destination.keep_previous,
+              .on_progress = hooks.on_saving});
   training.end_phase("save");
   return without_arrays(std::move(training.part));
 }

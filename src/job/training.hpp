@@ -47,12 +47,6 @@ class Training {
   ModelPart& part;
 };
 
-/// train_into(), which gathers nothing: the result has the ids and seen offsets of this rank's run of users,
-/// and the observer hears their row lengths alone. `on_saving` hears of the model and of each checkpoint.
-ModelPart train_part_into(Context& context, Interactions data, const TrainOptions& options,
-                          const Destination& destination, const TrainObserver& observer, JobGuidance guidance,
-                          const OnProgress& on_saving = {});
-
 /// Whether the model has all of `iterations`, or has gone `patience` of them without improving.
 bool is_finished(const Model& model, int iterations, int patience);
 

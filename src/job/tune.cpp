@@ -103,11 +103,12 @@ class Search {
 
 Tuning tune(Context& context, const Interactions& data, const TrainOptions& start, const TuneOptions& options,
             const std::function<void(const Trial&)>& on_trial) {
-  return search(context, data, start, options, on_trial, [] {});
+  return search(context, data, std::nullopt, start, options, on_trial, [] {});
 }
 
-Tuning search(Context& context, const Interactions& data, const TrainOptions& start,
-              const TuneOptions& options, const std::function<void(const Trial&)>& on_trial,
+Tuning search(Context& context, const Interactions& data, const std::optional<Interactions>& validation,
+              const TrainOptions& start, const TuneOptions& options,
+              const std::function<void(const Trial&)>& on_trial,
               const std::function<void()>& between_iterations) {
   const ThreadScope threads(context.threads());
   Split parts;
@@ -115,7 +116,8 @@ Tuning search(Context& context, const Interactions& data, const TrainOptions& st
     check_ranges_of(options);
     // `split` draws by the same hash, so with its seed the pairs
     // that it left for training would all stay there.
-    parts = split(data, {SplitBy::kRandom, options.validation_fraction, ~start.seed});
+    parts = validation ? Split{data, *validation}
+                       : split(data, {SplitBy::kRandom, options.validation_fraction, ~start.seed});
   });
   TrainOptions first = start;
   first.factors = std::min(start.factors, options.max_factors);
