@@ -21,10 +21,11 @@ TYPES = {
     "size": "str | int",
     "text": "str | int",
     "path": "str | PathLike[str]",
-    "list": "list[str]",
+    "list": "str | PathLike[str] | Sequence[str | PathLike[str]]",
 }
 HEAD = '''"""The keywords of the models. .ci/generate.py writes this file from the library's tables of options."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from typing import Literal, TypedDict
@@ -70,13 +71,13 @@ def python_keywords(module_folder: Path) -> str:
     # The module is loaded without its package, which imports the file that is to be written.
     sys.path.insert(0, str(module_folder))
     tables = {name: [Keyword(*line) for line in lines] for name, lines in import_module("_core").tables().items()}
-    # Where a column's text may be its number, a destination's is a path.
-    destination = [line._replace(kind="path") if line.kind == "text" else line for line in tables["destination"]]
+    # Where a column's text may be its number, a job's is a path.
+    fit, tune = ([line._replace(kind="path") if line.kind == "text" else line for line in tables[name]] for name in ("fit", "tune"))
     classes = [
         model_class("AlsKeywords", tables["train"] + tables["read"] + tables["context"]),
         model_class("NmfKeywords", tables["nmf"] + tables["context"]),
-        typed_dict("FitKeywords", destination),
-        typed_dict("TuneKeywords", tables["tune"] + destination),
+        typed_dict("FitKeywords", fit),
+        typed_dict("TuneKeywords", tune),
     ]
     return "\n\n".join([HEAD, *classes])
 

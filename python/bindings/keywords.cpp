@@ -17,6 +17,13 @@ OptionValue converted(nb::handle given) {
   return nb::try_cast(given, value) ? std::move(value) : OptionValue();
 }
 
+/// A text or a path stands for a list of one.
+OptionValue names_of(nb::handle given) {
+  std::vector<std::filesystem::path> paths(1);
+  if (!nb::try_cast(given, paths[0]) && !nb::try_cast(given, paths)) return {};
+  return std::vector<std::string>(paths.begin(), paths.end());
+}
+
 void set(const Option& option, nb::handle given) {
   const OptionKind kind = option.field.kind;
   if (given.is_none() && (option.field.optional || kind == OptionKind::kText || kind == OptionKind::kList))
@@ -28,7 +35,7 @@ void set(const Option& option, nb::handle given) {
     case OptionKind::kInteger: value = converted<int>(given); break;
     case OptionKind::kUnsigned: value = converted<std::uint64_t>(given); break;
     case OptionKind::kNumber: value = converted<double>(given); break;
-    case OptionKind::kList: value = converted<std::vector<std::string>>(given); break;
+    case OptionKind::kList: value = names_of(given); break;
     case OptionKind::kText: {
       std::filesystem::path path;
       value = nb::try_cast(given, path) ? path.string() : text;
@@ -50,17 +57,21 @@ nb::object value_of(const Option& option) {
 }
 
 /// Each keyword's name, kind, choices, default and help, from which .ci/generate.py writes _keywords.py.
-template <class Options>
-nb::list describe() {
+nb::list describe(const OptionTable& defaults) {
   constexpr std::array kKindNames{"switch", "integer", "integer", "number", "size", "text", "choice", "list"};
-  Options defaults;
   nb::list lines;
-  for (const Option& option : table_of(defaults)) {
+  for (const Option& option : defaults) {
     if (!is_keyword(option)) continue;
     lines.append(nb::make_tuple(option.keyword(), kKindNames.at(static_cast<std::size_t>(option.field.kind)),
                                 option.field.words, value_of(option), option.help));
   }
   return lines;
+}
+
+template <class Options>
+nb::list describe() {
+  Options defaults;
+  return describe(table_of(defaults));
 }
 
 }  // namespace
@@ -94,10 +105,12 @@ void bind_keywords(nb::module_& module) {
     nb::dict tables;
     tables["train"] = describe<TrainOptions>();
     tables["nmf"] = describe<NmfOptions>();
-    tables["tune"] = describe<TuneOptions>();
     tables["read"] = describe<ReadOptions>();
     tables["context"] = describe<ContextOptions>();
-    tables["destination"] = describe<Destination>();
+    TrainingJob training;
+    TuningJob tuning;
+    tables["fit"] = describe(call_keywords(training));
+    tables["tune"] = describe(call_keywords(tuning, table_of(tuning.search)));
     return tables;
   });
 }

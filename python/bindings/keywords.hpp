@@ -13,6 +13,17 @@ void read_attributes(nb::handle object, const OptionTable& table);
 void read_keywords(const nb::dict& given, const OptionTable& table, const std::string& owner);
 nb::dict keywords_of(const OptionTable& table);
 
+/// What fit() or tune() takes by name, beside the model's own keywords: `wanted`, and all about the output.
+template <class Job>
+OptionTable call_keywords(Job& job, OptionTable wanted = {}) {
+  wanted = joined({wanted, table_of(job.destination), table_of(job.gate), {{"log", job.log}}});
+  OptionTable table = table_of(job);
+  std::erase_if(table, [&](const Option& option) {
+    return std::ranges::count(wanted, option.name, &Option::name) == 0;
+  });
+  return table;
+}
+
 template <class Options>
 Options options_from(nb::handle object) {
   Options options;

@@ -25,12 +25,13 @@ void warn(const std::string& text) {
 
 namespace {
 
-void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+void translate(const std::exception_ptr& thrown, void* rejected) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
     PyObject* type = dynamic_cast<const UnknownId*>(&error) != nullptr    ? PyExc_KeyError
                      : dynamic_cast<const InputError*>(&error) != nullptr ? PyExc_ValueError
+                     : dynamic_cast<const Rejected*>(&error) != nullptr   ? static_cast<PyObject*>(rejected)
                                                                           : PyExc_RuntimeError;
     PyErr_SetObject(type, to_text(error.what()).ptr());
   }
@@ -39,7 +40,11 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 void bind(nb::module_& module) {
   // Contexts are kept for as long as the interpreter runs.
   nb::set_leak_warnings(false);
-  nb::register_exception_translator(translate);
+  PyObject* rejected = PyErr_NewExceptionWithDoc(
+      "halfstep.Rejected", "The new model was worse than one of `must_beat`, and nothing was saved.",
+      PyExc_RuntimeError, nullptr);
+  module.attr("Rejected") = nb::handle(rejected);
+  nb::register_exception_translator(translate, rejected);
   module.attr("version") = HALFSTEP_VERSION;
   nb::class_<SharedContext>(module, "Context").def("__init__", [](SharedContext* place, nb::handle flags) {
     new (place) SharedContext(options_from<ContextOptions>(flags));

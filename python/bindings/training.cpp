@@ -87,7 +87,7 @@ std::string run(SharedContext& shared, Job job, nb::handle callback) {
 std::string run_training(SharedContext& shared, Interactions& data, nb::handle flags, Guidance& guidance,
                          const nb::dict& stages, const nb::dict& keywords, nb::handle callback) {
   auto job = job_of<TrainingJob>(data, flags, stages);
-  read_keywords(keywords, table_of(job.destination), "fit()");
+  read_keywords(keywords, call_keywords(job), "fit()");
   job.validation.rows = std::move(guidance.validation);
   job.k = guidance.k;
   job.patience = guidance.patience;
@@ -96,15 +96,11 @@ std::string run_training(SharedContext& shared, Interactions& data, nb::handle f
   return run(shared, std::move(job), callback);
 }
 
-std::string run_tuning(SharedContext& shared, Interactions& data, nb::handle flags, const nb::dict& stages,
-                       const nb::dict& keywords, nb::handle callback) {
+std::string run_tuning(SharedContext& shared, Interactions& data, nb::handle flags, Guidance& guidance,
+                       const nb::dict& stages, const nb::dict& keywords, nb::handle callback) {
   auto job = job_of<TuningJob>(data, flags, stages);
-  OptionTable own = joined({table_of(job.destination), table_of(job.search)});
-  const OptionTable of_command = table_of(job);
-  std::erase_if(own, [&](const Option& option) {
-    return std::ranges::count(of_command, option.name, &Option::name) == 0;
-  });
-  read_keywords(keywords, own, "tune()");
+  read_keywords(keywords, call_keywords(job, table_of(job.search)), "tune()");
+  job.validation.rows = std::move(guidance.validation);
   return run(shared, std::move(job), callback);
 }
 

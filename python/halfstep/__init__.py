@@ -1,8 +1,9 @@
 """Matrix-factorization recommenders on a GPU or on CPUs."""
 
 from ._als import ALS
+from ._core import Rejected
 from ._core import version as __version__
 from ._nmf import NMF
 from ._polar import polar
 
-__all__ = ["ALS", "NMF", "__version__", "polar"]
+__all__ = ["ALS", "NMF", "Rejected", "__version__", "polar"]

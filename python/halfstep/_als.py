@@ -94,7 +94,7 @@ class ALS(AlsKeywords):
             raise TypeError(f"fit() got an unexpected keyword argument '{min(unknown)}'")
         output = folder_of(job)
         if output is None and (staged or any(job.values())):
-            raise ValueError("stages, checkpoints and overwrite need an output")
+            raise ValueError("stages, checkpoints, overwrite, must_beat and log need an output")
         rows = self._read(data, "sequence" in staged)
         held_out = None if validation is None else self._read(validation)
         guidance = _core.guidance(held_out, k, patience, model_of(warm_start), model_of(align_to))
@@ -107,7 +107,7 @@ class ALS(AlsKeywords):
 
     @documents(TuneKeywords)
     def tune(
-        self, data: Any, *, callback: Callback | None = None, stages: Stages = (), **job: "Unpack[TuneKeywords]"
+        self, data: Any, *, validation: Any = None, callback: Callback | None = None, stages: Stages = (), **job: "Unpack[TuneKeywords]"
     ) -> "ALS":
         """Searches from this model's keywords as `halfstep tune` does, takes on the best, and trains on all the data.
 
@@ -120,7 +120,8 @@ class ALS(AlsKeywords):
                     raise ValueError("stages need an output")
                 output = job["output"] = Path(scratch, "model")
             rows = self._read(data, "sequence" in staged)
-            self._adopt(_core.run_tuning(self._context, rows, self, staged, job, line_reader(callback)), output)
+            guidance = _core.guidance(None if validation is None else self._read(validation), 0, 0, None, None)
+            self._adopt(_core.run_tuning(self._context, rows, self, guidance, staged, job, line_reader(callback)), output)
         vars(self).update({key: self._state.model.keywords[key] for key in ("factors", "regularization", "alpha")})
         return self
 

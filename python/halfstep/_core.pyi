@@ -21,6 +21,8 @@ version: str
 NO_VALUES: int
 RATINGS: int
 
+class Rejected(RuntimeError): ...
+
 class Context:
     def __init__(self, flags: object, /) -> None: ...
 
@@ -83,6 +85,7 @@ def run_tuning(
     context: Context,
     data: Interactions,
     flags: object,
+    guidance: Guidance,
     stages: _Stages,
     keywords: Mapping[str, object],
     callback: _Callback,

@@ -1,5 +1,6 @@
 """The keywords of the models. .ci/generate.py writes this file from the library's tables of options."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from typing import Literal, TypedDict
@@ -94,40 +95,50 @@ class NmfKeywords:
 class FitKeywords(TypedDict, total=False):
     """Keywords:
 
+    must_beat=None: baseline, or a model folder; repeat it for more. A new model that is worse is not saved
+    margin=0.0: The share by which the new model may be worse
     output=None: The model folder to write
     overwrite=False: Replace a model, and checkpoints, that are already there
+    keep_previous=False: Keep a model that is replaced, as OUTPUT.previous
     checkpoint_every=0: Save a checkpoint after each N iterations; 0 for only when signalled
     checkpoint_dir=None: Where checkpoints go; by default OUTPUT.checkpoints
     resume=False: Continue from the newest checkpoint, if there is one
+    log=None: A file to which each note, warning, phase, iteration and outcome adds a line of JSON
     """
 
+    must_beat: str | PathLike[str] | Sequence[str | PathLike[str]] | None
+    margin: float
     output: str | PathLike[str] | None
     overwrite: bool
+    keep_previous: bool
     checkpoint_every: int
     checkpoint_dir: str | PathLike[str] | None
     resume: bool
+    log: str | PathLike[str] | None
 
 
 class TuneKeywords(TypedDict, total=False):
     """Keywords:
 
+    must_beat=None: baseline, or a model folder; repeat it for more. A new model that is worse is not saved
+    margin=0.0: The share by which the new model may be worse
+    output=None: The model folder to write
+    overwrite=False: Replace a model, and checkpoints, that are already there
+    keep_previous=False: Keep a model that is replaced, as OUTPUT.previous
     trials=20: The most models to try; the first has the options given
     max_factors=256: The most factors to try
     validation_fraction=0.2: The share of pairs that trials are scored on
     k=10: The length of the ranked lists in validation
-    output=None: The model folder to write
-    overwrite=False: Replace a model, and checkpoints, that are already there
-    checkpoint_every=0: Save a checkpoint after each N iterations; 0 for only when signalled
-    checkpoint_dir=None: Where checkpoints go; by default OUTPUT.checkpoints
-    resume=False: Continue from the newest checkpoint, if there is one
+    log=None: A file to which each note, warning, phase, iteration and outcome adds a line of JSON
     """
 
+    must_beat: str | PathLike[str] | Sequence[str | PathLike[str]] | None
+    margin: float
+    output: str | PathLike[str] | None
+    overwrite: bool
+    keep_previous: bool
     trials: int
     max_factors: int
     validation_fraction: float
     k: int
-    output: str | PathLike[str] | None
-    overwrite: bool
-    checkpoint_every: int
-    checkpoint_dir: str | PathLike[str] | None
-    resume: bool
+    log: str | PathLike[str] | None

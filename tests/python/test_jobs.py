@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import pickle
+import pickle
 import pydoc
 import signal
 import threading
@@ -134,3 +135,26 @@ def test_ctrl_c_stops_a_trial():
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         halfstep.ALS(2, iterations=10**9, device="cpu").tune(FEW, trials=2)
+
+
+def test_the_gate_the_log_and_the_previous_model(frame):
+    train, held = frame[frame.index % 5 > 0], frame[frame.index % 5 == 0]
+    job = {"validation": held, "output": "model", "overwrite": True, "must_beat": Path("model"), "log": Path("log")}
+    halfstep.ALS(4, iterations=1).fit(train, **job)
+    first = bytes_of("model")
+    model = halfstep.ALS(4, iterations=4).tune(train, trials=1, keep_previous=True, margin=0.5, **job)
+    assert ([verdict["rival"] for verdict in model.summary["must_beat"]], bytes_of("model.previous")) == (["model"], first)
+    second = bytes_of("model")
+    with pytest.raises(halfstep.Rejected, match="worse on the validation data"):
+        model.fit(train.assign(rating=6 - train.rating), **job | {"must_beat": ["baseline", "model"]})
+    assert bytes_of("model") == second
+    assert '"outcome":"rejected"' in Path("log").read_text().splitlines()[-1]
+
+
+def test_a_model_keeps_its_provenance_through_a_pickle(frame):
+    model = halfstep.ALS(4, iterations=1, seed=3).fit(frame)
+    model.save("saved")
+    pickle.loads(pickle.dumps(halfstep.ALS.load("saved"))).save("again")
+    assert run_json("info", "again")["provenance"] == run_json("info", "saved")["provenance"]
+    run("train", "events.csv", "--config", "again/job.toml", "--output", "program")
+    assert bytes_of("program") == bytes_of("saved")
