@@ -4,7 +4,7 @@
 #   HALFSTEP_DATA_DIR=DIR    also run the checks on the public data sets in DIR (CONTRIBUTING.md)
 set -euo pipefail
 cd "$(dirname "$0")/.."
-launch/setup.sh python3-dev
+launch/setup.sh python3-dev strace
 .deps/venv/bin/pip install -q --disable-pip-version-check -r tests/requirements.txt
 CMAKE_ARGS="-DHALFSTEP_PYTHON=ON ${CMAKE_ARGS:-}" launch/build.sh
 # Each skipped test gives the same reason, so it is shown once.

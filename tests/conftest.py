@@ -29,9 +29,10 @@ def command(*arguments, ranks=1):
     return [*launcher, str(PROGRAM), *map(str, arguments)]
 
 
-def run(*arguments, ranks=1, status=0, **options):
+def run(*arguments, ranks=1, status=0, under=(), **options):
+    """`under` goes before the command, and with a `status` of None any will do."""
     done = subprocess.run(
-        command(*arguments, ranks=ranks),
+        [*under, *command(*arguments, ranks=ranks)],
         capture_output=True,
         text=True,
         errors="surrogateescape",
@@ -39,7 +40,7 @@ def run(*arguments, ranks=1, status=0, **options):
         timeout=300,
         **options,
     )
-    assert done.returncode == status, done.stderr
+    assert status in (None, done.returncode), done.stderr
     return done
 
 
@@ -85,6 +86,26 @@ def bytes_of(model):
     files = {path.name: path.read_bytes() for path in Path(model).iterdir() if path.suffix in (".npy", ".txt")}
     assert len(files) >= 6
     return files
+
+
+def write_events(path, rows=300, users=30, items=20, seed=0):
+    draw = np.random.default_rng(seed).integers
+    lines = (f"{draw(users)},{draw(items)},{draw(1, 6)},{10**9 + row}\n" for row in range(rows))
+    Path(path).write_text("user,item,rating,timestamp\n" + "".join(lines))
+
+
+@pytest.fixture(scope="session")
+def strace():
+    """Gives a command under which system calls fail or wait, as in strace("rename:error=EIO:when=2")."""
+    if subprocess.run(["strace", "-o", os.devnull, "true"], capture_output=True).returncode != 0:
+        pytest.skip("strace may not trace here")
+
+    def under(*injections, log=os.devnull, flags=()):
+        # The leak checker traces the process too, and only one can.
+        quiet = ["strace", "-o", str(log), "-E", "ASAN_OPTIONS=detect_leaks=0", *map(str, flags)]
+        return quiet + [f"--inject={injection}" for injection in injections]
+
+    return under
 
 
 @pytest.fixture(autouse=True)
