@@ -58,6 +58,7 @@ def test_models_of_every_format_version_open(stored):
 
 def test_a_cut_altered_or_missing_file_is_named(model):
     (model / "report.html").unlink()
+    (model / "job.toml").unlink()
     for path in model.iterdir():
         whole = path.read_bytes()
         at = whole.index(b"0.08") + 3 if path.name == "model.json" else len(whole) - 2
