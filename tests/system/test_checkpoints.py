@@ -171,7 +171,8 @@ def test_too_little_memory_is_refused_with_the_ranks_that_would_do(sample, devic
 
 @pytest.mark.parametrize("config", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.name)
 def test_the_shipped_job_files_load(sample, config):
-    result = run_json("train", sample, "--config", config, "--iterations", 1)
+    gate = ["--validation", sample, "--must-beat", "model"] if "must-beat" in config.read_text() else []
+    result = run_json("train", sample, "--config", config, "--iterations", 1, *gate)
     assert f'feedback = "{result["feedback"]}"' in config.read_text()
     assert f"factors = {run_json('info', 'model')['factors']}\n" in config.read_text()
 
