@@ -105,12 +105,18 @@ void File::write_at(Offset start, std::span<const std::byte> bytes) const {
   }
 }
 
-void File::write(std::span<const std::byte> bytes) {
-  for (std::span<const std::byte> left = bytes; !left.empty();) {
-    const ssize_t count = ::write(descriptor_, left.data(), left.size());
-    if (count < 0 && errno != EINTR) fail("cannot write {}: {}", path_.string(), last_error());
-    left = left.subspan(std::max<ssize_t>(count, 0));
+std::error_code File::try_write(std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return {errno, std::generic_category()};
+    bytes = bytes.subspan(std::max<ssize_t>(count, 0));
   }
+  return {};
+}
+
+void File::write(std::span<const std::byte> bytes) {
+  if (const std::error_code error = try_write(bytes))
+    fail("cannot write {}: {}", path_.string(), error.message());
   checksum_.add(bytes);
 }
 

@@ -36,7 +36,6 @@ class File {
   ~File();
 
   [[nodiscard]] std::uint64_t size() const;
-  [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const Checksum& checksum() const { return checksum_; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
@@ -46,6 +45,8 @@ class File {
   /// It may be a pipe.
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  /// The same without the checksum, for a caller that cannot take an exception.
+  [[nodiscard]] std::error_code try_write(std::span<const std::byte> bytes) const;
   void sync() const;
 
   // These leave the checksum alone, and several threads may call them at once.

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/parallel.hpp"
 #include "comm/collectives.hpp"
 #include "halfstep/stage_jobs.hpp"
 #include "io/claim.hpp"
@@ -9,6 +10,7 @@
 namespace halfstep {
 
 Alignment run_job(Context& context, const AlignJob& job, const JobObserver& observer) {
+  const ThreadScope threads(context.threads());
   Alignment result;
   on_first_rank(context.communicator(), [&] {
     const Claim claim(job.output.path);

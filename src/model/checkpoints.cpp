@@ -27,6 +27,14 @@ bool is_checkpoint_name(const std::string& name) {
          name.find_first_not_of("0123456789", kPrefix.size()) == std::string::npos;
 }
 
+/// What killed runs were writing or discarding.
+void remove_leftovers(const fs::path& folder) {
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+    if (entry.path().filename().string().starts_with(fmt::format(".{}", kPrefix))) remove_quietly(entry);
+  }
+}
+
 fs::path folder_of(const Destination& destination) {
   return destination.checkpoint_folder.empty() ? fs::path(beside_folder(destination.folder, ".checkpoints"))
                                                : destination.checkpoint_folder;
@@ -55,6 +63,7 @@ Checkpoints::Checkpoints(Communicator& ranks, const Destination& destination)
       refuse("{} holds checkpoints; --resume continues from them, and --overwrite replaces them",
              folder_.string());
     }
+    remove_leftovers(folder_);
     // No checkpoint has the number 0.
     check_model_destination(folder_ / name_of_iteration(0), IfExists::kReplace);
   });
@@ -126,11 +135,7 @@ void Checkpoints::discard_all_but(std::initializer_list<fs::path> kept) const {
   for (const fs::path& path : list()) {
     if (std::ranges::count(kept, path) == 0) discard(path);
   }
-  // What killed runs were writing or discarding.
-  std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, absent)) {
-    if (entry.path().filename().string().starts_with(fmt::format(".{}", kPrefix))) remove_quietly(entry);
-  }
+  remove_leftovers(folder_);
 }
 
 }  // namespace halfstep

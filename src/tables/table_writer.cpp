@@ -4,12 +4,11 @@
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_primitive.h>
 #include <arrow/io/compressed.h>
-#include <arrow/io/file.h>
+#include <arrow/io/interfaces.h>
 #include <arrow/table.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <parquet/arrow/writer.h>
-#include <unistd.h>
 
 #include <charconv>
 
@@ -89,22 +88,28 @@ arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(const ListCells& cells) {
   return arrow::ListArray::FromArrays(*offsets, *numbers);
 }
 
-/// Parquet asks its stream where it stands, which a pipe cannot say.
-class CountedStream final : public arrow::io::OutputStream {
+/// Arrow's own cannot tell Parquet where a pipe stands.
+class FileStream final : public arrow::io::OutputStream {
  public:
-  explicit CountedStream(std::shared_ptr<arrow::io::OutputStream> stream) : stream_(std::move(stream)) {}
+  explicit FileStream(const File& file) : file_(file) {}
 
   arrow::Status Write(const void* bytes, std::int64_t count) override {
     written_ += count;
-    return stream_->Write(bytes, count);
+    const std::error_code error =
+        file_.try_write({static_cast<const std::byte*>(bytes), static_cast<std::size_t>(count)});
+    return error ? arrow::Status::IOError(error.message()) : arrow::Status::OK();
   }
   [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return written_; }
-  arrow::Status Close() override { return stream_->Close(); }
-  [[nodiscard]] bool closed() const override { return stream_->closed(); }
+  arrow::Status Close() override {
+    closed_ = true;
+    return arrow::Status::OK();
+  }
+  [[nodiscard]] bool closed() const override { return closed_; }
 
  private:
-  std::shared_ptr<arrow::io::OutputStream> stream_;
+  const File& file_;
   std::int64_t written_ = 0;
+  bool closed_ = false;
 };
 
 }  // namespace
@@ -164,8 +169,7 @@ TableWriter::TableWriter(const File& file, std::vector<std::string> names, const
   State& state = *state_;
   const ArrowCheck<Error>& check = state.check;
   const fs::path& path = file.path();
-  state.output =
-      std::make_shared<CountedStream>(check(arrow::io::FileOutputStream::Open(dup(file.descriptor()))));
+  state.output = std::make_shared<FileStream>(file);
   if (compression_of(path) != arrow::Compression::UNCOMPRESSED) {
     state.codec = check(arrow::util::Codec::Create(compression_of(path),
                                                    compression_of(path) == arrow::Compression::GZIP ? 4 : 3));

@@ -45,6 +45,7 @@ struct WriteOptions {
 /// says so.
 class TableWriter {
  public:
+  /// The file must outlive it.
   TableWriter(const File& file, std::vector<std::string> names, const WriteOptions& options = {});
   TableWriter(const TableWriter&) = delete;
   TableWriter& operator=(const TableWriter&) = delete;

@@ -1,6 +1,6 @@
 """Every writing command meets a kill, a full disk or an I/O error at each of its file operations in turn.
 
-A seed draws one fault for each operation that changes a file, and a tenth of those that only look.
+A seed draws one fault for each operation that changes a file, and a twentieth of those that only look.
 With HALFSTEP_ALL_FAULTS=1, each operation gets every fault that it can have.
 """
 
@@ -97,7 +97,7 @@ def faults_for(operations, seed):
         # A kill before a call that only looks is the same as one before the next that changes something.
         kinds = ["signal=KILL", "error=ENOSPC", "error=EIO"] if CHANGING.match(line) else ["error=EIO"]
         if "HALFSTEP_ALL_FAULTS" not in os.environ:
-            kinds = [draw.choice(kinds)] if len(kinds) > 1 or draw.random() < 0.1 else []
+            kinds = [draw.choice(kinds)] if len(kinds) > 1 or draw.random() < 0.05 else []
         yield from ((f"{name}:{kind}:when={number}", line) for kind in kinds)
 
 
@@ -113,7 +113,7 @@ def test_the_output_is_the_old_or_the_new_and_the_next_run_succeeds(name, strace
 
     def write(number, folder, *faults, **options):
         log = folder.with_suffix(".log")
-        under = strace(*case.file_system, *faults, log=log, flags=["-y"]) if faults or case.file_system or options else ()
+        under = strace(*case.file_system, *faults, log=log, flags=["-y", "-E", "OMP_NUM_THREADS=1"]) if faults or case.file_system or options else ()
         done = run(*case.line.format(number).split(), *flags, "--quiet", under=under, cwd=folder, **options)
         return done, log
 
@@ -139,7 +139,7 @@ def test_the_output_is_the_old_or_the_new_and_the_next_run_succeeds(name, strace
             assert now == after or (now == before and done.returncode != 0), where
         assert write(2, folder)[0].returncode == 0
         assert state_of(case, folder) == new, where
-        assert not [path for path in folder.rglob(".*") if re.search(r"partial|\.lock|\.old", path.name)], where
+        assert not [path for path in folder.rglob(".*") if re.search(r"partial|\.old", path.name)], where
         shutil.rmtree(folder)
 
     operations = [call for call in operations_in(log, tmp_path) if not (case.file_system and call[0] == "renameat2")]

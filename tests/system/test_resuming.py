@@ -138,7 +138,7 @@ def test_what_a_stage_needs_is_checked_before_training(rows, tables, cause):
 
 @pytest.mark.parametrize("sent", [signal.SIGUSR1, signal.SIGTERM])
 @pytest.mark.parametrize(
-    "stage", ["[nmf]\niterations = 100000000\ntolerance = 0\nfactor-tolerance = 0", "[sequence]\nepochs = 100000\npatience = 0"]
+    "stage", ["[nmf]\niterations = 100000000\ntolerance = 0\nfactor-tolerance = 0", "[sequence]\nepochs = 1000\nhidden = 1024\nbatch = 1\nlearning-rate = 1e-6"]
 )
 def test_a_signal_stops_a_stage(stage, sent):
     name = stage[1 : stage.index("]")]
