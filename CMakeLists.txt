@@ -52,10 +52,10 @@ if(HALFSTEP_PROGRAM)
   target_link_libraries(halfstep_tables PUBLIC halfstep PRIVATE halfstep::arrow)
 
   if(TARGET halfstep::nccl)
-    halfstep_library(halfstep_mpi mpi mpi/mpi_communicator.cpp mpi/nccl_exchange.cpp)
+    halfstep_library(halfstep_mpi mpi mpi/heartbeat.cpp mpi/mpi_communicator.cpp mpi/nccl_exchange.cpp)
     target_link_libraries(halfstep_mpi PRIVATE halfstep::nccl CUDA::cudart_static)
   else()
-    halfstep_library(halfstep_mpi mpi mpi/mpi_communicator.cpp mpi/without_nccl.cpp)
+    halfstep_library(halfstep_mpi mpi mpi/heartbeat.cpp mpi/mpi_communicator.cpp mpi/without_nccl.cpp)
   endif()
   target_link_libraries(halfstep_mpi PUBLIC halfstep PRIVATE MPI::MPI_CXX)
 

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/stopwatch.hpp"
+#include "mpi/heartbeat.hpp"
 
 namespace halfstep {
 
@@ -13,7 +14,15 @@ class Deadline {
  public:
   Deadline(double seconds, bool& given_up) : seconds_(seconds), given_up_(given_up) {}
 
-  void give_up() { given_up_ = true; }
+  /// From now on a wait goes on past the deadline for as long as all ranks are alive and one is busy. The
+  /// heartbeat must outlive this. With null it does not.
+  void heed(Heartbeat* heartbeat) { heartbeat_ = heartbeat; }
+
+  /// The heartbeat ends too, since any call of MPI advances the operations that were given up.
+  void give_up() {
+    given_up_ = true;
+    if (heartbeat_ != nullptr) heartbeat_->stop();
+  }
   void check_in_step() const {
     if (given_up_) fail("the job has lost a rank, and cannot go on");
   }
@@ -24,12 +33,12 @@ class Deadline {
   void wait_until(const Done& done, std::string_view operation) {
     check_in_step();
     const Stopwatch watch;
+    if (heartbeat_ != nullptr) heartbeat_->set_waiting(true);
     while (!done()) {
       const double waited = watch.seconds();
-      if (waited > seconds_) {
+      if (const std::optional<std::string> reason = waited > seconds_ ? fault() : std::nullopt) {
         give_up();
-        fail("{} did not finish within {:g} s: a rank has died or is frozen, or needs a longer --deadline",
-             operation, seconds_);
+        fail("{} did not finish within {:g} s: {}", operation, seconds_, *reason);
       }
       // A short wait is for the network. A long one is for another rank's work, which may need this core.
       if (waited > 0.1) {
@@ -38,11 +47,18 @@ class Deadline {
         std::this_thread::yield();
       }
     }
+    if (heartbeat_ != nullptr) heartbeat_->set_waiting(false);
   }
 
  private:
+  [[nodiscard]] std::optional<std::string> fault() const {
+    if (heartbeat_ != nullptr) return heartbeat_->fault(seconds_);
+    return "a rank has died or is frozen, or needs a longer --deadline";
+  }
+
   double seconds_;
   bool& given_up_;
+  Heartbeat* heartbeat_ = nullptr;
 };
 
 }  // namespace halfstep

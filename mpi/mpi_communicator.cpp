@@ -23,6 +23,12 @@ bool mpi_says(int (*ask)(int*)) {
   return answer != 0;
 }
 
+int thread_level() {
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  return level;
+}
+
 /// This library's use of MPI, which its communicators share. It finalises MPI only if it was the one to start
 /// it.
 class MpiUse {
@@ -42,7 +48,7 @@ class MpiUse {
           "MPI has been finalised, and cannot start again; keep the first join_job()'s result for as long as "
           "needed");
     int provided = 0;
-    if (started_here_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+    if (started_here_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
   }
   MpiUse(const MpiUse&) = delete;
   MpiUse& operator=(const MpiUse&) = delete;
@@ -50,11 +56,26 @@ class MpiUse {
   /// MPI_Finalize would wait for a lost rank for ever. A process that exits without it has the launcher end
   /// the job.
   ~MpiUse() {
-    if (started_here_ && !lost_a_rank && !mpi_says(MPI_Finalized)) MPI_Finalize();
+    if (!started_here_ || lost_a_rank || mpi_says(MPI_Finalized)) return;
+    lost_a_rank = heartbeat() != nullptr && !heartbeat()->close();
+    if (!lost_a_rank) MPI_Finalize();
   }
 
+  /// Null until a communicator has started it.
+  std::unique_ptr<Heartbeat>& heartbeat() { return *heartbeat_; }
+
  private:
+  using HeartbeatPlace = std::shared_ptr<std::unique_ptr<Heartbeat>>;
+
+  /// It beats until MPI ends, which may be after the last use: ranks do not leave a job at the same time. A
+  /// use keeps it too, since a caller's global may be destroyed after this one.
+  static HeartbeatPlace heartbeat_of_process() {
+    static const HeartbeatPlace place = std::make_shared<std::unique_ptr<Heartbeat>>();
+    return place;
+  }
+
   bool started_here_;
+  HeartbeatPlace heartbeat_ = heartbeat_of_process();
 };
 
 /// Every operation is non-blocking, so that it can be given up at the deadline. MPI's own errors end the job.
@@ -65,9 +86,16 @@ class MpiCommunicator final : public Communicator {
       : Communicator(rank, size, kPieceBytes),
         use_(std::move(use)),
         deadline_(options.deadline_seconds, MpiUse::lost_a_rank) {
-    MPI_Comm_idup(MPI_COMM_WORLD, &world_, request());
-    finish("start-up");
-    MPI_Comm_set_errhandler(world_, MPI_ERRORS_ARE_FATAL);
+    std::unique_ptr<Heartbeat>& heartbeat = use_->heartbeat();
+    deadline_.heed(heartbeat.get());
+    copy_world(world_);
+    if (!heartbeat && size > 1 && !any_rank(*this, thread_level() < MPI_THREAD_MULTIPLE)) {
+      MPI_Comm for_beats = MPI_COMM_NULL;
+      copy_world(for_beats);
+      heartbeat = std::make_unique<Heartbeat>(for_beats, names_of_ranks());
+      deadline_.heed(heartbeat.get());
+    }
+    if (heartbeat) heartbeat->set_patience(options.deadline_seconds);
   }
 
   ~MpiCommunicator() override {
@@ -85,6 +113,20 @@ class MpiCommunicator final : public Communicator {
 
  private:
   static int count(std::size_t size) { return static_cast<int>(size); }
+
+  void copy_world(MPI_Comm& copy) {
+    MPI_Comm_idup(MPI_COMM_WORLD, &copy, request());
+    finish("start-up");
+    MPI_Comm_set_errhandler(copy, MPI_ERRORS_ARE_FATAL);
+  }
+
+  std::vector<std::string> names_of_ranks() {
+    std::array<char, 128> own{};
+    rank_and_host(*this).copy(own.data(), own.size() - 1);
+    std::vector<std::string> names;
+    for (const auto& name : gather_values(*this, own)) names.emplace_back(name.data());
+    return names;
+  }
 
   /// Requests that were given up point to memory that may be gone, so MPI must not be entered again.
   MPI_Request* request() {

@@ -10,7 +10,7 @@
 namespace halfstep {
 
 struct JobOptions {
-  /// How long a rank waits for the others in any one operation before it ends the job.
+  /// How long a rank may be dead or frozen, or all ranks may wait in one operation, before the job ends.
   double deadline_seconds = 600;
 };
 
@@ -20,6 +20,9 @@ struct JobOptions {
 /// It starts MPI unless the caller has, and then finalises it once all that it has returned are gone. After a
 /// deadline has passed it does not, since that would wait for the lost rank: exit, and the launcher ends the
 /// job. A caller who started MPI should call MPI_Abort then.
+///
+/// A heartbeat tells a busy rank from a lost one, and needs MPI_THREAD_MULTIPLE. If a caller has started MPI
+/// at a lower level there is none, and the deadline limits every wait, also one for a busy rank.
 std::shared_ptr<Communicator> join_job(const JobOptions& options = {});
 
 std::string mpi_version();

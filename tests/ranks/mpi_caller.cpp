@@ -3,12 +3,14 @@
 
 #include <mpi.h>
 
+#include <csignal>
 #include <cstdio>
 #include <map>
 #include <thread>
 
 #include "halfstep/halfstep.hpp"
 #include "halfstep/job.hpp"
+#include "halfstep/ranks.hpp"
 
 namespace halfstep::test {
 namespace {
@@ -20,8 +22,10 @@ void train_and_print(Context& context) {
 }
 
 /// With a receive of its own outstanding, which would take any message of ours on MPI_COMM_WORLD.
+template <int Level>
 void start_mpi_first(const ContextOptions& options) {
-  MPI_Init(nullptr, nullptr);
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, Level, &provided);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   int received = -1;
@@ -62,9 +66,44 @@ void join_too_late(const ContextOptions& /*options*/) {
   join_job();
 }
 
-void lose_a_rank(const ContextOptions& options) {
+/// While the job, and so its heartbeat, is still there.
+void end_mpi_early(const ContextOptions& options) {
+  Context context(options, join_job());
+  train_and_print(context);
+  MPI_Finalize();
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+}
+
+void keep_a_rank_busy(const ContextOptions& options) {
+  Context context(options, join_job({.deadline_seconds = 2}));
+  if (context.rank() == 1) std::this_thread::sleep_for(std::chrono::seconds(4));
+  train_and_print(context);
+}
+
+void keep_a_rank_busy_without_threads(const ContextOptions& options) {
+  MPI_Init(nullptr, nullptr);
   Context context(options, join_job({.deadline_seconds = 2}));
   if (context.rank() == 1) std::this_thread::sleep_for(std::chrono::hours(1));
+  train_and_print(context);
+}
+
+/// Both ranks stay alive, and each waits for the other in a job of its own.
+void wait_for_each_other(const ContextOptions& /*options*/) {
+  const std::array jobs{join_job({.deadline_seconds = 2}), join_job({.deadline_seconds = 2})};
+  agree_on_errors(*jobs.at(rank_in(*jobs[0])), [] {});
+}
+
+void freeze_at_the_end(const ContextOptions& /*options*/) {
+  const std::shared_ptr<Communicator> ranks = join_job({.deadline_seconds = 2});
+  if (rank_in(*ranks) == 1) std::raise(SIGSTOP);
+}
+
+void lose_a_rank(const ContextOptions& options) {
+  Context context(options, join_job({.deadline_seconds = 2}));
+  if (context.rank() == 1) {
+    std::raise(SIGSTOP);
+    std::this_thread::sleep_for(std::chrono::hours(1));  // mpirun wakes it before it kills it
+  }
   try {
     train_and_print(context);
   } catch (const Error& error) {
@@ -80,7 +119,13 @@ int main(int argc, char** argv) try {
   namespace test = halfstep::test;
   const std::vector<std::string> words(argv, argv + argc);
   const std::map<std::string, void (*)(const halfstep::ContextOptions&)> ways{
-      {"start_mpi_first", test::start_mpi_first},
+      {"start_mpi_first", test::start_mpi_first<MPI_THREAD_SINGLE>},
+      {"start_mpi_first_with_threads", test::start_mpi_first<MPI_THREAD_MULTIPLE>},
+      {"end_mpi_early", test::end_mpi_early},
+      {"keep_a_rank_busy", test::keep_a_rank_busy},
+      {"keep_a_rank_busy_without_threads", test::keep_a_rank_busy_without_threads},
+      {"wait_for_each_other", test::wait_for_each_other},
+      {"freeze_at_the_end", test::freeze_at_the_end},
       {"outlive_a_context", test::outlive_a_context},
       {"join_twice", test::join_twice},
       {"join_too_late", test::join_too_late},

@@ -11,7 +11,17 @@ def call(way, device):
     return subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT, timeout=90)
 
 
-@pytest.mark.parametrize(("way", "models"), [("start_mpi_first", 2), ("outlive_a_context", 3), ("join_twice", 2)])
+@pytest.mark.parametrize(
+    ("way", "models"),
+    [
+        ("start_mpi_first", 2),
+        ("start_mpi_first_with_threads", 2),
+        ("end_mpi_early", 1),
+        ("outlive_a_context", 3),
+        ("join_twice", 2),
+        ("keep_a_rank_busy", 1),
+    ],
+)
 def test_every_context_trains_the_same_model(device, way, models):
     done = call(way, device[1])
     assert done.returncode == 0, done.stderr
@@ -29,3 +39,20 @@ def test_a_caller_can_exit_after_a_deadline(device):
     assert done.returncode == 1
     assert done.stderr.count("did not finish within 2 s") == 1
     assert "the job has lost a rank" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("way", "words"),
+    [
+        ("wait_for_each_other", "every rank is alive and waiting"),
+        ("keep_a_rank_busy_without_threads", "has died or is frozen, or needs a longer --deadline"),
+    ],
+)
+def test_the_deadline_ends_a_wait_that_no_heartbeat_excuses(way, words):
+    done = call(way, "cpu")
+    assert done.returncode == 1
+    assert words in done.stderr
+
+
+def test_a_rank_that_freezes_after_the_last_operation_does_not_hold_up_the_others():
+    assert call("freeze_at_the_end", "cpu").returncode != 0
