@@ -9,9 +9,10 @@
 namespace halfstep {
 namespace {
 
-constexpr std::size_t kSampleRecords = 500;
-/// A title and comments may fill this many lines above a header.
-constexpr std::size_t kLongestPreamble = 100;
+// Comments count towards neither of these.
+constexpr int kSampleRecords = 500;
+/// A title may fill this many lines above a header.
+constexpr int kLongestPreamble = 100;
 
 struct Separator {
   std::string_view text;
@@ -45,7 +46,7 @@ class Reading {
           const ReadOptions& options)
       : separator(candidate) {
     RecordScanner scanner(head.substr(start), separator.text);
-    for (std::size_t begin = start; records.size() < kSampleRecords && scanner.next();
+    for (std::size_t begin = start; plain < kSampleRecords && scanner.next();
          begin = start + scanner.position()) {
       Record record{begin, start + scanner.position(), {}, false};
       if (record.end == head.size() && !whole) break;
@@ -53,7 +54,9 @@ class Reading {
       record.comment = head[begin] == '#' || head[begin] == '%' || head.substr(begin).starts_with("//");
       if (record.comment && separator.text == kSpaces && record.cells[0].size() == 1)
         record.cells.erase(record.cells.begin());
-      if (record.filled() > 0) records.push_back(std::move(record));
+      if (record.filled() == 0) continue;
+      plain += record.comment ? 0 : 1;
+      records.push_back(std::move(record));
     }
     std::map<int, int> widths;
     for (const Record& record : records) widths[record.width()] += record.comment ? 0 : 1;
@@ -67,13 +70,15 @@ class Reading {
   /// A named header decides. Else the separator that gives most records one width,
   /// where a few odd lines do not count.
   [[nodiscard]] auto merit() const {
-    const bool fits_nearly_all = fitting * 10 >= std::ssize(records) * 9;
+    const bool fits_nearly_all = fitting * 10 >= plain * 9;
     return std::tuple(header.has_value(), fits_nearly_all ? std::numeric_limits<int>::max() : fitting,
                       separator.trust, usual_width);
   }
 
   Separator separator;
   std::vector<Record> records;
+  /// How many are not comments.
+  int plain = 0;
   int usual_width = 0;
   int fitting = 0;
   std::optional<std::size_t> header;
@@ -82,8 +87,10 @@ class Reading {
   /// The first record with known names that has the data's width. Rows of data end the search.
   void find_named_header(const ReadOptions& options) {
     int most_names = 0;
-    for (std::size_t i = 0; i < std::min(records.size(), kLongestPreamble); ++i) {
+    int passed = 0;
+    for (std::size_t i = 0; i < records.size() && passed < kLongestPreamble; ++i) {
       const Record& record = records[i];
+      passed += record.comment ? 0 : 1;
       const bool like_data = record.has_number() && !record.comment && record.width() == usual_width;
       const bool next_like_data =
           i + 1 < records.size() && records[i + 1].has_number() && records[i + 1].width() == usual_width;
@@ -170,8 +177,10 @@ Dialect find_dialect(std::string_view head, bool whole, const ReadOptions& optio
   std::span<const Record> rows = reading.records;
   if (rows.empty() && !whole) refuse("its first line is longer than the limit of {} bytes", kLongestRecord);
   if (rows.empty()) return {};
+  if (reading.plain == 0 && !whole)
+    refuse("it starts with more than the limit of {} bytes of comments", kLongestRecord);
   if (reading.usual_width == 0 && !reading.header) {
-    if (std::ranges::all_of(rows, &Record::comment)) return {};
+    if (reading.plain == 0) return {.description = "no rows, only lines that start with #, % or //"};
     refuse("its lines have one field, and need a user and an item; --separator names an unusual separator");
   }
 

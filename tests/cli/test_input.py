@@ -52,6 +52,9 @@ FORMS = {
     "a title": "Ratings, exported in March\n\n" + CLEAN,
     "a padded title": "Ratings,,\n,,\n" + CLEAN + ",,\n",
     "comments": "# source: shop\n% two, three, four\n" + lines("{u},{i},{r}"),
+    "many comments": 600 * "# licence text\n" + lines("{u},{i},{r}"),
+    "a title and many comments": "Ratings\n" + 600 * "% licence\n" + "item,user,rating\n" + lines("{i},{u},{r}"),
+    "many comments and a commented header": 200 * "# licence\n" + "# item user rating\n" + lines("{i} {u} {r}"),
     "a commented header": "# item user rating\n" + lines("{i} {u} {r}"),
     "quotes": '"user","item","rating"\n' + lines('"{u}", "{i}" ,"{r}"'),
     "backslash quotes": "user,item,rating,title\n" + lines(r'{u},{i},{r},"a \"b\", c"'),
@@ -85,6 +88,17 @@ def test_text_forms(clean, form):
 @pytest.mark.parametrize("form", ["a BOM and CRLF", "line breaks in a review", "Matrix Market", "lone CRs"])
 def test_text_forms_in_shares(form):
     assert trained(written("data.txt", FORMS[form]), ranks=3) == trained(written("clean.csv", CLEAN), ranks=3)
+
+
+def test_no_file_is_left_out_without_a_word(clean):
+    first, *rest = lines("{u},{i},{r}").splitlines(keepends=True)
+    written("first.csv", first)
+    assert trained("first.csv", written("rest.csv", 500 * "# licence\n" + "".join(rest))) == clean
+    job = ["train", "clean.csv", "other.csv", "--output", "model", *QUICK]
+    written("other.csv", "#tag,1,2\n")
+    assert "other.csv: no rows, only lines that start with #" in run(*job).stderr
+    written("other.csv", 200_000 * "# licence\n" + first)
+    assert "other.csv: it starts with more than the limit of 1048576 bytes of comments" in refusal(*job)
 
 
 def test_compressed_files_and_pipes(clean):
