@@ -34,6 +34,8 @@ struct ReadOptions {
   std::function<void(const std::string&)> on_warning = [](const std::string&) {};
   /// If set, hears on the calling thread how many of the files' bytes have been read, and how many they have.
   std::function<void(Offset, Offset)> on_progress;
+  /// Asked on the calling thread several times a second. If any rank says yes, all throw Stopped.
+  std::function<bool()> should_stop = [] { return false; };
 };
 
 /// Reads delimited text, Matrix Market, Parquet, and folders of them.

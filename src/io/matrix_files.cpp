@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "io/file.hpp"
+#include "io/input_files.hpp"
 #include "io/matrix_formats.hpp"
 
 namespace halfstep {
@@ -9,13 +10,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
+Array<char> read_unchanged(const fs::path& path, std::uint64_t limit) {
+  const InputFile input(path);
+  File file = File::open(path);
+  Array<char> bytes(std::min(file.size(), limit));
+  try {
+    file.read(std::as_writable_bytes(std::span(bytes)));
+  } catch (const InputError&) {
+    input.check_unchanged();
+    throw;
+  }
+  input.check_unchanged();
+  return bytes;
+}
+
 /// Calls npy(bytes) or market(text) with up to `limit` bytes of the file, or returns nothing.
 template <class Result>
 std::optional<Result> parse(const fs::path& path, std::uint64_t limit, Result (*npy)(std::string_view),
                             Result (*market)(std::string_view)) {
-  File file = File::open(path);
-  Array<char> bytes(std::min(file.size(), limit));
-  file.read(std::as_writable_bytes(std::span(bytes)));
+  const Array<char> bytes = read_unchanged(path, limit);
   std::string_view view(bytes.data(), bytes.size());
   if (view.starts_with("\xef\xbb\xbf")) view.remove_prefix(3);
   try {

@@ -17,6 +17,7 @@ ReadOptions reading_of(const Source& source, const JobObserver& voice) {
   reading.on_note = voice.on_note;
   reading.on_warning = voice.on_warning;
   reading.on_progress = [&voice](Offset done, Offset total) { voice.on_progress({"reading", done, total}); };
+  reading.should_stop = voice.should_stop;
   return reading;
 }
 

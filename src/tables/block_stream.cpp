@@ -3,6 +3,9 @@
 #include <arrow/buffer.h>
 #include <arrow/io/compressed.h>
 #include <arrow/io/file.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <fstream>
 
@@ -15,22 +18,42 @@ namespace {
 /// Small enough that a thread's parsed cells stay in its caches and are allocated without system calls.
 constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
 
-/// A file that need not be seekable, such as a pipe.
+/// A file that need not be seekable, such as a pipe. That may have no writer yet, or a silent one, so no call
+/// blocks for long without asking the watch.
 class SequentialFile final : public arrow::io::InputStream {
  public:
-  SequentialFile(const std::filesystem::path& path, Offset begin, Offset size,
+  SequentialFile(const std::filesystem::path& path, const ReadWatch& watch, Offset begin, Offset size,
                  std::shared_ptr<Offset> bytes_read = std::make_shared<Offset>())
-      : file_(path, std::ios::binary), left_(size), bytes_read_(std::move(bytes_read)) {
-    if (!file_) refuse("cannot read {}: {}", path.string(), std::generic_category().message(errno));
-    if (begin > 0) file_.seekg(begin);
+      : watch_(watch),
+        left_(size),
+        bytes_read_(std::move(bytes_read)),
+        descriptor_(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
+    if (descriptor_ < 0) refuse("cannot read {}: {}", path.string(), std::generic_category().message(errno));
+    if (begin > 0) lseek(descriptor_, begin, SEEK_SET);
   }
+  SequentialFile(const SequentialFile&) = delete;
+  SequentialFile& operator=(const SequentialFile&) = delete;
+  ~SequentialFile() override { close(descriptor_); }
 
+  /// Gives fewer bytes than `count` only at the end.
   arrow::Result<std::int64_t> Read(std::int64_t count, void* out) override {
-    file_.read(static_cast<char*>(out), std::min(count, left_));
-    if (file_.bad()) return arrow::Status::IOError(std::generic_category().message(errno));
-    left_ -= file_.gcount();
-    *bytes_read_ += file_.gcount();
-    return file_.gcount();
+    constexpr int kPollMilliseconds = 100;
+    count = std::min(count, std::max<Offset>(left_, 0));  // a file that has changed may have any cuts
+    std::int64_t have = 0;
+    while (have < count) {
+      watch_.check();
+      // read() would take a named pipe that has had no writer yet for one that has ended.
+      pollfd readable{descriptor_, POLLIN, 0};
+      if (poll(&readable, 1, kPollMilliseconds) <= 0) continue;
+      const ssize_t more = read(descriptor_, static_cast<char*>(out) + have, count - have);
+      if (more < 0 && errno != EAGAIN && errno != EINTR)
+        return arrow::Status::IOError(std::generic_category().message(errno));
+      if (more == 0) count = left_ = have;
+      have += std::max<ssize_t>(more, 0);
+    }
+    left_ -= have;
+    *bytes_read_ += have;
+    return have;
   }
   arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t count) override {
     std::string bytes(count, '\0');
@@ -45,16 +68,20 @@ class SequentialFile final : public arrow::io::InputStream {
   [[nodiscard]] bool closed() const override { return false; }
 
  private:
-  std::ifstream file_;
+  const ReadWatch& watch_;
   Offset left_;
   std::shared_ptr<Offset> bytes_read_;
+  int descriptor_;
 };
 
 }  // namespace
 
-BlockStream::BlockStream(std::filesystem::path path)
-    : path_(std::move(path)),
-      input_(std::make_shared<SequentialFile>(path_, 0, std::numeric_limits<Offset>::max(), bytes_read_)) {
+BlockStream::BlockStream(const InputFile& input, const ReadWatch& watch)
+    : path_(input.path),
+      file_bytes_(input.bytes),
+      watch_(watch),
+      input_(std::make_shared<SequentialFile>(path_, watch_, 0, std::numeric_limits<Offset>::max(),
+                                              bytes_read_)) {
   if (compression_of(path_) != arrow::Compression::UNCOMPRESSED) {
     const auto check = reading(path_);
     const std::shared_ptr<arrow::util::Codec> codec =
@@ -81,7 +108,7 @@ Offset BlockStream::line_start(Offset offset) const {
   std::ifstream file(path_, std::ios::binary);
   file.seekg(offset - 1);
   for (char byte = 0; file.get(byte) && byte != '\n' && (byte != '\r' || file.peek() == '\n');) ++offset;
-  return std::min(offset, static_cast<Offset>(std::filesystem::file_size(path_)));
+  return std::min(offset, file_bytes_);
 }
 
 void BlockStream::start(const Dialect& dialect, const Share& share) {
@@ -92,21 +119,22 @@ void BlockStream::start(const Dialect& dialect, const Share& share) {
   if (share.parts == 1) return;
 
   const Offset first = offset_;
-  const Offset size = static_cast<Offset>(std::filesystem::file_size(path_)) - first;
+  const Offset size = file_bytes_ - first;
   const auto boundary = [&](int part) {
     const Offset skipped = size * part / share.parts;
     return skipped == 0 ? first : line_start(first + skipped);
   };
   offset_ = boundary(share.part);
   share_start_ = share.part == 0 ? 0 : offset_;
-  input_ = std::make_shared<SequentialFile>(path_, offset_, boundary(share.part + 1) - offset_, bytes_read_);
+  input_ = std::make_shared<SequentialFile>(path_, watch_, offset_, boundary(share.part + 1) - offset_,
+                                            bytes_read_);
   *bytes_read_ = 0;
   pending_.clear();
   ended_ = false;
 }
 
 Offset BlockStream::lines_before() const {
-  SequentialFile before(path_, 0, share_start_);
+  SequentialFile before(path_, watch_, 0, share_start_);
   Offset lines = 0;
   while (true) {
     const std::shared_ptr<arrow::Buffer> bytes = reading(path_)(before.Read(kBlockBytes));

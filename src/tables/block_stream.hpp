@@ -18,8 +18,8 @@ namespace halfstep {
 /// Reads a text file, decompressed, in blocks of whole records.
 class BlockStream {
  public:
-  /// Opens the file and reads its head.
-  explicit BlockStream(std::filesystem::path path);
+  /// Opens the file and reads its head. Any reading may be ended by the watch, which must outlive it.
+  BlockStream(const InputFile& input, const ReadWatch& watch);
 
   /// Until start().
   [[nodiscard]] std::string_view head() const { return pending_; }
@@ -42,6 +42,8 @@ class BlockStream {
   [[nodiscard]] Offset line_start(Offset offset) const;
 
   std::filesystem::path path_;
+  Offset file_bytes_;
+  const ReadWatch& watch_;
   std::shared_ptr<Offset> bytes_read_ = std::make_shared<Offset>();
   std::shared_ptr<void> codec_;
   std::shared_ptr<arrow::io::InputStream> input_;

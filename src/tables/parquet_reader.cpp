@@ -26,7 +26,7 @@ class ParquetFile {
   explicit ParquetFile(Sink& sink) : sink_(sink), check_(reading(sink.path())) {
     const std::unique_ptr<FileReader> reader = open();
     metadata_ = reader->parquet_reader()->metadata();
-    bytes_ = static_cast<Offset>(std::filesystem::file_size(sink.path()));
+    bytes_ = sink.input().bytes;
     std::vector<std::string> names;
     for (const auto& field : reader->manifest().schema_fields) names.push_back(field.field->name());
     try {
@@ -56,7 +56,7 @@ class ParquetFile {
       if (is_too_late()) return;
       add_parquet_batch(*batch, columns_, first_row, sink_);
       first_row += batch->num_rows();
-      sink_.meter->advance(bytes_ * batch->num_rows() / std::max<Offset>(metadata_->num_rows(), 1));
+      sink_.watch().advance(bytes_ * batch->num_rows() / std::max<Offset>(metadata_->num_rows(), 1));
     }
   } catch (const parquet::ParquetException& error) {
     check_(arrow::Status::IOError(error.what()));

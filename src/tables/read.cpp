@@ -1,4 +1,4 @@
-// Turns paths into files, shares the files among the ranks, and reports on the whole.
+// Shares the files among the ranks, and reports on the whole.
 
 #include <arrow/memory_pool.h>
 #include <malloc.h>
@@ -9,6 +9,7 @@
 
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
+#include "comm/agreement.hpp"
 #include "comm/collectives.hpp"
 #include "tables/readers.hpp"
 
@@ -17,41 +18,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Spark and Hadoop leave _SUCCESS, .crc files and the like beside the parts.
-void add_folder(const fs::path& folder, std::vector<fs::path>& files) {
-  std::vector<fs::path> entries{fs::directory_iterator(folder), fs::directory_iterator()};
-  std::ranges::sort(entries);
-  for (const fs::path& entry : entries) {
-    const std::string name = entry.filename();
-    if (name.starts_with('_') || name.starts_with('.') || name.ends_with(".crc")) continue;
-    if (fs::is_directory(entry)) {
-      add_folder(entry, files);
-    } else {
-      files.push_back(entry);
-    }
-  }
-}
-
-std::vector<fs::path> list_files(std::span<const fs::path> paths) try {
-  if (paths.empty()) refuse("no data file was given");
-  std::vector<fs::path> files;
-  for (const fs::path& path : paths) {
-    if (!fs::exists(path)) refuse("cannot read {}: there is no such file", path.string());
-    if (fs::is_directory(path)) {
-      add_folder(path, files);
-    } else {
-      files.push_back(path);
-    }
-  }
-  return files;
-} catch (const fs::filesystem_error& error) {
-  refuse("cannot read {}: {}", error.path1().string(), error.code().message());
-}
-
-bool is_parquet(const fs::path& path) {
+bool is_parquet(const InputFile& input) {
+  const fs::path& path = input.path;
   if (path.extension() == ".parquet") return true;
   std::string magic(4, '\0');
-  if (fs::is_regular_file(path)) std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
+  if (input.regular) std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
   return magic == "PAR1" && path.extension() != ".csv";
 }
 
@@ -64,7 +35,7 @@ struct Portion {
 /// A text file must be whole. A file that cannot be opened fails in its turn, so that the first faulty one is
 /// named.
 std::vector<ReadTask> tasks_of(const Portion& portion) try {
-  if (is_parquet(portion.file->path())) return parquet_tasks(*portion.file, portion.share);
+  if (is_parquet(portion.file->input())) return parquet_tasks(*portion.file, portion.share);
   return {[file = portion.file] { read_text(*file, {}); }};
 } catch (const InputError&) {
   return {[error = std::current_exception()] { std::rethrow_exception(error); }};
@@ -79,20 +50,21 @@ void read_side_by_side(const std::vector<Portion>& portions) {
   parallel_for(tasks.size(), 1, [&](std::size_t i) { tasks[i](); });
 }
 
+Offset bytes_of(std::span<const InputFile> files) {
+  Offset total = 0;
+  for (const InputFile& file : files) total += file.bytes;
+  return total;
+}
+
 /// Many small files go whole to one rank each. The others are shared by all ranks.
-void read_files(Communicator& ranks, std::deque<Sink>& files) {
+void read_files(Communicator& ranks, std::deque<Sink>& files, Offset total, ReadWatch& watch) {
   std::vector<Portion> portions;
   std::vector<Sink*> shared;
   std::vector<Sink*> dealt;
-  collectively(ranks, [&] {
-    const auto size_of = [](const Sink& file) {
-      return fs::is_regular_file(file.path()) ? fs::file_size(file.path()) : 0;
-    };
-    std::uintmax_t total = 0;
-    for (const Sink& file : files) total += size_of(file);
+  watch.run([&] {
     int small_files = 0;
     for (Sink& file : files) {
-      if (!fs::is_regular_file(file.path()) || size_of(file) * 4 * ranks.size() > total) {
+      if (!file.input().regular || file.input().bytes * 4 * ranks.size() > total) {
         shared.push_back(&file);
       } else if (small_files++ % ranks.size() == ranks.rank()) {
         portions.push_back({&file, {}});
@@ -100,7 +72,7 @@ void read_files(Communicator& ranks, std::deque<Sink>& files) {
     }
     const Share share{ranks.rank(), ranks.size()};
     for (Sink* file : shared) {
-      if (is_parquet(file->path())) {
+      if (is_parquet(file->input())) {
         portions.push_back({file, share});
         continue;
       }
@@ -110,22 +82,10 @@ void read_files(Communicator& ranks, std::deque<Sink>& files) {
     }
     read_side_by_side(portions);
   });
+  // Each rank decided this from a file's first rows, which may differ where no sample fell.
+  const std::string count = std::to_string(dealt.size());
+  agree_on_terms(ranks, std::array{Term{"dealt", "how many files cannot be cut at line ends", count}});
   for (Sink* file : dealt) deal_text(ranks, *file);
-}
-
-/// read_files(), with reports of its progress unless a file's size is unknown, as a pipe's is.
-void read_measured(Communicator& ranks, std::deque<Sink>& files, const OnProgress& on_progress) {
-  std::optional<Meter> meter;
-  collectively(ranks, [&] {
-    const bool sized =
-        std::ranges::all_of(files, [](const Sink& file) { return fs::is_regular_file(file.path()); });
-    Offset total = 0;
-    for (const Sink& file : files) total += sized ? static_cast<Offset>(fs::file_size(file.path())) : 0;
-    meter.emplace(total > 0 ? on_progress : nullptr, total / ranks.size(), total);
-    for (Sink& file : files) file.meter = &*meter;
-  });
-  read_files(ranks, files);
-  collectively(ranks, [&] { meter->finish(); });
 }
 
 /// A file's counts over all ranks.
@@ -197,18 +157,15 @@ ValueKind report(Communicator& ranks, const std::deque<Sink>& files, std::span<c
 }
 
 Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, const ReadOptions& options) {
+  const InputFiles inputs(ranks, paths);
+  const Offset total = bytes_of(inputs.files());
+  ReadWatch watch(ranks, options, std::ranges::all_of(inputs.files(), &InputFile::regular) ? total : 0);
   InteractionsBuilder builder;
   std::deque<Sink> files;
-  collectively(ranks, [&] {
-    for (fs::path& path : list_files(paths))
-      files.emplace_back(builder, std::move(path), files.size(), options);
-  });
-  const std::vector<std::size_t> counts = gather_values(ranks, files.size());
-  collectively(ranks, [&] {
-    if (files.size() != counts[0])
-      refuse("rank {} sees {} data files, and rank 0 sees {}", ranks.rank(), files.size(), counts[0]);
-  });
-  read_measured(ranks, files, options.on_progress);
+  for (const InputFile& input : inputs.files())
+    files.emplace_back(builder, input, files.size(), options, watch);
+  inputs.read_unchanged([&] { read_files(ranks, files, total, watch); });
+  watch.finish();
   const ValueKind values = report(ranks, files, paths, options);
   Interactions data;
   collectively(ranks, [&] { data = std::move(builder).finish(values); });

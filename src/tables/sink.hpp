@@ -6,19 +6,23 @@
 #include <string>
 #include <string_view>
 
-#include "base/meter.hpp"
 #include "halfstep/tables.hpp"
+#include "io/input_files.hpp"
+#include "tables/read_watch.hpp"
 
 namespace halfstep {
 
 /// Where the rows of one file go. Many threads use it at once.
 class Sink {
  public:
-  Sink(InteractionsBuilder& builder, std::filesystem::path path, std::uint64_t number,
-       const ReadOptions& options)
-      : builder_(builder), path_(std::move(path)), number_(number), options_(options) {}
+  Sink(InteractionsBuilder& builder, const InputFile& input, std::uint64_t number, const ReadOptions& options,
+       ReadWatch& watch)
+      : builder_(builder), input_(input), number_(number), options_(options), watch_(watch) {}
 
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const InputFile& input() const { return input_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return input_.path; }
+  /// Hears of the bytes of the file that have been read.
+  [[nodiscard]] ReadWatch& watch() const { return watch_; }
   [[nodiscard]] const ReadOptions& options() const { return options_; }
 
   /// `place` rises through the file. Throws InputError, and adds nothing, if an id is faulty.
@@ -45,9 +49,6 @@ class Sink {
   /// Whether there is no point in reading on.
   [[nodiscard]] bool stopped() const { return rejected_ > 0 && !options_.skip_bad_rows; }
 
-  /// Hears of the bytes of the file that have been read. It is set before the reading starts.
-  Meter* meter = nullptr;
-
   // What the reader found.
   std::string description;
   std::optional<ValueKind> values;
@@ -58,9 +59,10 @@ class Sink {
 
  private:
   InteractionsBuilder& builder_;
-  std::filesystem::path path_;
+  const InputFile& input_;
   std::uint64_t number_;
   const ReadOptions& options_;
+  ReadWatch& watch_;
   std::mutex lock_;
   std::atomic<Offset> rejected_ = 0;
   std::atomic<Offset> first_rejected_ = std::numeric_limits<Offset>::max();

@@ -59,10 +59,10 @@ std::vector<TextBlock> unpack_blocks(const Array<char>& packed) {
 }  // namespace
 
 bool read_text(Sink& sink, const Share& share) {
-  const bool seekable = compression_of(sink.path()) == arrow::Compression::UNCOMPRESSED &&
-                        std::filesystem::is_regular_file(sink.path());
+  const bool seekable =
+      compression_of(sink.path()) == arrow::Compression::UNCOMPRESSED && sink.input().regular;
   if (share.parts > 1 && !seekable) return false;
-  BlockStream stream(sink.path());
+  BlockStream stream(sink.input(), sink.watch());
   const Dialect dialect = describe(stream.head(), stream.head_is_whole(), sink);
   if (share.parts > 1 && dialect.multiline) return false;
   if (dialect.width == 0) return true;
@@ -81,7 +81,7 @@ bool read_text(Sink& sink, const Share& share) {
       lock.unlock();
       if (!block) return;
       parse_block(*block, dialect, sink);
-      sink.meter->advance(bytes);
+      sink.watch().advance(bytes);
     }
   });
   if (sink.rejected() > 0) sink.renumber(stream.lines_before());
@@ -90,7 +90,9 @@ bool read_text(Sink& sink, const Share& share) {
 
 void deal_text(Communicator& ranks, Sink& sink) {
   std::optional<BlockStream> stream;
-  on_first_rank(ranks, [&] { stream.emplace(sink.path()); });
+  sink.watch().run([&] {
+    if (ranks.rank() == 0) stream.emplace(sink.input(), sink.watch());
+  });
   const std::string head = broadcast_text(ranks, stream ? stream->head() : "", 0);
   const bool whole = any_rank(ranks, stream && stream->head_is_whole());
   Dialect dialect;
@@ -102,9 +104,10 @@ void deal_text(Communicator& ranks, Sink& sink) {
   for (bool more = true; more;) {
     std::vector<Offset> offsets(ranks.size() + 1);
     Array<char> packed;
-    on_first_rank(ranks, [&] {
-      packed = pack_blocks(stream.value(), blocks_a_rank, offsets);
-      sink.meter->advance(stream->take_bytes_read() / ranks.size());
+    sink.watch().run([&] {
+      if (!stream) return;
+      packed = pack_blocks(*stream, blocks_a_rank, offsets);
+      sink.watch().advance(stream->take_bytes_read() / ranks.size());
     });
     const bool ended = ranks.rank() == 0 && packed.empty();
     packed = exchange(ranks, std::move(packed), offsets);
