@@ -25,11 +25,6 @@ void listen_for_interrupts() {
   listen_for(SIGTERM, SA_RESETHAND);
 }
 
-void stop_listening_for_interrupts() {
-  std::signal(SIGINT, SIG_DFL);
-  std::signal(SIGTERM, SIG_DFL);
-}
-
 bool stop_requested() { return requested; }
 
 }  // namespace halfstep::cli

@@ -2,11 +2,10 @@
 
 namespace halfstep::cli {
 
-/// From now on SIGUSR1 is a request to stop with a checkpoint.
+/// From now on SIGUSR1 is a request to stop.
 void listen_for_usr1();
-/// So are the first SIGINT and the first SIGTERM. Call it once there is work worth saving.
+/// So are the first SIGINT and the first SIGTERM. Call it only for a job that asks stop_requested().
 void listen_for_interrupts();
-void stop_listening_for_interrupts();
 bool stop_requested();
 
 }  // namespace halfstep::cli

@@ -40,7 +40,9 @@ Stage configured_stage(const std::string& name, const Source& data, const JobFil
 }
 
 template <class Job>
-void run(Session& session, Staged<Job>& staged, const JobObserver& observer) {
+void run(Session& session, Staged<Job>& staged, JobObserver observer) {
+  listen_for_interrupts();
+  observer.should_stop = stop_requested;
   Job& job = staged.job;
   agree_on_errors(session.ranks(), [&] {
     for (const std::string& names : staged.stage_names) {
@@ -76,12 +78,7 @@ Command train_command(Session& session) {
   const auto staged = std::make_shared<Staged<TrainingJob>>();
   const auto train = [staged, &session] {
     staged->job.validation = in_files(staged->job.validation.paths, staged->job.data.reading);
-    JobObserver observer = session.observer();
-    observer.on_unsaved_work = [](bool unsaved) {
-      unsaved ? listen_for_interrupts() : stop_listening_for_interrupts();
-    };
-    observer.should_stop = stop_requested;
-    run(session, *staged, observer);
+    run(session, *staged, session.observer());
   };
   return {"train", "Fit a model to ratings or other interactions", staged->options(session), train};
 }
@@ -95,7 +92,7 @@ Command tune_command(Session& session) {
       show(session, fmt::format("The best is trial {}. The baseline has {}.", tuning.best + 1,
                                 tuning.baseline.summary()));
     };
-    run(session, *staged, observer);
+    run(session, *staged, std::move(observer));
   };
   return {"tune", "Search for good regularization, alpha and factors, and train the best on all the data",
           staged->options(session), tune};

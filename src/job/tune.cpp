@@ -109,7 +109,7 @@ Tuning tune(Context& context, const Interactions& data, const TrainOptions& star
 Tuning search(Context& context, const Interactions& data, const std::optional<Interactions>& validation,
               const TrainOptions& start, const TuneOptions& options,
               const std::function<void(const Trial&)>& on_trial,
-              const std::function<void()>& between_iterations) {
+              const std::function<void()>& between_iterations, const std::function<bool()>& should_stop) {
   const ThreadScope threads(context.threads());
   Split parts;
   collectively(context.communicator(), [&] {
@@ -125,7 +125,12 @@ Tuning search(Context& context, const Interactions& data, const std::optional<In
   TrainingSet set(context, std::move(parts.train), first, silent, options.k);
   set.shard();
   set.hold_out(std::move(parts.test), options.k);
-  return Search(set, options, on_trial, between_iterations).run();
+  const std::function<void()> step = [&] {
+    between_iterations();
+    if (any_rank(context.communicator(), should_stop()))
+      throw Agreed<Stopped>("stopped during the search, which is not saved");
+  };
+  return Search(set, options, on_trial, step).run();
 }
 
 }  // namespace halfstep
