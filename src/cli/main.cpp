@@ -31,7 +31,10 @@ void run(Session& session, std::span<const char* const> arguments) {
     if (failure) std::rethrow_exception(failure);
   });
   session.job_file = std::move(parsed.job_file);
-  parsed.command != nullptr ? parsed.command->run() : session.print(parsed.text);
+  const Command printing{"--help or --version", "", {}, [&] { session.print(parsed.text); }};
+  const Command& command = parsed.command != nullptr ? *parsed.command : printing;
+  agree_on_job(session.ranks(), command.name, command.options);
+  command.run();
 }
 
 int status_of(const std::exception& error) {

@@ -53,6 +53,10 @@ void run(Session& session, Staged<Job>& staged, JobObserver observer) {
       }
     }
   });
+  for (Stage& stage : job.stages) {
+    agree_on_job(session.ranks(), fmt::format("the {} stage", name_of(stage)),
+                 std::visit([](auto& own) { return table_of(own); }, stage));
+  }
   Context& context = session.context();
   job.seconds_before = session.seconds();
   print_json(session, Json::parse(format_result(run_job(context, std::move(job), observer))));
