@@ -5,6 +5,19 @@
 #include "comm/collectives.hpp"
 
 namespace halfstep {
+namespace {
+
+/// Whether implicit rows would fit what is only rounding. That sets in at about a hundredth of this bound.
+bool has_weak_ridge(const TrainOptions& options) {
+  return options.feedback == Feedback::kImplicit && options.regularization.value() < 1e-3;
+}
+
+/// With a factor for each row of a side, the first half-steps fit the data exactly.
+bool fits_exactly(const Shards& shards, const TrainOptions& options) {
+  return std::min(shards.users.layout.rows(), shards.items.layout.rows()) <= options.factors;
+}
+
+}  // namespace
 
 Worker Worker::of(Context& context) {
   Exchange& exchange = context.connect();
@@ -21,7 +34,10 @@ Als::Half::Half(const Worker& worker, const Shard& shard, const HalfStep::Setup&
 
 Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids& items,
          const TrainOptions& options, const Plan& plan)
-    : worker_(worker) {
+    : worker_(worker),
+      lacking_(has_weak_ridge(options) ? Lacking::kDropped : Lacking::kLeftToRidge),
+      // Only the ridge moves an exact fit, so a weak one would leave the sides at the sizes of their start.
+      balances_(has_weak_ridge(options) && fits_exactly(shards, options)) {
   const auto start = [&](Axis axis, const Ids& ids) {
     std::optional<Fetches> fetches;
     if (plan.sharded())
@@ -70,7 +86,7 @@ void Als::start_from(Axis axis, const Ids& ids, const Side& side) {
 void Als::half_step(Axis axis) {
   Half& solved = half(axis);
   FixedSide& fixed = half(other_than(axis)).fixed;
-  const FixedView prepared = fixed.prepare();
+  const FixedView prepared = fixed.prepare(lacking_);
   const RowSummary own = solved.step.solve(
       solved.factors,
       [&](std::size_t batch) {
@@ -87,6 +103,22 @@ void Als::half_step(Axis axis) {
   if (summary.rescued > 0) collectively(worker_.ranks, [&] { check_solved(summary); });
 }
 
+double Als::balance(double loss) {
+  const double users = users_->factors.summary.penalty.value();
+  const double items = items_->factors.summary.penalty.value();
+  if (users == 0 || items == 0) return loss;
+  // s^2 users + items / s^2 is least at s^4 = items / users. A power of two near that rounds nothing.
+  const int exponent = static_cast<int>(std::lround(std::log2(items / users) / 4));
+  if (exponent == 0) return loss;
+  for (const auto& [side, power] : {std::pair(users_.get(), exponent), std::pair(items_.get(), -exponent)}) {
+    side->factors.scale(std::ldexp(1.0F, power));
+    side->factors.measure(worker_.ranks);
+    side->fixed.forget();
+  }
+  const double errors = std::max(loss - users - items, 0.0);
+  return errors + std::ldexp(users, 2 * exponent) + std::ldexp(items, -2 * exponent);
+}
+
 Iteration Als::iterate() {
   const Stopwatch watch;
   half_step(Axis::kUsers);
@@ -94,10 +126,12 @@ Iteration Als::iterate() {
   const RowSummary& users = users_->factors.summary;
   const RowSummary& items = items_->factors.summary;
   // The items' losses hold every squared error, and their own ridge terms.
-  return {.seconds = watch.seconds(),
-          .loss = items.loss.value() + users.penalty.value(),
-          .capped_rows = users.capped + items.capped,
-          .rescued_rows = users.rescued + items.rescued};
+  Iteration done{.loss = items.loss.value() + users.penalty.value(),
+                 .capped_rows = users.capped + items.capped,
+                 .rescued_rows = users.rescued + items.rescued};
+  if (balances_) done.loss = balance(done.loss);
+  done.seconds = watch.seconds();
+  return done;
 }
 
 }  // namespace halfstep

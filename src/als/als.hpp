@@ -51,7 +51,13 @@ class Als {
 
   [[nodiscard]] Half& half(Axis axis) const { return axis == Axis::kUsers ? *users_ : *items_; }
 
+  /// Scales one side up and the other down until their penalties are about equal, which changes no score.
+  /// Returns the loss after that.
+  double balance(double loss);
+
   Worker worker_;
+  Lacking lacking_;
+  bool balances_;
   std::unique_ptr<Half> users_;
   std::unique_ptr<Half> items_;
   /// It is destroyed first, since its copies may be under way to the rest.

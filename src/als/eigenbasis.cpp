@@ -5,6 +5,24 @@
 #include "linalg/gram.hpp"
 
 namespace halfstep {
+namespace {
+
+/// Rounding to float32 leaves eigenvalues of about 2^-46 of the largest, and more if few rows are large.
+constexpr float kLeastTrueEigenvalue = 0x1p-32F;
+
+/// Without their eigenvectors, the table, the starts and so the solutions are exactly 0 along them.
+void drop_lacking_directions(Eigensystem& eigen) {
+  const float largest = std::ranges::max(eigen.values);
+  const std::size_t size = eigen.values.size();
+  for (std::size_t j = 0; j < size; ++j) {
+    if (eigen.values[j] >= kLeastTrueEigenvalue * largest) continue;
+    std::fill_n(&eigen.vectors[j * size], size, 0.0F);
+    // Any will do that the preconditioner can divide by.
+    eigen.values[j] = largest;
+  }
+}
+
+}  // namespace
 
 Eigenbasis::Eigenbasis(Backend& backend, int stride, Precision precision)
     : backend_(backend),
@@ -12,7 +30,7 @@ Eigenbasis::Eigenbasis(Backend& backend, int stride, Precision precision)
       matrices_(backend, Offset{2} * stride * stride),
       spectrum_(backend, stride) {}
 
-void Eigenbasis::find(Communicator& ranks, const Factors& side) {
+void Eigenbasis::find(Communicator& ranks, const Factors& side, Lacking lacking) {
   const int size = side.rows().factors;
   Gram gram(size, side.summary.largest.factor, precision_);
   gram.add(backend_, side.rows());
@@ -20,6 +38,8 @@ void Eigenbasis::find(Communicator& ranks, const Factors& side) {
   // Eigenvectors are not unique, and hosts may differ, so all ranks take the first one's.
   ranks.broadcast(std::as_writable_bytes(std::span(eigen.values)), 0);
   ranks.broadcast(std::as_writable_bytes(std::span(eigen.vectors)), 0);
+  // Mixed precision's eigenvalues are too coarse to tell which they are, and get a floor instead.
+  if (lacking == Lacking::kDropped && precision_ != Precision::kMixed) drop_lacking_directions(eigen);
   upload_vectors(eigen.vectors, size);
   upload_values(std::move(eigen.values));
 }

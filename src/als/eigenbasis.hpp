@@ -4,6 +4,11 @@
 
 namespace halfstep {
 
+/// What becomes of the directions that a side's factors lack, as they do if it has fewer rows than factors.
+/// Exact solutions have no part in them, but a table holds its rounding there, which a row fits unless its
+/// ridge forbids. The other side then fits that part, and so it grows with every half-step.
+enum class Lacking : std::uint8_t { kLeftToRidge, kDropped };
+
 /// The eigenvectors Q and the eigenvalues of a side's Gram matrix G = Y'Y, on the device.
 ///
 /// Implicit feedback is solved in this basis, where G is diagonal: Y Q and X Q go in, and the solutions are
@@ -13,9 +18,9 @@ class Eigenbasis {
   Eigenbasis(Backend& backend, int stride, Precision precision);
 
   /// Every rank calls it, and gets the same.
-  void find(Communicator& ranks, const Factors& side);
+  void find(Communicator& ranks, const Factors& side, Lacking lacking);
 
-  /// Q and its transpose, stride x stride.
+  /// Q and its transpose, stride x stride. A dropped direction's eigenvector is 0.
   [[nodiscard]] const float* into() const { return matrices_.data(); }
   [[nodiscard]] const float* back() const { return matrices_.data() + matrices_.size() / 2; }
   /// As in RowProblem.

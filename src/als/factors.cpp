@@ -3,6 +3,7 @@
 #include "als/moving_rows.hpp"
 #include "base/random.hpp"
 #include "comm/collectives.hpp"
+#include "linalg/shapes.hpp"
 
 namespace halfstep {
 
@@ -34,6 +35,11 @@ void Factors::assign(Communicator& ranks, const Ids& ids, const Side& from) {
   };
   copy_to(rows_, from.factors);
   if (biased_) copy_to(biases(), from.bias);
+}
+
+void Factors::scale(float by) {
+  const View<float> cells{rows_.data, rows_.count, rows_.stride};
+  map_cells(backend_.matrices<float>(), extent_of(cells), cell::Affine<float>{by, 0, 0, cells, cells});
 }
 
 void Factors::measure(Communicator& ranks) {

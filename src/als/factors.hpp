@@ -18,7 +18,9 @@ class Factors {
   void randomize(Communicator& ranks, const Ids& ids, std::uint64_t key);
   /// Takes the factors and biases of those of `ids` that `from` has.
   void assign(Communicator& ranks, const Ids& ids, const Side& from);
-  /// Brings `summary` up to date after either. Every rank calls it.
+  /// Multiplies the factors, and not the biases.
+  void scale(float by);
+  /// Brings `summary` up to date after any of these. Every rank calls it.
   void measure(Communicator& ranks);
 
   /// Gives each rank the factors and biases of its run of Layout::cuts(). Every rank calls it.

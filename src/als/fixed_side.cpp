@@ -45,7 +45,7 @@ void FixedSide::publish(const SolvedRun& solved) {
   sent_unit_ = table().unit;
 }
 
-FixedView FixedSide::prepare() {
+FixedView FixedSide::prepare(Lacking lacking) {
   if (sent_unit_ != table().unit) {
     for (const Chunk& chunk : factors_.layout().chunks()) {
       publish({{chunk.first, chunk.own, &chunk},
@@ -56,7 +56,7 @@ FixedView FixedSide::prepare() {
   }
   if (basis_) {
     // The rows were sent before the basis was known, so it is the table that is turned.
-    basis_->find(ranks_, factors_);
+    basis_->find(ranks_, factors_, lacking);
     const Rows& own = factors_.rows();
     backend_.rotate_table(table(), {nullptr, table_rows_, own.factors, own.stride}, basis_->into());
     forget();

@@ -44,7 +44,7 @@ class FixedSide {
   void forget() { sent_unit_.reset(); }
 
   /// Exchanges what has not been sent. The result holds until the factors change.
-  FixedView prepare();
+  FixedView prepare(Lacking lacking = Lacking::kLeftToRidge);
 
   /// Makes room for what fetch() will need.
   void expect(const Fetch& fetch, Workroom& room) const;
