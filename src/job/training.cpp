@@ -68,6 +68,7 @@ Training::Training(Context& context, Interactions data, const TrainOptions& give
   }
   observer.on_note(describe_model(part.options));
   als_ = set_.start(part.options);
+  losses_.emplace(set_.shards(), part.options);
   if (guidance_.warm_share) move_users_like(ranks_, *guidance_.warm_share, part.users.ids);
   if (guidance_.warm_start != nullptr) start_warm(*std::exchange(guidance_.warm_start, nullptr));
   guidance_.warm_share.reset();
@@ -116,6 +117,7 @@ void Training::iterate() {
     copy_factors();
   }
   observer_.on_iteration(latest);
+  if (const auto warning = losses_->check(latest.iteration, latest.loss)) observer_.on_warning(*warning);
 }
 
 void Training::finish(const std::function<void()>& between) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "als/loss_watch.hpp"
 #include "base/stopwatch.hpp"
 #include "halfstep/train.hpp"
 #include "job/training_set.hpp"
@@ -42,6 +43,7 @@ class Training {
   JobGuidance guidance_;
   TrainingSet set_;
   std::unique_ptr<Als> als_;
+  std::optional<LossWatch> losses_;
 
  public:
   ModelPart& part;

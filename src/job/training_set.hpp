@@ -29,6 +29,7 @@ class TrainingSet {
 
   /// No rating's distance from the mean, and no confidence, is larger.
   [[nodiscard]] float largest_coefficient(const TrainOptions& resolved) const;
+  [[nodiscard]] const Shards& shards() const { return shards_.value(); }
   /// Null without held-out rows.
   [[nodiscard]] Validation* validation() { return validation_ ? &*validation_ : nullptr; }
   /// Frees the device. No Als may be left.
