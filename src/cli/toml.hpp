@@ -24,7 +24,8 @@ struct Setting {
   std::size_t line = 0;
 };
 
-/// In the order of the text. Throws InputError, with `name` and the line, for what is not TOML.
+/// In the order of the text. Throws InputError, with `name` and the line, for what is not TOML,
+/// nests too deep or has too long a key.
 std::vector<Setting> parse_toml(std::string_view text, const std::string& name);
 
 }  // namespace halfstep::cli

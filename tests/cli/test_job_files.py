@@ -156,6 +156,21 @@ def test_deep_nesting_is_refused(before, step, after):
     assert "job.toml, line 1: " in refusal(*TRAIN)
 
 
+@pytest.mark.parametrize(
+    ("text_of", "within", "beyond"),
+    [
+        (lambda n: f"[train]\nseed = {'[' * n}1{']' * n}", "an array within", "nests more than 32 levels deep"),
+        (lambda n: f"[train]\nseed = {'{a=' * n}1{'}' * n}", "cannot hold a table", "nests more than 32 levels deep"),
+        (lambda n: f"[{'.'.join('a' * n)}]\nseed = 1", "is unknown", "a key has more than 32 parts"),
+        (lambda n: f"[{'a' * (220 + n)}]\nseed = 1", "is unknown", "a key is longer than 256 bytes"),
+    ],
+)
+def test_the_limits_are_as_the_manual_states(text_of, within, beyond):
+    for size, words in ((32, within), (33, beyond)):
+        write(text_of(size))
+        assert words in refusal(*TRAIN)
+
+
 def test_an_empty_list_is_no_data_and_a_folder_is_no_job_file():
     write("[train]\ndata = []\noutput = 'model'")
     assert "data is required" in refusal("train", "--config", "job.toml")
