@@ -7,20 +7,19 @@
 #include "device/backend.hpp"
 
 namespace halfstep {
-namespace {
 
-std::string bytes_text(double bytes) { return fmt::format("{:.0f} bytes ({:.3g} GB)", bytes, bytes / 1e9); }
-
-}  // namespace
-
-MemoryBudget::MemoryBudget(Context& context, const JobSize& size) : context_(context), size_(size) {
-  Communicator& ranks = context.communicator();
-  std::size_t room = 0;
-  collectively(ranks, [&] { room = context.backend().room(); });
-  const bool gpu = context.device() == Device::kCuda;
-  const std::size_t host = std::min(context.host_memory(), gpu ? SIZE_MAX : context.options().memory_limit);
-  device_ = static_cast<double>(std::ranges::min(gather_values(ranks, room)));
-  host_ = static_cast<double>(std::ranges::min(gather_values(ranks, host)));
+MemoryBudget::MemoryBudget(Context& context, Communicator& ranks) : context_(context) {
+  using Bound = MemoryRoom::Bound;
+  const std::size_t limit = context.options().memory_limit;
+  collectively(ranks, [&] {
+    device_ = {static_cast<double>(context.backend().room()),
+               limit != SIZE_MAX ? Bound::kFreeWithinLimit : Bound::kFree};
+  });
+  host_ = MemoryRoom::on_host(context);
+  if (context.device() == Device::kCpu && static_cast<double>(limit) <= host_.bytes)
+    host_ = {static_cast<double>(limit), Bound::kMemoryLimit};
+  for (MemoryRoom* room : {&device_, &host_})
+    *room = std::ranges::min(gather_values(ranks, *room), {}, &MemoryRoom::bytes);
 }
 
 std::vector<Plan> MemoryBudget::candidates() const {
@@ -37,58 +36,55 @@ std::vector<Plan> MemoryBudget::candidates() const {
   return plans;
 }
 
-std::string MemoryBudget::obstacle(const TrainOptions& resolved, Offset ranks, const Plan& plan) const {
-  const Needs needs = RankShare(context_, size_, resolved, ranks).needs(plan);
-  const bool gpu = context_.device() == Device::kCuda;
-  const std::size_t limit = context_.options().memory_limit;
+std::string MemoryBudget::obstacle(const RankShare& share, const Plan& plan) const {
+  const Needs needs = share.needs(plan);
   // Batches get at least an eighth of the device. The last resort always fits, since any array can lie on the
   // host.
   const double on_device = plan.placement == Placement::kResident ? needs.device : needs.device * 8 / 7;
-  if (gpu && on_device > device_ && !(plan.sharded() && plan.rows == Home::kHost)) {
-    return fmt::format("{} on each rank's GPU, and {} are {}", bytes_text(on_device), bytes_text(device_),
-                       limit != SIZE_MAX ? "free within --memory-limit" : "free");
+  if (context_.device() == Device::kCuda && !(plan.sharded() && plan.rows == Home::kHost)) {
+    if (std::string lack = device_.lack(on_device, "each rank's GPU"); !lack.empty()) return lack;
   }
-  if (needs.host <= host_) return {};
-  const bool by_limit = !gpu && host_ == static_cast<double>(limit);
-  return fmt::format("{} on each rank's host, and {} are {}", bytes_text(needs.host), bytes_text(host_),
-                     by_limit ? "allowed by --memory-limit" : "a rank's share of the memory there");
+  return host_.lack(needs.host, "each rank's host");
 }
 
-std::string MemoryBudget::refusal(const TrainOptions& resolved) const {
+std::string MemoryBudget::advice(const JobSize& size, const TrainOptions& resolved) const {
   constexpr Offset kMostRanks = Offset{1} << 12;
   const std::vector<Plan> plans = candidates();
-  Offset enough = context_.ranks();
-  const auto fits = [&](const Plan& plan) { return obstacle(resolved, enough, plan).empty(); };
-  while (enough <= kMostRanks && std::ranges::none_of(plans, fits)) ++enough;
+  for (Offset ranks = context_.ranks(); ranks <= kMostRanks; ++ranks) {
+    const RankShare share(context_, size, resolved, ranks);
+    if (std::ranges::any_of(plans, [&](const Plan& plan) { return obstacle(share, plan).empty(); }))
+      return fmt::format("{} ranks would do, with as much each", ranks);
+  }
+  return "no number of ranks would do";
+}
 
-  const RankShare share(context_, size_, resolved, context_.ranks());
-  const Plan least = std::ranges::min(plans, {}, [&](const Plan& plan) {
+std::string MemoryBudget::refusal(const JobSize& size, const TrainOptions& resolved) const {
+  const RankShare share(context_, size, resolved, context_.ranks());
+  const Plan least = std::ranges::min(candidates(), {}, [&](const Plan& plan) {
     return context_.device() == Device::kCuda ? share.needs(plan).device : share.needs(plan).host;
   });
   const bool asked = context_.options().placement != Placement::kAuto;
   return fmt::format("{}the job needs {}; {}",
                      asked ? fmt::format("with --placement {}, ", name_of(least.placement)) : "",
-                     obstacle(resolved, context_.ranks(), least),
-                     enough <= kMostRanks ? fmt::format("{} ranks would do, with as much each", enough)
-                                          : "no number of ranks would do");
+                     obstacle(share, least), advice(size, resolved));
 }
 
-MemoryBudget::Choice MemoryBudget::choose(const TrainOptions& resolved) const {
+MemoryBudget::Choice MemoryBudget::choose(const JobSize& size, const TrainOptions& resolved) const {
+  const RankShare share(context_, size, resolved, context_.ranks());
   std::string reason =
       context_.options().placement == Placement::kAuto ? "since everything fits" : "as asked";
   for (Plan plan : candidates()) {
     const std::string name = name_of(plan.placement);
-    if (const std::string lacking = obstacle(resolved, context_.ranks(), plan); !lacking.empty()) {
+    if (const std::string lacking = obstacle(share, plan); !lacking.empty()) {
       if (context_.options().placement == Placement::kAuto && !plan.sharded())
         reason = fmt::format("since {} needs {}", name, lacking);
       continue;
     }
-    if (plan.placement != Placement::kResident)
-      RankShare(context_, size_, resolved, context_.ranks()).size_batches(device_, plan);
+    if (plan.placement != Placement::kResident) share.size_batches(device_.bytes, plan);
     return {plan, fmt::format("{}{}, {}", name,
                               plan.sharded() && plan.rows == Home::kHost ? " from the host" : "", reason)};
   }
-  throw Agreed<InputError>(refusal(resolved));
+  throw Agreed<InputError>(refusal(size, resolved));
 }
 
 }  // namespace halfstep

@@ -3,10 +3,12 @@
 #include "data/cells.hpp"
 #include "data/renumber.hpp"
 #include "halfstep/matrix_files.hpp"
+#include "job/matrix_room.hpp"
 #include "job/sources.hpp"
 #include "job/tasks.hpp"
 #include "model/json_fields.hpp"
 #include "model/results.hpp"
+#include "nmf/nmf_memory.hpp"
 
 namespace halfstep {
 namespace {
@@ -25,8 +27,6 @@ std::string history_text(const std::vector<NmfIteration>& history) {
 /// Gives a Matrix Market file's empty rows and columns their ids too,
 /// so that W and H have the shape that it states.
 void fill_in_ids(Interactions& data, const MatrixFile& file) {
-  if (std::max(file.rows, file.columns) > (Offset{1} << 28))
-    refuse("a Matrix Market file may have at most 2^28 rows and columns for NMF");
   const auto from_one = [](Offset count) {
     return Ids::numbered(static_cast<Index>(count + 1)).slice(1, static_cast<Index>(count + 1));
   };
@@ -45,9 +45,9 @@ struct Factoring {
     const std::optional<MatrixFile> file = inspect_matrix(task.input);
     if (file && !file->sparse) {
       const bool precise = job.dtype == Dtype::kAuto ? file->precise : job.dtype == Dtype::kFloat64;
-      return precise ? factor<double>(read_matrix<double>(task.input))
-                     : factor<float>(read_matrix<float>(task.input));
+      return precise ? of_dense<double>(*file) : of_dense<float>(*file);
     }
+    if (file) check_sparse_header(*file);
     Source source = job.matrices;
     source.paths = {task.input};
     Interactions data = take_whole(source, voice);
@@ -60,6 +60,26 @@ struct Factoring {
           task.input, shown(id));
     }
     return of_ratings(std::move(data));
+  }
+
+  template <class T>
+  [[nodiscard]] NmfFigures of_dense(const MatrixFile& file) const {
+    // Any cell may turn out to be absent, which makes X sparse.
+    const std::optional<Offset> entries =
+        job.options.absent == Absent::kMissing ? std::optional<Offset>(0) : std::nullopt;
+    check_matrix_room(context, task.input, file, sizeof(T),
+                      [&] { check_nmf_room<T>(context, {file.rows, file.columns, entries}, job.options); });
+    return factor<T>(read_matrix<T>(task.input));
+  }
+
+  /// Entries may repeat, so they count only once they are merged.
+  void check_sparse_header(const MatrixFile& file) const try {
+    if (std::max(file.rows, file.columns) > (Offset{1} << 28))
+      refuse("a Matrix Market file may have at most 2^28 rows and columns for NMF");
+    const auto check = job.dtype == Dtype::kFloat64 ? check_nmf_room<double> : check_nmf_room<float>;
+    check(context, {file.rows, file.columns, 0}, job.options, Named::kYes);
+  } catch (const InputError& error) {
+    refuse("{}: {}", task.input, error.what());
   }
 
   [[nodiscard]] NmfFigures of_ratings(Interactions data) const {

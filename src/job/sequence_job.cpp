@@ -3,6 +3,7 @@
 #include "io/paths.hpp"
 #include "job/sources.hpp"
 #include "job/tasks.hpp"
+#include "sequence/sequence_memory.hpp"
 
 namespace halfstep {
 namespace {
@@ -11,6 +12,7 @@ SequenceFigures learn(Context& context, SequenceJob& job, const JobObserver& voi
   check_outside(job.output.path, job.data.paths);
   check_model_destination(job.output.path, job.output.if_exists);
   const Model base = load_model(job.model);
+  check_sequence_room(context, base, job.options);
   job.data.reading.times = !job.options.file_order;
   const Interactions events = take_whole(job.data, voice);
   const auto on_epoch = [&](const Iteration& epoch) {

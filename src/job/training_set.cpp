@@ -33,7 +33,7 @@ std::string describe_data(const Ratings& ratings, Index users, const TrainOption
 
 TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions& given,
                          const TrainObserver& observer, int validated_k)
-    : context_(context), observer_(observer) {
+    : context_(context), observer_(observer), memory_(context, context.communicator()) {
   Communicator& ranks = context.communicator();
   const ValueKind values = std::ranges::max(gather_values(ranks, data.values));
   collectively(ranks, [&] { part.options = resolve_feedback(given, values); });
@@ -41,10 +41,9 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
 
   deal_users(ranks, data);
   const Index users = sum_values(ranks, data.users.size());
-  const auto entries = sum_values<Offset>(ranks, std::ssize(data.entries));
-  rows_ = memory_.emplace(context, JobSize{users, data.items.size(), entries, std::max(validated_k, 0)})
-              .choose(part.options)
-              .plan.rows;
+  size_ = {users, data.items.size(), sum_values<Offset>(ranks, std::ssize(data.entries)),
+           std::max(validated_k, 0)};
+  rows_ = memory_.choose(size_, part.options).plan.rows;
   ratings_ = merge_ratings(context, std::move(data), merge_rules(part.options));
   observer.on_note(describe_data(ratings_, sum_values(ranks, ratings_.own_users()), part.options));
   observer.on_row_lengths(ratings_.user_counts, ratings_.item_counts);
@@ -85,7 +84,7 @@ TrainOptions TrainingSet::resolve(const TrainOptions& options) const {
 
 std::unique_ptr<Als> TrainingSet::start(const TrainOptions& resolved) {
   Communicator& ranks = context_.communicator();
-  const MemoryBudget::Choice choice = memory_->choose(resolved);
+  const MemoryBudget::Choice choice = memory_.choose(size_, resolved);
   observer_.on_note("placement: " + choice.description);
   collectively(ranks, [&] {
     for (Shard* shard : {&shards_.value().users, &shards_->items}) shard->move_to(choice.plan.rows);

@@ -42,7 +42,8 @@ class TrainingSet {
  private:
   Context& context_;
   const TrainObserver& observer_;
-  std::optional<MemoryBudget> memory_;
+  MemoryBudget memory_;
+  JobSize size_{};
   /// Where the first model will want the shards.
   Home rows_ = Home::kDevice;
   Ratings ratings_;

@@ -4,8 +4,8 @@
 #include "base/parallel.hpp"
 #include "comm/collectives.hpp"
 #include "data/ratings.hpp"
-#include "device/backend.hpp"
 #include "nmf/nmf_gradient.hpp"
+#include "nmf/nmf_memory.hpp"
 
 namespace halfstep {
 namespace {
@@ -34,21 +34,14 @@ std::string cell_name(Offset row, Offset column) {
   return fmt::format("row {}, column {} (counting from 0)", row, column);
 }
 
-template <class T>
-void check_room(Context& context, const NmfSize& size, const NmfOptions& options, std::size_t matrix_bytes) {
-  const std::size_t needed = matrix_bytes + nmf_workspace_bytes<T>(context, size, options);
-  if (const std::size_t free = context.backend().free_bytes(); needed > free)
-    refuse("NMF needs {} bytes on the device, and {} are free", needed, free);
-}
-
 /// name(row, column) names a cell.
 template <class T, class Name>
 Nmf<T> sparse_nmf(Context& context, const HostSparse<T>& x, NmfOptions options, const NmfSetup<T>& setup,
-                  const Name& name) {
+                  Named named, const Name& name) {
   const NmfSize size{x.rows, x.columns, std::ssize(x.values)};
   // Where no cell is absent, this way needs no divergence of a zero.
   if (options.beta <= 0 && size.entries == x.rows * x.columns) options.absent = Absent::kMissing;
-  check_room<T>(context, size, options, 2 * x.values.size() * (sizeof(T) + sizeof(Index)));
+  check_nmf_room<T>(context, size, options, named);
   const SparseMatrix<T> matrix(context, x);
   const Moments moments = check_values(x.values, options.beta, [&](Offset i) {
     return name(std::ranges::upper_bound(x.offsets, i) - x.offsets.begin() - 1, x.indices[i]);
@@ -110,8 +103,8 @@ Nmf<T> nmf(Context& context, const HostMatrix<T>& x, const NmfOptions& options, 
       std::ranges::any_of(x.values, [](T value) { return std::isnan(value); }))
     return nmf(context, without_nans(x.view()), options, setup);
   const ThreadScope threads(context.threads());
-  const NmfSize size{x.rows, x.columns, {}};
-  check_room<T>(context, size, options, x.view().size() * sizeof(T));
+  const NmfSize size{x.view().rows, x.columns, {}};
+  check_nmf_room<T>(context, size, options);
   const Moments moments =
       check_values(x.values, options.beta, [&](Offset i) { return cell_name(i / x.columns, i % x.columns); });
   const Matrix<T> matrix(context, x);
@@ -123,7 +116,7 @@ Nmf<T> nmf(Context& context, const HostMatrix<T>& x, const NmfOptions& options, 
 template <class T>
 Nmf<T> nmf(Context& context, const HostSparse<T>& x, const NmfOptions& options, const NmfSetup<T>& setup) {
   const ThreadScope threads(context.threads());
-  return sparse_nmf(context, x, options, setup, cell_name);
+  return sparse_nmf(context, x, options, setup, Named::kNo, cell_name);
 }
 
 template <class T>
@@ -139,7 +132,7 @@ NmfModel<T> nmf(Context& context, Interactions data, const NmfOptions& options, 
                   ratings.own.offsets,
                   std::move(ratings.own.indices),
                   {ratings.own.values.begin(), ratings.own.values.end()}};
-  Nmf<T> result = sparse_nmf(context, x, options, setup, [&](Offset user, Index item) {
+  Nmf<T> result = sparse_nmf(context, x, options, setup, Named::kYes, [&](Offset user, Index item) {
     return fmt::format("the value of user {} and item {}", shown(ratings.users[static_cast<Index>(user)]),
                        shown(ratings.items[item]));
   });

@@ -27,7 +27,7 @@ Events::Events(const Interactions& data, bool file_order) : items(data.entries.s
 NewUsers run_network(Context& context, const Model& model, const Interactions& known, bool file_order) {
   const Network& stored = model.network.value();
   SequenceOptions options = stored.options;
-  options.batch = 1 << 13;
+  options.batch = kUsersAtOnce;
   NextItemNetwork<float> network(context, options,
                                  {model.items.ids.size(), model.options.factors - 1, stored.inputs});
   const auto restore = [&](const Array<float>& values, View<float> view) {

@@ -29,6 +29,9 @@ struct Events {
   Array<Index> items;
 };
 
+/// The batch of run_network().
+inline constexpr int kUsersAtOnce = 1 << 13;
+
 /// The users of `known`, whose items are the model's,
 /// with the factors that its network gives after their last events.
 NewUsers run_network(Context& context, const Model& model, const Interactions& known, bool file_order);

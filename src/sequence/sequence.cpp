@@ -11,6 +11,7 @@
 #include "data/renumber.hpp"
 #include "sequence/events.hpp"
 #include "sequence/network.hpp"
+#include "sequence/sequence_memory.hpp"
 
 namespace halfstep {
 namespace {
@@ -164,6 +165,7 @@ Model train_sequence(Context& context, const Model& base, const Interactions& ev
   if (const Offset skipped = std::ssize(events.entries) - std::ssize(known.entries); skipped > 0)
     observer.on_warning(fmt::format("skipped {} events, whose items the model lacks", skipped));
   drop_unused_ids(known, Axis::kUsers);
+  check_sequence_room(context, base, options, {known.users.size(), std::ssize(known.entries)});
 
   HostMatrix<float> inputs = inputs_of(base);
   Model model;
