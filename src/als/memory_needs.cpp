@@ -14,6 +14,14 @@ constexpr double kSmallestBatch = 16 << 10;
 
 }  // namespace
 
+double bytes_to_merge(Offset rows, Offset ranks, Device device) {
+  // Rows lie beside a copy while they go to their users' ranks, and beside its result while a CPU sorts them.
+  const std::size_t beside = ranks > 1                ? sizeof(Entry)
+                             : device == Device::kCpu ? sizeof(Index) + sizeof(float)
+                                                      : 0;
+  return static_cast<double>(ceil_div(rows, ranks)) * static_cast<double>(sizeof(Entry) + beside);
+}
+
 RankShare::RankShare(Context& context, const JobSize& size, const TrainOptions& resolved, Offset ranks)
     : context_(context),
       size_(size),
@@ -68,13 +76,16 @@ Needs RankShare::needs(const Plan& plan) const {
   const double regrouped = ranks_ > 1 || plan.rows == Home::kHost ? entries_ * sizeof(Entry) : 0;
   const double saving = 2 * rows() * factor_bytes_;
   const double ids = 64 * (std::min(static_cast<double>(size_.users), 3 * users_) + all_items);
+  const double merging =
+      bytes_to_merge(size_.entries + size_.merged_away, static_cast<Offset>(ranks_), context_.device());
   if (context_.device() == Device::kCuda) {
     const double sharding =
         entries_ * sizeof(Entry) + regrouped + (plan.rows == Home::kHost ? 2 * one_side : 0);
-    return {device, sorting, one_side + std::max(sharding, on_host + saving) + ids};
+    return {device, sorting, std::max(merging, one_side + std::max(sharding, on_host + saving)) + ids};
   }
   const double training = device + on_host + (resident ? 0 : room_on_cpu());
-  return {device, sorting, std::max(sorting, training) + one_side + regrouped + saving + ids};
+  return {device, sorting,
+          std::max(merging, std::max(sorting, training) + one_side + regrouped + saving) + ids};
 }
 
 void RankShare::size_batches(double device_bytes, Plan& plan) const {

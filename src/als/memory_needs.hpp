@@ -11,7 +11,12 @@ struct JobSize {
   Offset entries;
   /// The length of the lists of validation, or 0 without any.
   Offset validated = 0;
+  /// Rows of the data that merging took away: repeated pairs, and zeros.
+  Offset merged_away = 0;
 };
+
+/// What the host of each of `ranks` ranks must hold to read and merge its share of the data's rows.
+double bytes_to_merge(Offset rows, Offset ranks, Device device);
 
 /// Bounds on the bytes that a rank holds at any one time.
 struct Needs {

@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
+#include "job/room_for_rows.hpp"
 
 namespace halfstep {
 namespace {
@@ -39,13 +40,15 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
   collectively(ranks, [&] { part.options = resolve_feedback(given, values); });
   observer.on_note(describe_feedback(given, part.options, values));
 
+  const auto rows = sum_values<Offset>(ranks, std::ssize(data.entries));
+  collectively(ranks, [&] { check_room_for_rows(context, rows, part.options); });
   deal_users(ranks, data);
-  const Index users = sum_values(ranks, data.users.size());
-  size_ = {users, data.items.size(), sum_values<Offset>(ranks, std::ssize(data.entries)),
-           std::max(validated_k, 0)};
-  rows_ = memory_.choose(size_, part.options).plan.rows;
   ratings_ = merge_ratings(context, std::move(data), merge_rules(part.options));
-  observer.on_note(describe_data(ratings_, sum_values(ranks, ratings_.own_users()), part.options));
+  const Index users = sum_values(ranks, ratings_.own_users());
+  const Offset entries = ratings_.summary.entries;
+  size_ = {users, ratings_.items.size(), entries, std::max(validated_k, 0), rows - entries};
+  rows_ = memory_.choose(size_, part.options).plan.rows;
+  observer.on_note(describe_data(ratings_, users, part.options));
   observer.on_row_lengths(ratings_.user_counts, ratings_.item_counts);
 
   part.data = ratings_.summary;

@@ -12,6 +12,8 @@ import pyarrow.parquet as pq
 import pytest
 from conftest import ENVIRONMENT, command, refusal, run
 
+GB = 10**9
+ONE_CPU = ["--device", "cpu", "--threads", 1, "--quiet"]
 # A child's peak starts from its parent's, so the job is started by a small process and not by pytest.
 MEASURE = """
 import resource, subprocess, sys
@@ -46,13 +48,22 @@ def test_a_job_stays_within_its_plan_and_comes_near_it(users, entries, feedback,
     assert 0.6 * planned <= measured <= planned
 
 
+def test_repeated_pairs_count_only_until_they_are_merged():
+    rows = np.arange(4_000_000)
+    pq.write_table(pa.table({"user": rows % 100, "item": rows % 101}), "log.parquet", row_group_size=100_000)
+    pq.write_table(pa.table({"user": rows[:100], "item": rows[:100]}), "tiny.parquet")
+    flags = ["--output", "model", "--overwrite", "--iterations", 1, *ONE_CPU]
+    planned = needed_in(refusal("train", "log.parquet", *flags, "--memory-limit", "1K"))
+    assert planned < 21 * len(rows)
+    large = peak_of(["train", "log.parquet", *flags, "--memory-limit", planned], 1)
+    measured = large - peak_of(["train", "tiny.parquet", *flags], 1)
+    print(f"{measured / 1e6:.0f} MB of {planned / 1e6:.0f} MB")
+    assert 0.95 * planned <= measured <= 1.25 * planned
+
+
 def within(limit):
     """As after ulimit -v. Each thread's stack and heap would count, so the runs have one."""
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (limit, limit))}
-
-
-GB = 10**9
-ONE_CPU = ["--device", "cpu", "--threads", 1, "--quiet"]
 
 
 def needed_in(message):
