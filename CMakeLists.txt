@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(halfstep VERSION 0.1.0 LANGUAGES CXX)
+project(halfstep VERSION 0.2.0 LANGUAGES CXX)
 
 set(HALFSTEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever nvcc is found")
 option(HALFSTEP_PROGRAM "Build the program, and the libraries that need Arrow and MPI" ON)
