@@ -36,6 +36,8 @@ struct ReadOptions {
   std::function<void(Offset, Offset)> on_progress;
   /// Asked on the calling thread several times a second. If any rank says yes, all throw Stopped.
   std::function<bool()> should_stop = [] { return false; };
+  /// Hears of each file before any is read, with its size, which is 0 for a pipe.
+  std::function<void(const std::filesystem::path&, Offset)> on_file = [](const auto&, Offset) {};
 };
 
 /// Reads delimited text, Matrix Market, Parquet, and folders of them.

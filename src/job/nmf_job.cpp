@@ -4,9 +4,11 @@
 #include "data/renumber.hpp"
 #include "halfstep/matrix_files.hpp"
 #include "job/matrix_room.hpp"
+#include "job/origins.hpp"
 #include "job/sources.hpp"
 #include "job/tasks.hpp"
 #include "model/json_fields.hpp"
+#include "model/provenance.hpp"
 #include "model/results.hpp"
 #include "nmf/nmf_memory.hpp"
 
@@ -40,8 +42,9 @@ struct Factoring {
   const NmfJob& job;
   const Task& task;
   const JobObserver& voice;
+  Provenance provenance = begin_provenance(context);
 
-  [[nodiscard]] NmfFigures of_file() const {
+  [[nodiscard]] NmfFigures of_file() {
     const std::optional<MatrixFile> file = inspect_matrix(task.input);
     if (file && !file->sparse) {
       const bool precise = job.dtype == Dtype::kAuto ? file->precise : job.dtype == Dtype::kFloat64;
@@ -51,6 +54,10 @@ struct Factoring {
     Source source = job.matrices;
     source.paths = {task.input};
     Interactions data = take_whole(source, voice);
+    add_files(provenance, "matrix", source);
+    NmfJob again = job;
+    again.matrices.paths = source.paths;
+    provenance.job = job_file_text("nmf", table_of(again));
     if (file) fill_in_ids(data, *file);
     const std::string_view id = data.users[data.users.size() - 1];
     if (source.reading.user_column.empty() && id.find('.') != std::string_view::npos && to_number(id)) {
@@ -102,7 +109,8 @@ struct Factoring {
   }
 
   template <class T>
-  [[nodiscard]] NmfFigures save(const NmfModel<T>& result) const {
+  [[nodiscard]] NmfFigures save(NmfModel<T> result) const {
+    result.model.provenance = provenance;
     return save(result.factors, &result.model);
   }
 

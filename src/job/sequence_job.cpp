@@ -1,8 +1,10 @@
 #include "comm/collectives.hpp"
 #include "halfstep/sequence.hpp"
 #include "io/paths.hpp"
+#include "job/origins.hpp"
 #include "job/sources.hpp"
 #include "job/tasks.hpp"
+#include "model/provenance.hpp"
 #include "sequence/sequence_memory.hpp"
 
 namespace halfstep {
@@ -11,6 +13,7 @@ namespace {
 SequenceFigures learn(Context& context, SequenceJob& job, const JobObserver& voice) {
   check_outside(job.output.path, job.data.paths);
   check_model_destination(job.output.path, job.output.if_exists);
+  Provenance provenance = begin_provenance(context);
   const Model base = load_model(job.model);
   check_sequence_room(context, base, job.options);
   job.data.reading.times = !job.options.file_order;
@@ -19,8 +22,15 @@ SequenceFigures learn(Context& context, SequenceJob& job, const JobObserver& voi
     voice.on_step();
     voice.on_iteration(epoch, job.options.epochs);
   };
-  const Model model =
-      train_sequence(context, base, events, job.options, {voice.on_note, voice.on_warning, on_epoch});
+  add_files(provenance, "data", job.data);
+  add_model(provenance, "model", job.model, &base);
+  provenance.job = job_file_text("sequence", table_of(job));
+  Model model = train_sequence(context, base, events, job.options,
+                               {.on_note = voice.on_note,
+                                .on_warning = voice.on_warning,
+                                .on_iteration = on_epoch,
+                                .should_stop = voice.should_stop});
+  model.provenance = std::move(provenance);
   save_model(model, job.output.path, job.output.if_exists);
   const Offset used = model.data.entries + model.data.duplicates;
   return {.users = model.users.ids.size(),

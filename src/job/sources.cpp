@@ -9,7 +9,7 @@
 namespace halfstep {
 namespace {
 
-ReadOptions reading_of(const Source& source, const JobObserver& voice) {
+ReadOptions reading_of(Source& source, const JobObserver& voice) {
   if (source.empty()) refuse("no data was given");
   if (source.read_whole == nullptr || source.read_share == nullptr)
     refuse("cannot read {}: a source of files must come from in_files()", source.paths[0]);
@@ -18,6 +18,9 @@ ReadOptions reading_of(const Source& source, const JobObserver& voice) {
   reading.on_warning = voice.on_warning;
   reading.on_progress = [&voice](Offset done, Offset total) { voice.on_progress({"reading", done, total}); };
   reading.should_stop = voice.should_stop;
+  reading.on_file = [&source](const auto& path, Offset bytes) {
+    source.files_read.emplace_back(path, bytes);
+  };
   return reading;
 }
 

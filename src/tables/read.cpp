@@ -162,8 +162,10 @@ Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, con
   ReadWatch watch(ranks, options, std::ranges::all_of(inputs.files(), &InputFile::regular) ? total : 0);
   InteractionsBuilder builder;
   std::deque<Sink> files;
-  for (const InputFile& input : inputs.files())
+  for (const InputFile& input : inputs.files()) {
+    options.on_file(input.path, input.bytes);
     files.emplace_back(builder, input, files.size(), options, watch);
+  }
   inputs.read_unchanged([&] { read_files(ranks, files, total, watch); });
   watch.finish();
   const ValueKind values = report(ranks, files, paths, options);
