@@ -3,6 +3,7 @@
 #include "data/cells.hpp"
 #include "data/renumber.hpp"
 #include "halfstep/matrix_files.hpp"
+#include "io/claim.hpp"
 #include "job/matrix_room.hpp"
 #include "job/origins.hpp"
 #include "job/sources.hpp"
@@ -133,30 +134,41 @@ struct Factoring {
   }
 };
 
-/// An earlier run may have had more ranks.
-void remove_earlier_runs(const OutputFolder& output) {
-  std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(output.path, absent)) {
-    if (!entry.path().filename().string().starts_with("rank-")) continue;
-    check_results_destination(entry, output.if_exists);
-    std::filesystem::remove_all(entry);
+/// The results of an earlier run, which may have had more ranks. Throws InputError unless they may go.
+std::vector<std::filesystem::path> earlier_results(const OutputFolder& output) {
+  std::vector<std::filesystem::path> found;
+  if (!std::filesystem::exists(output.path)) return found;
+  for (const auto& entry : std::filesystem::directory_iterator(output.path)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with("rank-") && name.find_first_not_of("0123456789", 5) == std::string::npos)
+      found.push_back(entry);
   }
+  for (const auto& path : found) check_results_destination(path, output.if_exists);
+  return found;
 }
 
 std::vector<StageResult> factor_runs_of_users(Context& context, NmfJob& job, const JobObserver& observer) {
   Communicator& ranks = context.communicator();
   Interactions own = run_of_users(ranks, take_whole(job.matrices, observer));
-  on_first_rank(ranks, [&] { remove_earlier_runs(job.output); });
+  std::vector<std::filesystem::path> earlier;
+  on_first_rank(ranks, [&] { earlier = earlier_results(job.output); });
   std::vector<Task> tasks(ranks.size());
   for (int rank = 0; rank < ranks.size(); ++rank) {
     tasks[rank] = {fmt::format("the users of rank {}", rank),
                    std::filesystem::path(job.output.path) / fmt::format("rank-{}", rank)};
   }
-  return deal(context, tasks, job.output.if_exists, observer,
-              [&](const Task& task, const JobObserver& voice) -> std::optional<StageFigures> {
-                if (own.entries.empty()) return std::nullopt;
-                return Factoring{context, job, task, voice}.of_ratings(std::move(own));
-              });
+  std::vector<StageResult> results =
+      deal(context, tasks, job.output.if_exists, observer,
+           [&](const Task& task, const JobObserver& voice) -> std::optional<StageFigures> {
+             if (own.entries.empty()) return std::nullopt;
+             return Factoring{context, job, task, voice}.of_ratings(std::move(own));
+           });
+  on_first_rank(ranks, [&] {
+    for (const auto& path : earlier) {
+      if (std::ranges::count(results, path.string(), &StageResult::output) == 0) discard(path);
+    }
+  });
+  return results;
 }
 
 }  // namespace

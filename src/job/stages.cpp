@@ -3,8 +3,10 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "base/parallel.hpp"
 #include "base/stopwatch.hpp"
 #include "comm/collectives.hpp"
+#include "data/ratings.hpp"
 #include "halfstep/matrix_files.hpp"
 #include "io/output.hpp"
 #include "io/paths.hpp"
@@ -32,6 +34,21 @@ bool holds_anything(const fs::path& place) {
   return std::ranges::any_of(fs::directory_iterator(place), [](const fs::directory_entry& entry) {
     return !entry.path().filename().string().starts_with('.');
   });
+}
+
+/// NMF adds up or averages a pair's values, so a return may cancel a purchase.
+void check_not_negative(Context& context, const Interactions& share) {
+  Communicator& ranks = context.communicator();
+  if (!any_rank(ranks,
+                std::ranges::any_of(share.entries, [](const Entry& entry) { return entry.value < 0; })))
+    return;
+  const ThreadScope threads(context.threads());
+  Interactions copy = share;
+  deal_users(ranks, copy);
+  const Ratings merged = merge_ratings(context, std::move(copy), {Duplicates::kSum});
+  if (any_rank(ranks, std::ranges::any_of(merged.own.values, [](float value) { return value < 0; })))
+    throw Agreed<InputError>(
+        "in the nmf stage: NMF needs numbers that are not negative, and the data has some that are");
 }
 
 /// Checks a stage's options, and gives it the inputs that are files.
@@ -145,7 +162,10 @@ void Stages::check_events(const JobObserver& voice) const {
 
 void Stages::keep(const Interactions& share) {
   for (Stage& stage : stages_) {
-    if (auto* job = std::get_if<NmfJob>(&stage)) job->matrices = in_memory(share);
+    auto* job = std::get_if<NmfJob>(&stage);
+    if (job == nullptr) continue;
+    check_not_negative(context_, share);
+    job->matrices = in_memory(share);
   }
 }
 
@@ -180,8 +200,12 @@ std::vector<StageResult> Stages::run_once(Stage stage, const JobObserver& observ
     if (observer.should_stop()) throw Stopped(stopped);
   };
   on_first_rank(ranks, [&] { fs::remove(stamp); });
-  std::vector<StageResult> results =
-      std::visit([&](auto& job) { return run_job(context_, std::move(job), stoppable); }, stage);
+  std::vector<StageResult> results;
+  try {
+    results = std::visit([&](auto& job) { return run_job(context_, std::move(job), stoppable); }, stage);
+  } catch (const Agreed<Stopped>&) {
+    throw Agreed<Stopped>(stopped);
+  }
   on_first_rank(ranks, [&] { replace_file(stamp, text); });
   return results;
 }

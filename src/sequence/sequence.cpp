@@ -73,10 +73,10 @@ class Trainer {
       const std::uint64_t key = draw(~options_.seed, epoch);
       for (std::size_t i = 1; i < examples_.size(); ++i)
         std::swap(examples_[i], examples_[draw(key, i) % (i + 1)]);
-      const double loss = pass(examples_, key, Learn::kYes);
+      const double loss = pass(examples_, key, Learn::kYes, observer);
       Iteration& latest = model.history.emplace_back(Iteration{epoch, watch.seconds(), loss});
       if (!std::isfinite(loss)) fail("the loss is not finite; lower --learning-rate");
-      if (!held_out_.empty()) latest.held_out_loss = pass(held_out_, options_.seed, Learn::kNo);
+      if (!held_out_.empty()) latest.held_out_loss = pass(held_out_, options_.seed, Learn::kNo, observer);
       observer.on_iteration(latest);
       if (epoch > 1 && latest.held_out_loss && !(latest.held_out_loss < model.kept().held_out_loss)) return;
       model.kept_iteration = epoch;
@@ -93,12 +93,14 @@ class Trainer {
 
   /// Returns the mean loss. The device is given several batches at a time,
   /// and is not waited for within it.
-  double pass(std::span<const Events::Moment> examples, std::uint64_t key, Learn learn) {
+  double pass(std::span<const Events::Moment> examples, std::uint64_t key, Learn learn,
+              const TrainObserver& observer) {
     double total = 0;
     for (Offset first = 0; first < std::ssize(examples); first += events_at_once_) {
       const Offset count = std::min(events_at_once_, std::ssize(examples) - first);
       stage(examples.subspan(first, count), draw(~key, first));
       for (Offset at = 0; at < count; at += options_.batch) {
+        if (observer.should_stop()) throw Stopped("stopped within an epoch, and nothing was saved");
         const Offset rows = std::min<Offset>(options_.batch, count - at);
         const SequenceBatch batch{windows_.block(at, 0, rows, options_.window),
                                   candidates_.block(at + at / options_.batch * noise_, 0, rows + noise_, 1)};
