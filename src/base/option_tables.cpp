@@ -151,7 +151,7 @@ OptionTable table_of(ContextOptions& options) {
 }
 
 OptionTable table_of(JobOptions& options) {
-  return {{"deadline", options.deadline_seconds, "Seconds to wait for another rank before ending the job",
+  return {{"deadline", options.deadline_seconds, "Seconds that a rank may be dead or frozen before the job ends",
            kHardware, {{.least = 0, .open_below = true}}}};
 }
 

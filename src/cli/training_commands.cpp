@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/stop_signals.hpp"
+#include "halfstep/error.hpp"
 #include "halfstep/file_jobs.hpp"
 #include "halfstep/json.hpp"
 #include "halfstep/ranks.hpp"
@@ -39,11 +40,11 @@ Stage configured_stage(const std::string& name, const Source& data, const JobFil
   return stage;
 }
 
+/// Completes the job, and opens its device.
 template <class Job>
-void run(Session& session, Staged<Job>& staged, JobObserver observer) {
-  listen_for_interrupts();
-  observer.should_stop = stop_requested;
+Context& prepare(Session& session, Staged<Job>& staged) try {
   Job& job = staged.job;
+  job.validation = in_files(job.validation.paths, job.data.reading);
   agree_on_errors(session.ranks(), [&] {
     for (const std::string& names : staged.stage_names) {
       std::istringstream list(names);
@@ -53,18 +54,27 @@ void run(Session& session, Staged<Job>& staged, JobObserver observer) {
       }
     }
   });
-  for (Stage& stage : job.stages) {
-    agree_on_job(session.ranks(), fmt::format("the {} stage", name_of(stage)),
-                 std::visit([](auto& own) { return table_of(own); }, stage));
-  }
-  Context& context = session.context();
+  return session.context();
+} catch (const Error& error) {
+  if (session.speaks()) log_failure(staged.job.log, error);
+  throw;
+}
+
+template <class Job>
+void run(Session& session, Staged<Job>& staged, JobObserver observer) {
+  listen_for_interrupts();
+  observer.should_stop = stop_requested;
+  Context& context = prepare(session, staged);
+  Job& job = staged.job;
   job.seconds_before = session.seconds();
   print_json(session, Json::parse(format_result(run_job(context, std::move(job), observer))));
 }
 
-/// The trials are the result, unless that is JSON.
-void show(Session& session, const std::string& line) {
+/// The trials are the result, unless that is JSON. But the model matters more than they do.
+void show(Session& session, const std::string& line) try {
   session.json ? session.note(line) : session.print(line + '\n');
+} catch (const Error&) {
+  session.note(line);
 }
 
 void show(Session& session, const Trial& trial, int number) {
@@ -80,10 +90,7 @@ void show(Session& session, const Trial& trial, int number) {
 
 Command train_command(Session& session) {
   const auto staged = std::make_shared<Staged<TrainingJob>>();
-  const auto train = [staged, &session] {
-    staged->job.validation = in_files(staged->job.validation.paths, staged->job.data.reading);
-    run(session, *staged, session.observer());
-  };
+  const auto train = [staged, &session] { run(session, *staged, session.observer()); };
   return {"train", "Fit a model to ratings or other interactions", staged->options(session), train};
 }
 

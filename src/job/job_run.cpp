@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
 #include "device/backend.hpp"
+#include "halfstep/ranks.hpp"
 #include "io/output.hpp"
 #include "io/paths.hpp"
 #include "job/gatekeeper.hpp"
@@ -43,6 +44,11 @@ TrainingResult JobRun::of(Context& context, TrainingJob& job, const JobObserver&
                           const std::function<void(JobRun&)>& steps) {
   collectively(context.communicator(), [&] { check_log(job); });
   return logged(context, job.log, observer, [&](const JobObserver& logging) {
+    agree_on_job(context.communicator(), "train", table_of(job));
+    for (Stage& stage : job.stages) {
+      agree_on_job(context.communicator(), fmt::format("the {} stage", name_of(stage)),
+                   std::visit([](auto& own) { return table_of(own); }, stage));
+    }
     collectively(context.communicator(), [&] { check_job(job); });
     JobRun run(context, job, logging);
     steps(run);

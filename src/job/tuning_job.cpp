@@ -1,4 +1,7 @@
+#include <fmt/format.h>
+
 #include "comm/collectives.hpp"
+#include "halfstep/ranks.hpp"
 #include "job/job_run.hpp"
 #include "job/search.hpp"
 
@@ -15,6 +18,7 @@ TrainingResult run_job(Context& context, TuningJob job, const JobObserver& obser
                        .gate = job.gate,
                        .log = job.log};
   return JobRun::of(context, training, observer, [&](JobRun& run) {
+    agree_on_job(context.communicator(), "tune", table_of(job.search));
     collectively(context.communicator(), [&] { check_ranges_of(job.search); });
     JobGuidance guidance(Guidance{.k = job.search.k});
     Interactions data = run.read(guidance.validation);
@@ -33,7 +37,13 @@ TrainingResult run_job(Context& context, TuningJob job, const JobObserver& obser
     if (best.metrics.merit() < tuning.baseline.merit()) run.warn("every trial loses to the baseline");
 
     training.options = best.options;
-    run.fit(std::move(data), std::move(guidance));
+    try {
+      run.fit(std::move(data), std::move(guidance));
+    } catch (const Agreed<Stopped>& stop) {
+      throw Agreed<Stopped>(
+          fmt::format("{} it, as an option of `halfstep train` with that folder's {} as --config",
+                      stop.what(), kJobName));
+    }
     run.voice.on_note("wrote the winning options to " + (job.destination.folder / kJobName).string());
   });
 }
