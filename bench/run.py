@@ -12,12 +12,16 @@ import host_memory
 import jobs
 import large
 import placement
+import projection
 import scaling
 import sequence
 import stages
 from common import Settings
 
-PARTS = {part.__name__: part for part in (als, jobs, placement, cpu, scaling, host_memory, large, stages, sequence)}
+PARTS = {
+    part.__name__: part
+    for part in (als, jobs, placement, cpu, scaling, projection, host_memory, large, stages, sequence)
+}
 
 
 def main() -> None:

@@ -22,8 +22,10 @@ double bytes_to_merge(Offset rows, Offset ranks, Device device) {
   return static_cast<double>(ceil_div(rows, ranks)) * static_cast<double>(sizeof(Entry) + beside);
 }
 
-RankShare::RankShare(Context& context, const JobSize& size, const TrainOptions& resolved, Offset ranks)
+RankShare::RankShare(Context& context, const JobSize& size, const TrainOptions& resolved, Offset ranks,
+                     Device device)
     : context_(context),
+      device_(device == Device::kAuto ? context.device() : device),
       size_(size),
       options_(resolved),
       ranks_(static_cast<double>(ranks)),
@@ -31,9 +33,8 @@ RankShare::RankShare(Context& context, const JobSize& size, const TrainOptions& 
       users_(static_cast<double>(ceil_div(size.users, ranks))),
       items_(static_cast<double>(ceil_div(size.items, ranks))),
       factor_bytes_(4.0 * stride_for(resolved.factors)),
-      table_bytes_(static_cast<double>(element_bytes(storage_for(resolved, context.device())) *
-                                           stride_for(resolved.factors) +
-                                       sizeof(float))) {}
+      table_bytes_(static_cast<double>(
+          element_bytes(storage_for(resolved, device_)) * stride_for(resolved.factors) + sizeof(float))) {}
 
 /// A CPU's batches save no copying, so they need only be large enough to keep its threads busy.
 double RankShare::room_on_cpu() const { return std::max(rows() * table_bytes_ / 4, 0x1p19); }
@@ -46,7 +47,7 @@ Needs RankShare::needs(const Plan& plan) const {
   const ThreadScope threads(context_.threads());
   const auto footprint = [&](double entries, double rows) {
     return context_.backend().footprint({entries, rows, larger * (plan.sharded() ? 1 : ranks_),
-                                         options_.factors, storage_for(options_, context_.device()),
+                                         options_.factors, storage_for(options_, device_),
                                          options_.feedback.value(), options_.solver, all_items});
   };
   // What grows with a batch is part of the room for batches.
@@ -77,8 +78,8 @@ Needs RankShare::needs(const Plan& plan) const {
   const double saving = 2 * rows() * factor_bytes_;
   const double ids = 64 * (std::min(static_cast<double>(size_.users), 3 * users_) + all_items);
   const double merging =
-      bytes_to_merge(size_.entries + size_.merged_away, static_cast<Offset>(ranks_), context_.device());
-  if (context_.device() == Device::kCuda) {
+      bytes_to_merge(size_.entries + size_.merged_away, static_cast<Offset>(ranks_), device_);
+  if (device_ == Device::kCuda) {
     const double sharding =
         entries_ * sizeof(Entry) + regrouped + (plan.rows == Home::kHost ? 2 * one_side : 0);
     return {device, sorting, std::max(merging, one_side + std::max(sharding, on_host + saving)) + ids};
@@ -89,9 +90,8 @@ Needs RankShare::needs(const Plan& plan) const {
 }
 
 void RankShare::size_batches(double device_bytes, Plan& plan) const {
-  double room = context_.device() == Device::kCpu
-                    ? room_on_cpu()
-                    : std::max(device_bytes - needs(plan).device, device_bytes / 8);
+  double room =
+      device_ == Device::kCpu ? room_on_cpu() : std::max(device_bytes - needs(plan).device, device_bytes / 8);
 
   // A part of a table that is small beside the room, as the items' often is, would be fetched for every
   // batch.

@@ -31,7 +31,10 @@ struct Needs {
 /// One of `ranks` ranks' share of a job, if the entries divide evenly.
 class RankShare {
  public:
-  RankShare(Context& context, const JobSize& size, const TrainOptions& resolved, Offset ranks);
+  /// A projection may name another `device` than the context's, whose scratch space then stands in for its
+  /// own.
+  RankShare(Context& context, const JobSize& size, const TrainOptions& resolved, Offset ranks,
+            Device device = Device::kAuto);
 
   /// Only the plan's placement and home count.
   [[nodiscard]] Needs needs(const Plan& plan) const;
@@ -43,6 +46,7 @@ class RankShare {
   [[nodiscard]] double room_on_cpu() const;
 
   Context& context_;
+  Device device_;
   JobSize size_;
   TrainOptions options_;
   double ranks_;
