@@ -15,5 +15,7 @@ add_executable(halfstep_mpi_caller ranks/mpi_caller.cpp)
 target_link_libraries(halfstep_mpi_caller PRIVATE halfstep_mpi halfstep_internal MPI::MPI_CXX)
 
 # fuzz.sh builds this one, with clang.
-add_executable(halfstep_fuzz EXCLUDE_FROM_ALL system/fuzz_readers.cpp)
-target_link_libraries(halfstep_fuzz PRIVATE halfstep_tables halfstep_internal -fsanitize=fuzzer)
+sources_in(sources tests/system/fuzz_*.cpp src/cli/job_file.cpp src/cli/spelling.cpp src/cli/toml.cpp)
+add_executable(halfstep_fuzz EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(halfstep_fuzz PRIVATE halfstep_tables halfstep_internal CLI11::CLI11 nlohmann_json::nlohmann_json
+                                            halfstep::toml -fsanitize=fuzzer)
