@@ -36,6 +36,9 @@ struct ReadOptions {
   std::function<void(Offset, Offset)> on_progress;
   /// Asked on the calling thread several times a second. If any rank says yes, all throw Stopped.
   std::function<bool()> should_stop = [] { return false; };
+  /// If set, hears before reading how many rows the files have at least, unless bad ones are to be skipped.
+  /// To refuse them, throw.
+  std::function<void(Offset)> on_least_rows;
   /// Hears of each file before any is read, with its size, which is 0 for a pipe.
   std::function<void(const std::filesystem::path&, Offset)> on_file = [](const auto&, Offset) {};
 };

@@ -11,6 +11,7 @@
 #include "job/gatekeeper.hpp"
 #include "job/job_log.hpp"
 #include "job/origins.hpp"
+#include "job/room_for_rows.hpp"
 #include "job/sources.hpp"
 #include "job/voice.hpp"
 #include "model/manifest.hpp"
@@ -72,6 +73,9 @@ JobRun::JobRun(Context& context, TrainingJob& job, const JobObserver& observer)
 Interactions JobRun::read(std::optional<Interactions>& validation) {
   end_phase("start");
   stages_.check_events(voice);
+  job_.data.reading.on_least_rows = [this](Offset rows) {
+    check_room_for_rows(context_, rows, job_.options);
+  };
   Interactions share = take_share(context_, job_.data, voice);
   stages_.keep(share);
   if (!job_.validation.empty()) validation = take_share(context_, job_.validation, voice);

@@ -12,6 +12,7 @@
 #include "comm/agreement.hpp"
 #include "comm/collectives.hpp"
 #include "tables/readers.hpp"
+#include "tables/row_count.hpp"
 
 namespace halfstep {
 namespace {
@@ -165,6 +166,10 @@ Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, con
   for (const InputFile& input : inputs.files()) {
     options.on_file(input.path, input.bytes);
     files.emplace_back(builder, input, files.size(), options, watch);
+  }
+  if (options.on_least_rows && !options.skip_bad_rows) {
+    const Offset rows = least_rows(ranks, files);
+    collectively(ranks, [&] { options.on_least_rows(rows); });
   }
   inputs.read_unchanged([&] { read_files(ranks, files, total, watch); });
   watch.finish();
