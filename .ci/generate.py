@@ -72,7 +72,10 @@ def python_keywords(module_folder: Path) -> str:
     sys.path.insert(0, str(module_folder))
     tables = {name: [Keyword(*line) for line in lines] for name, lines in import_module("_core").tables().items()}
     # Where a column's text may be its number, a job's is a path.
-    fit, tune = ([line._replace(kind="path") if line.kind == "text" else line for line in tables[name]] for name in ("fit", "tune"))
+    fit, tune = (
+        [line._replace(kind="path") if line.kind == "text" else line for line in tables[name]]
+        for name in ("fit", "tune")
+    )
     classes = [
         model_class("AlsKeywords", tables["train"] + tables["read"] + tables["context"]),
         model_class("NmfKeywords", tables["nmf"] + tables["context"]),

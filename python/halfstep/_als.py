@@ -107,7 +107,13 @@ class ALS(AlsKeywords):
 
     @documents(TuneKeywords)
     def tune(
-        self, data: Any, *, validation: Any = None, callback: Callback | None = None, stages: Stages = (), **job: "Unpack[TuneKeywords]"
+        self,
+        data: Any,
+        *,
+        validation: Any = None,
+        callback: Callback | None = None,
+        stages: Stages = (),
+        **job: "Unpack[TuneKeywords]",
     ) -> "ALS":
         """Searches from this model's keywords as `halfstep tune` does, takes on the best, and trains on all the data.
 
@@ -121,7 +127,9 @@ class ALS(AlsKeywords):
                 output = job["output"] = Path(scratch, "model")
             rows = self._read(data, "sequence" in staged)
             guidance = _core.guidance(None if validation is None else self._read(validation), 0, 0, None, None)
-            self._adopt(_core.run_tuning(self._context, rows, self, guidance, staged, job, line_reader(callback)), output)
+            self._adopt(
+                _core.run_tuning(self._context, rows, self, guidance, staged, job, line_reader(callback)), output
+            )
         vars(self).update({key: self._state.model.keywords[key] for key in ("factors", "regularization", "alpha")})
         return self
 

@@ -30,7 +30,10 @@ def test_blocks_have_checksums_and_ids_an_index(ranks):
     for model in (Path("m"), Path("m.checkpoints/iteration-0000000003")):
         manifest = manifest_of(model)
         size = manifest["block_bytes"]
-        assert {name for name, file in manifest["files"].items() if "blocks" in file} == {"user_ids.txt", "user_factors.npy"}
+        assert {name for name, file in manifest["files"].items() if "blocks" in file} == {
+            "user_ids.txt",
+            "user_factors.npy",
+        }
         for name, file in manifest["files"].items():
             data = (model / name).read_bytes()
             sums = "".join(f"{zlib.crc32(data[at : at + size]):08x}" for at in range(0, len(data), size))

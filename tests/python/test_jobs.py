@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import pickle
-import pickle
 import pydoc
 import signal
 import threading
@@ -143,7 +142,10 @@ def test_the_gate_the_log_and_the_previous_model(frame):
     halfstep.ALS(4, iterations=1).fit(train, **job)
     first = bytes_of("model")
     model = halfstep.ALS(4, iterations=4).tune(train, trials=1, keep_previous=True, margin=0.5, **job)
-    assert ([verdict["rival"] for verdict in model.summary["must_beat"]], bytes_of("model.previous")) == (["model"], first)
+    assert ([verdict["rival"] for verdict in model.summary["must_beat"]], bytes_of("model.previous")) == (
+        ["model"],
+        first,
+    )
     second = bytes_of("model")
     with pytest.raises(halfstep.Rejected, match="worse on the validation data"):
         model.fit(train.assign(rating=6 - train.rating), **job | {"must_beat": ["baseline", "model"]})

@@ -43,7 +43,8 @@ CASES = {
     "train without exchange": Case(TRAIN + " --keep-previous", ("m",), (NO_EXCHANGE,)),
     "train with checkpoints": Case(TRAIN + " --checkpoint-every 1 --resume", ("m",)),
     "train with stages": Case(
-        TRAIN + " --resume --config ../stages.toml", ("m", "m.nmf/rank-0", "m.polar/user_factors", "m.polar/item_factors")
+        TRAIN + " --resume --config ../stages.toml",
+        ("m", "m.nmf/rank-0", "m.polar/user_factors", "m.polar/item_factors"),
     ),
     "tune": Case(TRAIN.replace("train", "tune") + " --trials 1", ("m",)),
     "nmf": Case("nmf ../{}.npy --output m --factors 2 --iterations 2 --overwrite", ("m",)),
@@ -73,7 +74,9 @@ def contents_of(path):
     if (path / "model.json").exists():
         for name, listed in json.loads((path / "model.json").read_text())["files"].items():
             assert zlib.crc32((path / name).read_bytes()) == listed["crc32"]
-    return {file.name: file.suffix == ".npy" and file.read_bytes() for file in path.glob("[!.]*") if file.suffix != ".html"}
+    return {
+        file.name: file.suffix == ".npy" and file.read_bytes() for file in path.glob("[!.]*") if file.suffix != ".html"
+    }
 
 
 def state_of(case, folder):
@@ -87,7 +90,9 @@ def operations_in(log, folder):
         name = line.split("(")[0]
         counts[name] += 1
         subject = re.sub(r"AT_FDCWD<[^>]*>", "", line)
-        if name not in ("execve", "getcwd", "mmap") and re.search(f'[<"]{re.escape(str(folder))}/|^\\w+\\((, )?"[^/"]', subject):
+        if name not in ("execve", "getcwd", "mmap") and re.search(
+            f'[<"]{re.escape(str(folder))}/|^\\w+\\((, )?"[^/"]', subject
+        ):
             yield name, counts[name], line
 
 
@@ -113,7 +118,11 @@ def test_the_output_is_the_old_or_the_new_and_the_next_run_succeeds(name, strace
 
     def write(number, folder, *faults, **options):
         log = folder.with_suffix(".log")
-        under = strace(*case.file_system, *faults, log=log, flags=["-y", "-E", "OMP_NUM_THREADS=1"]) if faults or case.file_system or options else ()
+        under = (
+            strace(*case.file_system, *faults, log=log, flags=["-y", "-E", "OMP_NUM_THREADS=1"])
+            if faults or case.file_system or options
+            else ()
+        )
         done = run(*case.line.format(number).split(), *flags, "--quiet", under=under, cwd=folder, **options)
         return done, log
 

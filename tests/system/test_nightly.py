@@ -23,7 +23,9 @@ def lines_of(log):
 def parts():
     """Users of ten tastes. Gives the training file's lines, which are in the order of the users."""
     draw = np.random.default_rng(0)
-    users, items = np.nonzero(draw.random((600, 400)) < np.where(np.arange(600)[:, None] % 10 == np.arange(400) % 10, 0.6, 0.02))
+    users, items = np.nonzero(
+        draw.random((600, 400)) < np.where(np.arange(600)[:, None] % 10 == np.arange(400) % 10, 0.6, 0.02)
+    )
     ratings = np.where(users % 10 == items % 10, 4, 1) + draw.integers(0, 2, len(users))
     pd.DataFrame({"user": users, "item": items, "rating": ratings}).to_csv("all.csv", index=False)
     run("split", "all.csv", "--train", "train.csv", "--test", "recent.csv")
@@ -81,10 +83,14 @@ def test_both_models_are_scored_on_all_rows_and_a_lacking_user_is_a_miss(parts, 
 
 def test_tuning_is_scored_on_the_validation_file_and_held_to_the_gate(parts):
     job = ["tune", "train.csv", "--output", "m", "--validation", "recent.csv", "--trials", 2, *SMALL]
-    assert "the baseline" in refusal(*job, "--must-beat", "baseline", "--feedback", "implicit", "--regularization", 1e9, "--json", status=3)
+    assert "the baseline" in refusal(
+        *job, "--must-beat", "baseline", "--feedback", "implicit", "--regularization", 1e9, "--json", status=3
+    )
     result = run_json(*job, "--feedback", "implicit", "--must-beat", "baseline", "--log", "log")
     assert result["best"]["ndcg"] == run_json("evaluate", "m", "recent.csv")["ndcg"]
-    assert [line["ndcg"] for line in lines_of("log") if line["event"] == "trial"] == [t["ndcg"] for t in result["trials"]]
+    assert [line["ndcg"] for line in lines_of("log") if line["event"] == "trial"] == [
+        t["ndcg"] for t in result["trials"]
+    ]
 
 
 def test_a_gate_that_cannot_work_is_refused_before_training(parts):

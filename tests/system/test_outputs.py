@@ -14,7 +14,20 @@ import pytest
 from conftest import ENVIRONMENT, bytes_of, command, refusal, run, run_json, write_events
 
 NO_EXCHANGE = "renameat2:error=EINVAL"
-TRAIN = ["train", "r.csv", "--factors", 2, "--iterations", 1, "--feedback", "implicit", "--device", "cpu", "--threads", 1]
+TRAIN = [
+    "train",
+    "r.csv",
+    "--factors",
+    2,
+    "--iterations",
+    1,
+    "--feedback",
+    "implicit",
+    "--device",
+    "cpu",
+    "--threads",
+    1,
+]
 AGAIN = [*TRAIN, "--output", "m", "--overwrite"]
 TABLES = [
     "recommend m --output out.csv",

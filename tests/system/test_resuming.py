@@ -28,7 +28,8 @@ def interrupted():
 
 
 @pytest.mark.parametrize(
-    ("blind", "lacking"), [(0, "m.checkpoints"), (1, "m.checkpoints"), (2, "m.checkpoints/iteration-0000000006/seen_items.npy")]
+    ("blind", "lacking"),
+    [(0, "m.checkpoints"), (1, "m.checkpoints"), (2, "m.checkpoints/iteration-0000000006/seen_items.npy")],
 )
 def test_a_checkpoint_that_one_rank_cannot_see_is_not_damaged(blind, lacking):
     interrupted()
@@ -138,7 +139,11 @@ def test_what_a_stage_needs_is_checked_before_training(rows, tables, cause):
 
 @pytest.mark.parametrize("sent", [signal.SIGUSR1, signal.SIGTERM])
 @pytest.mark.parametrize(
-    "stage", ["[nmf]\niterations = 100000000\ntolerance = 0\nfactor-tolerance = 0", "[sequence]\nepochs = 1000\nhidden = 1024\nbatch = 1\nlearning-rate = 1e-6"]
+    "stage",
+    [
+        "[nmf]\niterations = 100000000\ntolerance = 0\nfactor-tolerance = 0",
+        "[sequence]\nepochs = 1000\nhidden = 1024\nbatch = 1\nlearning-rate = 1e-6",
+    ],
 )
 def test_a_signal_stops_a_stage(stage, sent):
     name = stage[1 : stage.index("]")]
