@@ -160,7 +160,7 @@ OptionTable table_of(Destination& destination) {
       {"output", destination.folder, "The model folder to write", kCommon, {.required = true}},
       {"overwrite", switch_for(destination.if_exists),
        "Replace a model, and checkpoints, that are already there"},
-      {"keep-previous", destination.keep_previous, "Keep a model that is replaced, as OUTPUT.previous"},
+      {"keep-previous", destination.keep_previous, "Keep a model that is replaced, as OUTPUT.previous", kOtherModels},
       {"checkpoint-every", destination.checkpoint_every,
        "Save a checkpoint after each N iterations; 0 for only when signalled", kCheckpoints, {{.least = 0}}},
       {"checkpoint-dir", destination.checkpoint_folder, "Where checkpoints go; by default OUTPUT.checkpoints",

@@ -32,9 +32,9 @@ def model(tiny):
 
 def test_the_model_folder_reads_with_numpy_and_zlib(model):
     manifest = json.loads((model / "model.json").read_text())
-    assert [manifest[key] for key in ("format_version", "kind", "feedback", "factors")] == [1, "als", "explicit", 3]
+    assert [manifest[key] for key in ("format_version", "kind", "feedback", "factors")] == [2, "als", "explicit", 3]
     assert (manifest["mean"], manifest["options"]["regularization"]) == (3, 0.08)
-    assert set(manifest["files"]) | {"model.json", "report.html"} == {path.name for path in model.iterdir()}
+    assert set(manifest["files"]) | {"model.json", "report.html", "job.toml"} == {path.name for path in model.iterdir()}
     for name, file in manifest["files"].items():
         assert zlib.crc32((model / name).read_bytes()) == file["crc32"]
     factors = np.load(model / "user_factors.npy")

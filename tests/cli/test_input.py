@@ -303,4 +303,4 @@ def test_generated_parts_hold_the_events_of_one_file(shape, id_type):
     assert made == {"users": len(parts["user"].unique()), "items": len(parts["item"].unique()), "entries": 5000}
     assert rows_of(Path("events.csv").read_text()) == [{k: str(v) for k, v in row.items()} for row in parts.to_pylist()]
     assert "need a new or empty folder" in refusal(*flags, "parts")
-    assert "cannot write absent/parts" in refusal(*flags, "absent/parts")
+    assert "cannot write events.csv/parts: Not a directory" in refusal(*flags, "events.csv/parts")

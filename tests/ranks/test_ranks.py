@@ -13,9 +13,9 @@ from conftest import bytes_of, history_of, refusal, run, run_json
 
 
 def outcome_of(model):
-    """All that is stored, but for the times."""
+    """All that is stored, but for the times and the provenance."""
     manifest = json.loads(Path(model, "model.json").read_text())
-    del manifest["crc32"], manifest["files"]["history.jsonl"]
+    del manifest["crc32"], manifest["provenance"], manifest["files"]["history.jsonl"]
     return bytes_of(model), manifest, [line | {"seconds": 0} for line in history_of(model)]
 
 

@@ -83,9 +83,8 @@ def test_both_models_are_scored_on_all_rows_and_a_lacking_user_is_a_miss(parts, 
 
 def test_tuning_is_scored_on_the_validation_file_and_held_to_the_gate(parts):
     job = ["tune", "train.csv", "--output", "m", "--validation", "recent.csv", "--trials", 2, *SMALL]
-    assert "the baseline" in refusal(
-        *job, "--must-beat", "baseline", "--feedback", "implicit", "--regularization", 1e9, "--json", status=3
-    )
+    run("train", "train.csv", "--output", "good", "--feedback", "implicit", "--factors", 10)
+    assert "the model at good" in refusal(*job, "--must-beat", "good", "--max-factors", 1, "--json", status=3)
     result = run_json(*job, "--feedback", "implicit", "--must-beat", "baseline", "--log", "log")
     assert result["best"]["ndcg"] == run_json("evaluate", "m", "recent.csv")["ndcg"]
     assert [line["ndcg"] for line in lines_of("log") if line["event"] == "trial"] == [
