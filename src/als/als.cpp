@@ -83,7 +83,7 @@ void Als::start_from(Axis axis, const Ids& ids, const Side& side) {
   own.fixed.forget();
 }
 
-void Als::half_step(Axis axis) {
+void Als::half_step(Axis axis) try {
   Half& solved = half(axis);
   FixedSide& fixed = half(other_than(axis)).fixed;
   const FixedView prepared = fixed.prepare(lacking_);
@@ -101,6 +101,14 @@ void Als::half_step(Axis axis) {
   // A rescued row has changed since it was sent.
   if (!worker_.overlaps || summary.rescued > 0) solved.fixed.forget();
   if (summary.rescued > 0) collectively(worker_.ranks, [&] { check_solved(summary); });
+} catch (...) {
+  // What is under way writes into the tables, which are about to be freed.
+  try {
+    worker_.exchange.finish();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the exchange has been given up, and the first
+                            // error counts
+  }
+  throw;
 }
 
 double Als::balance(double loss) {
