@@ -54,21 +54,25 @@ ResumePoint look_at_destination(Communicator& ranks, const Model& job, const Des
   const std::string folder = destination.folder;
   ResumePoint point;
   bool described = false;
-  on_first_rank(ranks, [&] {
+  collectively(ranks, [&] {
     described = std::filesystem::exists(destination.folder / kManifestName);
-    point.owns_destination = is_half_removed(folder);
+    point.owns_destination = ranks.rank() == 0 && is_half_removed(folder);
   });
   point.owns_destination = any_rank(ranks, point.owns_destination);
-  if (!any_rank(ranks, described)) return point;
+  if (!any_rank(ranks, ranks.rank() == 0 && described)) return point;
 
   const bool may_replace = destination.if_exists == IfExists::kReplace;
+  // Hosts that share no files can never resume from it, and may still replace it.
+  const bool unshared = any_rank(ranks, !described);
   std::string obstacle;
   try {
     point.model = load_share(ranks, folder, SeenItems::kVerify);
     obstacle = difference(*point.model, job);
   } catch (const InputError& error) {
     obstacle = error.what();
-    if (may_replace) observer.on_warning(fmt::format("not resuming from {}: {}", folder, obstacle));
+    if (!may_replace || !(unshared || dynamic_cast<const Damaged*>(&error) != nullptr))
+      throw Agreed<InputError>(fmt::format("cannot resume from {}: {}", folder, obstacle));
+    observer.on_warning(fmt::format("not resuming from {}: {}", folder, obstacle));
   }
   if (obstacle.empty()) return {std::move(point.model), true};
   if (may_replace) return {};

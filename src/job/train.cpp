@@ -76,7 +76,9 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
   Provenance& provenance = training.part.provenance = hooks.provenance(training.part.options);
 
   ResumePoint point = find_resume_point(ranks, training.part, patience, checkpoints, observer);
-  if (point.finished && is_aligned_as(point.model.value(), provenance)) {
+  // Paths may differ by rank, and the saved ones are rank 0's.
+  if (point.finished &&
+      any_rank(ranks, ranks.rank() == 0 && is_aligned_as(point.model.value(), provenance))) {
     observer.on_note(fmt::format("{} is already finished", destination.folder.string()));
     return without_arrays({std::move(point.model.value())});
   }

@@ -97,6 +97,15 @@ void FolderReader::verify_rest() const {
   }
 }
 
+void FolderReader::find_the_fault() const {
+  for (const bool first : {true, false}) {
+    read_->clear();
+    alone([&](const FolderReader& reader) {
+      if (first == (ranks_.rank() == 0)) reader.verify_rest();
+    });
+  }
+}
+
 std::string FolderReader::companion(const std::string& name) const {
   std::string text;
   reading([&] {

@@ -53,6 +53,9 @@ class FolderReader {
 
   /// Checks the files that the manifest lists and nothing has read.
   void verify_rest() const;
+  /// After the ranks together found damage: has each check all files alone, and throws for the first that
+  /// finds a fault. It is Damaged only if that is rank 0.
+  void find_the_fault() const;
   /// A file that is no part of the model, as rank 0 has it, or nothing.
   [[nodiscard]] std::string companion(const std::string& name) const;
 

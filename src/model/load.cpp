@@ -68,9 +68,7 @@ void read_items(const FolderReader& reader, Model& model) {
   if (model.options.bias) model.items.bias = reader.whole_array<float>("item_bias.npy", {items});
 }
 
-Model read_share(Communicator& ranks, const std::filesystem::path& folder, SeenItems seen) {
-  Model model;
-  const FolderReader reader(ranks, folder, model);
+void read_share(Communicator& ranks, const FolderReader& reader, SeenItems seen, Model& model) try {
   // It has no checksum. If it is already the next model's, the files after it will show that.
   model.provenance.job = reader.companion(kJobName);
   read_users(ranks, reader, seen, model);
@@ -87,7 +85,9 @@ Model read_share(Communicator& ranks, const std::filesystem::path& folder, SeenI
     if (seen == SeenItems::kLoad) check_seen_items(model, model.seen_offsets.back());
   });
   reader.verify_rest();
-  return model;
+} catch (const Damaged&) {
+  if (ranks.size() > 1) reader.find_the_fault();
+  throw;
 }
 
 }  // namespace
@@ -100,11 +100,19 @@ Model load_share(Communicator& ranks, const std::filesystem::path& folder, SeenI
     collectively(ranks, [&] { place = readable_place(folder); });
     const std::string edition = edition_of(place);
     try {
-      return read_share(ranks, place, seen);
+      Model model;
+      const FolderReader reader(ranks, place, model);
+      read_share(ranks, reader, seen, model);
+      return model;
     } catch (const InputError&) {
       if (!any_rank(ranks, edition_of(place) != edition || readable_place(folder) != place)) throw;
     }
   }
+}
+
+void verify_model(const std::filesystem::path& folder) {
+  Model model;
+  FolderReader(*single_rank(), readable_place(folder), model).verify_rest();
 }
 
 Model load_model(const std::filesystem::path& folder) try {

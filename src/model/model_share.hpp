@@ -14,6 +14,9 @@ enum class SeenItems : std::uint8_t { kLoad, kVerify };
 /// Each rank reads about equally many users. If any finds a fault, all throw InputError.
 Model load_share(Communicator& ranks, const std::filesystem::path& folder, SeenItems seen);
 
+/// Checks every file on this rank alone, and keeps nothing. Throws as load_share() does.
+void verify_model(const std::filesystem::path& folder);
+
 /// Moves users between the ranks' shares, so that one who is in a rank's `run` is in its share.
 /// They leave their seen items behind.
 void move_users_like(Communicator& ranks, Model& share, const Ids& run);

@@ -29,12 +29,16 @@ def interrupted():
 
 @pytest.mark.parametrize(
     ("blind", "lacking"),
-    [(0, "m.checkpoints"), (1, "m.checkpoints"), (2, "m.checkpoints/iteration-0000000006/seen_items.npy")],
+    [(0, "m.checkpoints"), (1, "m.checkpoints"), (1, "m.checkpoints/iteration-0000000006/user_factors.npy"), (2, "m.checkpoints/iteration-0000000006/seen_items.npy")],
 )
 def test_a_checkpoint_that_one_rank_cannot_see_is_not_damaged(blind, lacking):
     interrupted()
     hosts = [Path(shutil.copytree(".", f"../{Path.cwd().name}-{rank}")).resolve() for rank in range(3)]
-    subprocess.run(["rm", "-r", hosts[blind] / lacking], check=True)
+    path = hosts[blind] / lacking
+    if path.name.endswith("factors.npy"):
+        path.write_bytes(path.read_bytes()[:128].ljust(path.stat().st_size, b"\0"))
+    else:
+        subprocess.run(["rm", "-r", path], check=True)
     job = command(*JOB, "--resume", "--overwrite", "--checkpoint-every", 1)
     line = [part for host in hosts for part in (":", "-n", "1", "--wdir", str(host), *job)][1:]
     done = subprocess.run([*MPIRUN, *line], capture_output=True, text=True, env=ENVIRONMENT)
@@ -52,6 +56,13 @@ def test_a_read_error_is_not_damage(strace, call, name):
     assert f"rank 0 on {socket.gethostname()}" in message and "Input/output error" in message
     assert "resuming after iteration 6" in run(*JOB, "--iterations", 7, "--resume").stderr
     assert bytes_of("m") == bytes_of("whole")
+
+
+def test_a_finished_model_that_cannot_be_read_is_not_trained_again(strace):
+    run(*JOB)
+    failing = strace("pread64:error=EIO", flags=["-f", "-P", Path("m/user_factors.npy").absolute()])
+    assert "Input/output error" in refusal(*JOB, "--resume", "--overwrite", "--keep-previous", under=failing)
+    assert not Path("m.previous").exists()
 
 
 def test_a_later_releases_checkpoint_is_not_damage():
@@ -117,7 +128,10 @@ def test_a_resumed_job_writes_the_report_and_aligns_if_that_was_left():
     assert (Path("m/report.html").exists(), bytes_of("m")) == (True, before)
     run(*JOB, "--resume", "--align-to", "older")
     assert distance(np.load("m/item_factors.npy"), np.load("aligned/item_factors.npy")) < 1e-5
-    assert "already finished" in run(*JOB, "--resume", "--align-to", "older").stderr
+    Path("link").symlink_to("older")
+    line = [part for name in ("older", "link") for part in (":", "-n", "1", *command(*JOB, "--resume", "--align-to", name))]
+    done = subprocess.run([*MPIRUN, *line[1:]], capture_output=True, text=True, env=ENVIRONMENT, timeout=60)
+    assert (done.returncode, "already finished" in done.stderr) == (0, True)
 
 
 @pytest.mark.parametrize(
