@@ -105,7 +105,10 @@ void discard(const fs::path& place) try {
 Claim::Claim(const fs::path& output, Parents parents) : place_(place_of(output)) {
   if (held_by_this_thread().contains(place_)) return;
   try {
-    if (lock(parents)) clear_up_after_dead_jobs();
+    const bool alone = lock(parents);
+    if (const fs::path old = aside_of(place_); fs::exists(old) && !fs::exists(place_))
+      fs::rename(old, place_);
+    if (alone) clear_up_after_dead_jobs();
     held_by_this_thread().insert(place_);
   } catch (const std::system_error& error) {
     release();
@@ -163,8 +166,7 @@ void Claim::make_parents() {
 
 void Claim::clear_up_after_dead_jobs() const {
   settle(place_);
-  if (const fs::path old = aside_of(place_); fs::exists(old))
-    fs::rename(old, fs::exists(place_) ? unused_name(place_) : place_);
+  if (const fs::path old = aside_of(place_); fs::exists(old)) fs::rename(old, unused_name(place_));
   const std::string prefix = hidden(place_, kPartial);
   for (const fs::directory_entry& entry :
        fs::directory_iterator(place_.parent_path(), fs::directory_options::skip_permission_denied)) {

@@ -14,6 +14,24 @@ namespace halfstep {
 namespace fs = std::filesystem;
 namespace {
 
+/// The owner, group, access list and mode, as far as this user may set them and the file system has them.
+void copy_permissions(const fs::path& from, const fs::path& to) {
+  const auto check = [](int result) {
+    if (result < 0 && errno != EPERM && errno != EOPNOTSUPP && errno != ENOSYS && errno != EINVAL)
+      throw std::system_error(errno, std::generic_category());
+  };
+  if (!fs::exists(from)) return;
+  struct stat old{};
+  check(stat(from.c_str(), &old));
+  if (chown(to.c_str(), old.st_uid, old.st_gid) != 0) check(chown(to.c_str(), -1, old.st_gid));
+  constexpr const char* kAccessList = "system.posix_acl_access";
+  std::string list(1 << 16, '\0');
+  if (const ssize_t size = getxattr(from.c_str(), kAccessList, list.data(), list.size()); size > 0)
+    check(setxattr(to.c_str(), kAccessList, list.data(), size, 0));
+  // The job must still be able to fill a folder.
+  check(chmod(to.c_str(), (old.st_mode & ALLPERMS) | (S_ISDIR(old.st_mode) ? S_IRWXU : 0)));
+}
+
 void sync_folder(const fs::path& folder) {
   // One that may be written but not listed cannot be opened.
   if (access(folder.c_str(), R_OK) == 0) File::open(folder).sync();
@@ -36,23 +54,6 @@ std::optional<int> open_straight(const fs::path& path) {
 }
 
 }  // namespace
-
-void copy_permissions(const fs::path& from, const fs::path& to) {
-  const auto check = [](int result) {
-    if (result < 0 && errno != EPERM && errno != EOPNOTSUPP && errno != ENOSYS && errno != EINVAL)
-      throw std::system_error(errno, std::generic_category());
-  };
-  if (!fs::exists(from)) return;
-  struct stat old{};
-  check(stat(from.c_str(), &old));
-  if (chown(to.c_str(), old.st_uid, old.st_gid) != 0) check(chown(to.c_str(), -1, old.st_gid));
-  constexpr const char* kAccessList = "system.posix_acl_access";
-  std::string list(1 << 16, '\0');
-  if (const ssize_t size = getxattr(from.c_str(), kAccessList, list.data(), list.size()); size > 0)
-    check(setxattr(to.c_str(), kAccessList, list.data(), size, 0));
-  // The job must still be able to fill a folder.
-  check(chmod(to.c_str(), (old.st_mode & ALLPERMS) | (S_ISDIR(old.st_mode) ? S_IRWXU : 0)));
-}
 
 OutputFile::OutputFile(const fs::path& path, Parents parents) try {
   if (fs::is_directory(path)) refuse("cannot write {}: it is a folder", path.string());
@@ -98,8 +99,8 @@ void replace_file(const fs::path& path, std::string_view text) {
   output.commit();
 }
 
-StagedFolder::StagedFolder(const fs::path& destination) try
-    : claim_(destination), staged_(claim_.new_name()) {
+StagedFolder::StagedFolder(const fs::path& destination, const fs::path& like) try
+    : claim_(destination), staged_(claim_.new_name()), like_(like.empty() ? place() : like) {
   if (is_mount_point(place()))
     refuse("{} is a mount point, which cannot be replaced; name a folder in it", destination.string());
   const fs::path trial = claim_.new_name();
@@ -111,7 +112,7 @@ StagedFolder::StagedFolder(const fs::path& destination) try
         "cannot write {}: a folder cannot be renamed there ({}); write to another file system, and copy it",
         destination.string(), error.message());
   }
-  if (fs::is_directory(place())) copy_permissions(place(), staged_);
+  if (fs::is_directory(like_)) copy_permissions(like_, staged_);
 } catch (const std::system_error& error) {
   refuse("cannot write {}: {}", destination.string(), error.code().message());
 }
@@ -123,7 +124,7 @@ void StagedFolder::commit(const std::function<void()>& before) {
   try {
     before();
     for (const fs::directory_entry& entry : fs::directory_iterator(staged_))
-      copy_permissions(place() / entry.path().filename(), entry);
+      copy_permissions(like_ / entry.path().filename(), entry);
     sync_folder(staged_);
     put_in_place();
   } catch (const std::system_error& error) {

@@ -35,7 +35,8 @@ void replace_file(const std::filesystem::path& path, std::string_view text);
 class StagedFolder {
  public:
   /// Also finds out whether a folder could be renamed to the place.
-  explicit StagedFolder(const std::filesystem::path& destination);
+  /// With `like`, it takes that folder's permissions, and not those of the one that it replaces.
+  explicit StagedFolder(const std::filesystem::path& destination, const std::filesystem::path& like = {});
 
   [[nodiscard]] const std::filesystem::path& place() const { return claim_.place(); }
   [[nodiscard]] const std::filesystem::path& path() const { return staged_; }
@@ -50,11 +51,8 @@ class StagedFolder {
 
   Claim claim_;
   std::filesystem::path staged_;
+  std::filesystem::path like_;
 };
-
-/// The owner, group, access list and mode, as far as this user may set them and the file system has them.
-/// Throws std::system_error.
-void copy_permissions(const std::filesystem::path& from, const std::filesystem::path& to);
 
 /// Where to read a folder that may be in the middle of a commit, on a file system that cannot swap two.
 std::filesystem::path readable_place(const std::filesystem::path& folder);

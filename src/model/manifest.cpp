@@ -150,9 +150,12 @@ bool is_manifest(std::string_view text) {
   return manifest.contains("format_version") && manifest.contains("kind") && manifest.contains("factors");
 }
 
-bool is_intact_manifest(std::string_view text) {
+std::vector<std::string> files_listed_in(std::string_view text) {
   const Json manifest = parsed_or_null(text);
-  return manifest.contains("crc32") && manifest.at("crc32") == own_checksum(manifest);
+  std::vector<std::string> names;
+  if (!manifest.contains("files") || manifest.value("crc32", Json()) != own_checksum(manifest)) return names;
+  for (const auto& file : manifest.at("files").items()) names.push_back(file.key());
+  return names;
 }
 
 std::string format_model(const Model& model) {

@@ -41,7 +41,7 @@ std::string format_manifest(const Model& model, Index users, const Provenance& p
 Checksums parse_manifest(std::string_view text, Model& model);
 /// Whether the text is a manifest of any version, whatever state its model is in.
 bool is_manifest(std::string_view text);
-/// And whether its own checksum holds.
-bool is_intact_manifest(std::string_view text);
+/// None unless its own checksum holds.
+std::vector<std::string> files_listed_in(std::string_view text);
 
 }  // namespace halfstep

@@ -4,6 +4,7 @@
 #include "io/output.hpp"
 #include "io/paths.hpp"
 #include "model/manifest.hpp"
+#include "model/model_share.hpp"
 #include "model/results.hpp"
 
 namespace halfstep {
@@ -31,21 +32,22 @@ constexpr std::array kDataFiles{"user_factors.npy",
                                 "H.npy",
                                 "Q.npy"};
 
-bool is_ours(const std::string& name, const std::string& manifest) {
+using Names = std::vector<std::string>;
+
+bool is_ours(const std::string& name, const Names& listed) {
   // NFS gives such a name to a deleted file that is still open.
   if (name.starts_with(".nfs")) return true;
   // A kill may have left the hidden files of one that was being added.
   for (const std::string_view companion : kCompanions) {
     if (name == companion || name.starts_with(fmt::format(".{}.", companion))) return true;
   }
-  return manifest.empty() ? std::ranges::count(kDataFiles, name) > 0
-                          : manifest.find('"' + name + '"') != std::string::npos;
+  return listed.empty() ? std::ranges::count(kDataFiles, name) > 0 : std::ranges::count(listed, name) > 0;
 }
 
 /// The name of a file in the folder that no save has put there, or nothing.
-std::string foreign_file(const fs::path& folder, const std::string& manifest) {
+std::string foreign_file(const fs::path& folder, const Names& listed) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (!is_ours(entry.path().filename(), manifest)) return entry.path().filename();
+    if (entry.is_directory() || !is_ours(entry.path().filename(), listed)) return entry.path().filename();
   }
   return {};
 }
@@ -77,7 +79,7 @@ bool check_place(const fs::path& folder, IfExists if_exists, Holds holds) try {
   const bool model = is_manifest(text) || has_seen_items(folder);
   if (!model && !(holds == Holds::kResults && may_be_results(folder)))
     refuse("{} exists and is not a model, so it will not be replaced", name);
-  const std::string other = foreign_file(folder, is_intact_manifest(text) ? text : "");
+  const std::string other = foreign_file(folder, files_listed_in(text));
   if (!model && !other.empty())
     refuse("{} holds {}, which is no result, so it will not be replaced", name, other);
   if (if_exists == IfExists::kRefuse) {
@@ -98,9 +100,13 @@ bool is_half_removed(const fs::path& folder) {
 fs::path previous_of(const fs::path& folder) { return beside_folder(folder, ".previous"); }
 
 void copy_model(const fs::path& folder, const fs::path& copy) {
-  StagedFolder staged(copy);
+  try {
+    verify_model(folder);
+  } catch (const Damaged&) {
+    return;
+  }
+  StagedFolder staged(copy, folder);
   static_cast<void>(check_place(staged.place(), IfExists::kReplace, Holds::kModel));
-  copy_permissions(folder, staged.path());
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     if (entry.path().filename().string().starts_with('.')) continue;
     const fs::path target = staged.path() / entry.path().filename();

@@ -19,6 +19,7 @@ bool is_half_removed(const std::filesystem::path& folder);
 /// Where --keep-previous puts the old model.
 std::filesystem::path previous_of(const std::filesystem::path& folder);
 /// Makes `copy` the same model as `folder`, of hard links where it can. The model stays in place meanwhile.
+/// A damaged one is not copied, since the copy that is there may be the last good model.
 void copy_model(const std::filesystem::path& folder, const std::filesystem::path& copy);
 
 }  // namespace halfstep

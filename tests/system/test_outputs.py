@@ -92,6 +92,7 @@ def test_a_descriptor_is_written_where_the_shell_stands():
 
 
 def test_a_model_is_replaced_through_its_link_and_keeps_its_permissions():
+    run(*AGAIN, "--keep-previous")
     before = bytes_of("m")
     Path("m").rename("real").chmod(0o750)
     Path("real/user_ids.txt").chmod(0o600)
@@ -194,11 +195,12 @@ def test_a_reader_that_a_swap_overtakes_reads_the_new_model(strace):
     assert reader.result()["options"]["seed"] in (0, 7)
 
 
-def test_a_kill_between_the_two_renames_leaves_the_old_model_to_read():
+@pytest.mark.parametrize("lacking", [(), ("flock:error=ENOSYS",)])
+def test_a_kill_between_the_two_renames_leaves_the_old_model_to_read(strace, lacking):
     before = bytes_of("m")
     Path("m").rename(".m.old")
     assert run_json("info", "m")["users"] == 30
-    assert "already holds a model" in refusal(*TRAIN, "--output", "m")
+    assert "already holds a model" in refusal(*TRAIN, "--output", "m", under=strace(*lacking))
     assert (bytes_of("m"), sorted(os.listdir())) == (before, ["m", "r.csv"])
 
 
@@ -252,6 +254,21 @@ def test_overwriting_replaces_a_damaged_model(manifest):
     assert "--overwrite" in refusal(*TRAIN, "--output", "m")
     run(*AGAIN)
     assert bytes_of("m") == before
+
+
+def test_a_damaged_model_does_not_push_out_the_previous_one():
+    before = bytes_of("m")
+    run(*AGAIN, "--seed", 1, "--keep-previous")
+    factors = Path("m/item_factors.npy")
+    factors.write_bytes(factors.read_bytes()[:-4] + b"oops")
+    run(*AGAIN, "--seed", 2, "--keep-previous")
+    assert bytes_of("m.previous") == before
+
+
+@pytest.mark.parametrize("name", ["data", "version"])
+def test_a_file_that_is_named_like_a_key_of_the_manifest_is_not_deleted(name):
+    shutil.copy("r.csv", f"m/{name}")
+    assert f"also holds {name}" in refusal(*AGAIN)
 
 
 def test_another_programs_files_are_not_taken_for_a_damaged_model():
