@@ -1,6 +1,7 @@
 #include "job/stages.hpp"
 
 #include <set>
+#include <sstream>
 
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
@@ -49,6 +50,27 @@ void check_not_negative(Context& context, const Interactions& share) {
   if (any_rank(ranks, std::ranges::any_of(merged.own.values, [](float value) { return value < 0; })))
     throw Agreed<InputError>(
         "in the nmf stage: NMF needs numbers that are not negative, and the data has some that are");
+}
+
+/// The files below it, one a line, as this rank sees them.
+std::string listing_of(const fs::path& output) {
+  std::string lines;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(output)) {
+    const std::string name = '/' + entry.path().lexically_relative(output).string();
+    if (entry.is_regular_file() && name.find("/.") == std::string::npos) lines += name.substr(1) + '\n';
+  }
+  return lines;
+}
+
+bool stamp_holds(const fs::path& output, const std::string& head) {
+  if (!fs::exists(output / kStampName)) return false;
+  const std::string text = File::open(output / kStampName).read_text();
+  if (!text.starts_with(head)) return false;
+  std::istringstream lines(text.substr(head.size()));
+  for (std::string name; std::getline(lines, name);) {
+    if (!fs::exists(output / name)) return false;
+  }
+  return true;
 }
 
 /// Checks a stage's options, and gives it the inputs that are files.
@@ -180,15 +202,15 @@ void Stages::run(const JobObserver& observer, TrainingResult& result) && {
 
 std::vector<StageResult> Stages::run_once(Stage stage, const JobObserver& observer) const {
   Communicator& ranks = context_.communicator();
-  // The stamp has the model's manifest and the stage's options. It is there only while all its results are
-  // whole.
-  const fs::path stamp = fs::path(output_of(stage).path) / kStampName;
+  // The stamp has the model's manifest, the stage's options and the names of its files. It is written last.
+  const fs::path output = output_of(stage).path;
   std::string text;
   bool done = false;
   on_first_rank(ranks, [&] {
     text = File::open(model_ / kManifestName).read_text() +
-           job_file_text(name_of(stage), std::visit([](auto& job) { return table_of(job); }, stage));
-    done = fs::exists(stamp) && File::open(stamp).read_text() == text;
+           job_file_text(name_of(stage), std::visit([](auto& job) { return table_of(job); }, stage)) +
+           "\n# Files\n";
+    done = stamp_holds(output, text);
   });
   if (any_rank(ranks, done)) return {};
 
@@ -199,14 +221,14 @@ std::vector<StageResult> Stages::run_once(Stage stage, const JobObserver& observ
     observer.on_step();
     if (observer.should_stop()) throw Stopped(stopped);
   };
-  on_first_rank(ranks, [&] { fs::remove(stamp); });
+  on_first_rank(ranks, [&] { fs::remove(output / kStampName); });
   std::vector<StageResult> results;
   try {
     results = std::visit([&](auto& job) { return run_job(context_, std::move(job), stoppable); }, stage);
   } catch (const Agreed<Stopped>&) {
     throw Agreed<Stopped>(stopped);
   }
-  on_first_rank(ranks, [&] { replace_file(stamp, text); });
+  on_first_rank(ranks, [&] { replace_file(output / kStampName, text + listing_of(output)); });
   return results;
 }
 

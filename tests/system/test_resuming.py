@@ -98,11 +98,13 @@ def stage_file(factors):
     return ["--config", "job.toml"]
 
 
-def test_a_stage_runs_again_when_its_options_change():
+def test_a_stage_runs_again_when_its_options_change_or_its_results_are_gone():
     run(*JOB, *stage_file(2))
     stages = run_json(*JOB, *stage_file(3))["stages"]
     assert ([result["factors"] for result in stages["nmf"]], stages["polar"]) == ([3], [])
     assert np.load("m.nmf/rank-0/W.npy").shape == (30, 3)
+    shutil.rmtree("m.polar/item_factors")
+    assert [len(results) for results in run_json(*JOB, *stage_file(3))["stages"].values()] == [0, 2]
 
 
 @pytest.mark.parametrize("gone", ["model.json", "model.json seen_items.npy seen_offsets.npy W.npy"])
