@@ -25,10 +25,12 @@ struct Gate {
 /// How a new model did beside one of Gate::must_beat.
 struct Verdict {
   std::string rival;
-  /// "rmse" or "ndcg", over all the validation data: a user whom a model lacks is its miss.
+  /// "rmse" or "ndcg". A user whom a model lacks is its miss.
   std::string metric;
   double of_model = 0;
   double of_rival = 0;
+  /// Of the validation data: those that neither model was trained on.
+  Offset rows = 0;
 };
 
 struct TrainingJob {

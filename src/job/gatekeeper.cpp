@@ -6,7 +6,7 @@
 #include "comm/collectives.hpp"
 #include "data/ratings.hpp"
 #include "io/paths.hpp"
-#include "model/manifest.hpp"
+#include "model/model_place.hpp"
 #include "model/model_share.hpp"
 #include "query/evaluator.hpp"
 
@@ -15,9 +15,45 @@ namespace {
 
 constexpr const char* kBaseline = "baseline";
 
-Verdict compared(const std::string& rival, const Metrics& own, const Metrics& other) {
-  if (own.rmse && other.rmse) return {rival, "rmse", *own.rmse, *other.rmse};
-  return {rival, "ndcg", own.ndcg, other.ndcg};
+/// Deals the rows to the ranks of their users, and drops those that the model was trained on: it could not
+/// list them, and would predict them too well. Returns how many are left in all.
+Offset keep_unseen(Communicator& ranks, const Model& share, Interactions& rows) {
+  deal_users_like(ranks, rows, share.users.ids);
+  const std::vector<Index> users = rows.users.rows_in(share.users.ids);
+  const std::vector<Index> items = rows.items.rows_in(share.items.ids);
+  std::erase_if(rows.entries, [&](const Entry& entry) {
+    return users[entry.user] >= 0 &&
+           std::ranges::binary_search(share.seen_by(users[entry.user]), items[entry.item]);
+  });
+  return sum_values<Offset>(ranks, std::ssize(rows.entries));
+}
+
+/// While it lasts, a part has all the items' factors, which makes it a share.
+class WholeItems {
+ public:
+  WholeItems(Communicator& ranks, ModelPart& part)
+      : items_(part.items),
+        other_{{}, concatenate_on_all(ranks, items_.factors), concatenate_on_all(ranks, items_.bias)} {
+    swap_arrays();
+  }
+  WholeItems(const WholeItems&) = delete;
+  WholeItems& operator=(const WholeItems&) = delete;
+  ~WholeItems() { swap_arrays(); }
+
+ private:
+  void swap_arrays() noexcept {
+    items_.factors.swap(other_.factors);
+    items_.bias.swap(other_.bias);
+  }
+
+  Side& items_;
+  Side other_;
+};
+
+template <class... Arguments>
+[[noreturn]] void reject(fmt::format_string<Arguments...> reason, Arguments&&... arguments) {
+  throw Agreed<Rejected>("the new model is not saved, since " +
+                         fmt::format(reason, std::forward<Arguments>(arguments)...));
 }
 
 bool passes(const Verdict& verdict, double margin) {
@@ -26,78 +62,96 @@ bool passes(const Verdict& verdict, double margin) {
 }
 
 std::string in_words(const Verdict& verdict) {
-  return fmt::format("{} {:.6g} against {:.6g} for {}", verdict.metric, verdict.of_model, verdict.of_rival,
-                     verdict.rival == kBaseline ? "the baseline" : "the model at " + verdict.rival);
+  return fmt::format(
+      "{} {:.6g} against {:.6g} for {}, on {} rows", verdict.metric, verdict.of_model, verdict.of_rival,
+      verdict.rival == kBaseline ? "the baseline" : "the model at " + verdict.rival, verdict.rows);
 }
 
 }  // namespace
 
-Gatekeeper::Gatekeeper(Context& context, const Gate& gate, Interactions validation, int k,
-                       const Destination& destination, const JobObserver& voice)
-    : context_(context), margin_(gate.margin), rows_(std::move(validation)), k_(k) {
+Gatekeeper::Gatekeeper(Context& context, const Gate& gate, const Destination& destination,
+                       const JobObserver& voice)
+    : context_(context), voice_(voice), margin_(gate.margin) {
   const ThreadScope threads(context.threads());
-  rows_.values = std::ranges::max(gather_values(context.communicator(), rows_.values));
   for (const std::string& name : gate.must_beat) {
-    if (name == kBaseline) {
-      rivals_.push_back({name});
-    } else {
-      add_rival(name, destination, voice);
+    const std::optional<std::string> rival = name == kBaseline ? name : find_rival(name, destination);
+    if (rival) rivals_.push_back(*rival);
+  }
+}
+
+// The destination is empty on the first night, and may be damaged on any. Neither must keep all models out.
+std::optional<std::string> Gatekeeper::find_rival(const std::string& folder,
+                                                  const Destination& destination) const {
+  Communicator& ranks = context_.communicator();
+  const auto on_first = [&](const auto& holds) {
+    bool answer = false;
+    on_first_rank(ranks, [&] { answer = holds(); });
+    return any_rank(ranks, answer);
+  };
+  const bool is_destination =
+      on_first([&] { return same_place(beside_folder(folder, ""), beside_folder(destination.folder, "")); });
+  if (!is_destination) {
+    load_share(ranks, folder, SeenItems::kVerify);
+    return folder;
+  }
+  for (const std::string& place : {folder, previous_of(destination.folder).string()}) {
+    if (on_first([&] { return !std::filesystem::exists(place) || std::filesystem::is_empty(place); })) break;
+    try {
+      load_share(ranks, place, SeenItems::kVerify);
+      return place;
+    } catch (const Damaged& error) {
+      voice_.on_warning(fmt::format("a model to beat is passed over: {}", error.what()));
     }
   }
+  voice_.on_note(fmt::format("there is no model at {} to beat yet", folder));
+  return std::nullopt;
 }
 
-// The destination is empty on the first night, and may be damaged on any. Neither must keep a model out.
-void Gatekeeper::add_rival(const std::string& folder, const Destination& destination,
-                           const JobObserver& voice) {
+Verdict Gatekeeper::compare(const Model& share, const std::string& rival, Interactions rows, int k) const {
   Communicator& ranks = context_.communicator();
-  bool is_destination = false;
-  bool absent = false;
-  on_first_rank(ranks, [&] {
-    is_destination = same_place(beside_folder(folder, ""), beside_folder(destination.folder, ""));
-    absent = is_destination && (!std::filesystem::exists(folder) || std::filesystem::is_empty(folder));
-  });
-  if (any_rank(ranks, absent))
-    return voice.on_note(fmt::format("there is no model at {} to beat yet", folder));
-  try {
-    const Model share = load_share(ranks, folder, SeenItems::kLoad);
-    deal_users_like(ranks, rows_, share.users.ids);
-    rivals_.push_back({folder, Evaluator(ranks, share, rows_, k_, UnknownRows::kMiss).of_model(context_)});
-  } catch (const Damaged& error) {
-    if (!any_rank(ranks, is_destination)) throw;
-    voice.on_warning(fmt::format("the model to beat is left out: {}", error.what()));
+  const auto offered = sum_values<Offset>(ranks, std::ssize(rows.entries));
+  Offset count = offered;
+  std::optional<Metrics> other;
+  if (rival != kBaseline) {
+    const Model older = load_share(ranks, rival, SeenItems::kLoad);
+    count = keep_unseen(ranks, older, rows);
+    // So it is when the rows are the end of a log that was cut off.
+    if (count * 10 < offered) {
+      reject(
+          "it cannot be compared with the model at {}, which was trained on {} of the {} validation rows. "
+          "The data may be cut off or out of date",
+          rival, offered - count, offered);
+    }
+    other = Evaluator(ranks, older, rows, k, UnknownRows::kMiss).of_model(context_);
+    deal_users_like(ranks, rows, share.users.ids);
   }
+  const Evaluator evaluator(ranks, share, rows, k, UnknownRows::kMiss);
+  const Metrics own = evaluator.of_model(context_);
+  if (!other) other = evaluator.of_baseline();
+  if (own.rmse && other->rmse) return {rival, "rmse", *own.rmse, *other->rmse, count};
+  return {rival, "ndcg", own.ndcg, other->ndcg, count};
 }
 
-std::vector<Verdict> Gatekeeper::judge(ModelPart& part, const JobObserver& voice) {
+std::vector<Verdict> Gatekeeper::judge(ModelPart& part, Interactions rows, int k) const {
+  if (rivals_.empty()) return {};
   Communicator& ranks = context_.communicator();
-  // With all the items' factors, a part is a share.
-  Side other{{}, concatenate_on_all(ranks, part.items.factors), concatenate_on_all(ranks, part.items.bias)};
-  const auto swap_items = [&] {
-    std::swap(part.items.factors, other.factors);
-    std::swap(part.items.bias, other.bias);
-  };
-  swap_items();
-  deal_users_like(ranks, rows_, part.users.ids);
-  const Evaluator evaluator(ranks, part, rows_, k_, UnknownRows::kMiss);
-  const Metrics own = evaluator.of_model(context_);
+  rows.values = std::ranges::max(gather_values(ranks, rows.values));
+  if (keep_unseen(ranks, part, rows) == 0)
+    reject("it was trained on all the validation rows, and cannot be judged");
+  const WholeItems whole(ranks, part);
   std::vector<Verdict> verdicts;
-  verdicts.reserve(rivals_.size());
-  for (const auto& [name, metrics] : rivals_)
-    verdicts.push_back(compared(name, own, metrics ? *metrics : evaluator.of_baseline()));
-  swap_items();
-
   std::vector<std::string> losses;
-  for (const Verdict& verdict : verdicts) {
+  for (const std::string& rival : rivals_) {
+    const Verdict& verdict = verdicts.emplace_back(compare(part, rival, rows, k));
     if (passes(verdict, margin_)) {
-      voice.on_note("good enough on the validation data: " + in_words(verdict));
+      voice_.on_note("good enough on the validation data: " + in_words(verdict));
     } else {
       losses.push_back(in_words(verdict));
     }
   }
   if (losses.empty()) return verdicts;
-  throw Agreed<Rejected>(fmt::format(
-      "the new model is not saved, since it is worse on the validation data{}: {}",
-      margin_ > 0 ? fmt::format(" by more than --margin {:g}", margin_) : "", fmt::join(losses, "; ")));
+  reject("it is worse on the validation data{}: {}",
+         margin_ > 0 ? fmt::format(" by more than --margin {:g}", margin_) : "", fmt::join(losses, "; "));
 }
 
 }  // namespace halfstep

@@ -8,28 +8,23 @@ namespace halfstep {
 /// Holds a new model to a Gate. Every rank makes every call.
 class Gatekeeper {
  public:
-  /// Scores the older models at once, so that a fault in one is found before training, and none is kept.
-  /// Each rank gives any part of the rows.
-  Gatekeeper(Context& context, const Gate& gate, Interactions validation, int k,
-             const Destination& destination, const JobObserver& voice);
+  /// Checks the older models, so that a fault in one is found before any work. The voice must outlive it.
+  Gatekeeper(Context& context, const Gate& gate, const Destination& destination, const JobObserver& voice);
 
-  /// Throws Rejected, or returns how it did. `part` is as before afterwards.
-  std::vector<Verdict> judge(ModelPart& part, const JobObserver& voice);
+  /// Throws Rejected, or returns how it did. Each rank gives any part of the rows. `part` is left as it was.
+  std::vector<Verdict> judge(ModelPart& part, Interactions rows, int k) const;
 
  private:
-  struct Rival {
-    std::string name;
-    /// None for the baseline, which follows from the new model's data.
-    std::optional<Metrics> metrics;
-  };
-
-  void add_rival(const std::string& folder, const Destination& destination, const JobObserver& voice);
+  /// The folder to use for it, if any.
+  [[nodiscard]] std::optional<std::string> find_rival(const std::string& folder,
+                                                      const Destination& destination) const;
+  /// `rows` are new to `share`.
+  [[nodiscard]] Verdict compare(const Model& share, const std::string& rival, Interactions rows, int k) const;
 
   Context& context_;
+  const JobObserver& voice_;
   double margin_;
-  Interactions rows_;
-  int k_;
-  std::vector<Rival> rivals_;
+  std::vector<std::string> rivals_;
 };
 
 }  // namespace halfstep

@@ -8,7 +8,6 @@
 #include "halfstep/ranks.hpp"
 #include "io/output.hpp"
 #include "io/paths.hpp"
-#include "job/gatekeeper.hpp"
 #include "job/job_log.hpp"
 #include "job/origins.hpp"
 #include "job/room_for_rows.hpp"
@@ -65,7 +64,8 @@ JobRun::JobRun(Context& context, TrainingJob& job, const JobObserver& observer)
       context_(context),
       job_(job),
       checkpoints_(context.communicator(), job.destination),
-      stages_(context, std::move(job.stages), job.data, job.destination) {
+      stages_(context, std::move(job.stages), job.data, job.destination),
+      gate_(context, job.gate, job.destination, voice) {
   report_.data = job.data.rows ? "in memory" : fmt::to_string(fmt::join(job.data.paths, ", "));
   report_.k = job.k;
 }
@@ -90,12 +90,9 @@ void JobRun::fit(Interactions data, JobGuidance guidance) {
   JobHooks hooks{
       .on_saving = [this](Offset done, Offset total) { voice.on_progress({"saving", done, total}); },
       .provenance = [this](const TrainOptions& resolved) { return provenance_for(resolved); }};
-  std::optional<Gatekeeper> gate;
   if (!job_.gate.must_beat.empty()) {
-    gate.emplace(context_, job_.gate, guidance.validation.value(), job_.k, job_.destination, voice);
-    end_phase("rivals");
-    hooks.approve = [&](ModelPart& part) {
-      result.verdicts = gate->judge(part, voice);
+    hooks.approve = [this, rows = guidance.validation.value()](ModelPart& part) mutable {
+      result.verdicts = gate_.judge(part, std::move(rows), job_.k);
       end_phase("gate");
     };
   }

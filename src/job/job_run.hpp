@@ -2,6 +2,7 @@
 
 #include "base/stopwatch.hpp"
 #include "halfstep/option_tables.hpp"
+#include "job/gatekeeper.hpp"
 #include "job/report.hpp"
 #include "job/stages.hpp"
 #include "job/train_part.hpp"
@@ -42,6 +43,7 @@ class JobRun {
   Stopwatch phase_watch_;
   Checkpoints checkpoints_;
   Stages stages_;
+  Gatekeeper gate_;
   Report report_;
 };
 

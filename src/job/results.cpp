@@ -88,9 +88,12 @@ std::string format_result(const TrainingResult& result) {
     object["best"] = json_of(tuning->trials[tuning->best]);
     write_metrics(tuning->baseline, object["baseline"]);
   }
-  for (const auto& [rival, metric, of_model, of_rival] : result.verdicts)
-    object["must_beat"].push_back(
-        {{"rival", rival}, {"metric", metric}, {"of_model", of_model}, {"of_rival", of_rival}});
+  for (const auto& [rival, metric, of_model, of_rival, rows] : result.verdicts)
+    object["must_beat"].push_back({{"rival", rival},
+                                   {"metric", metric},
+                                   {"of_model", of_model},
+                                   {"of_rival", of_rival},
+                                   {"rows", rows}});
   for (const auto& [name, results] : result.stages) {
     Json& list = object["stages"][name] = Json::array();
     for (const StageResult& one : results) list.push_back(json_of(one));

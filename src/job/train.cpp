@@ -96,7 +96,18 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
       throw Agreed<Stopped>(
           fmt::format("stopped after iteration {}, saved as {}; --resume continues", done, folder));
   });
-  hooks.approve(training.part);
+  // A model that could not be judged is not lost.
+  const auto with_checkpoint = [&](const Error& error) {
+    return fmt::format("{}. The model is saved as {}; --resume continues", error.what(),
+                       checkpoints.save(training.part, hooks.on_saving).string());
+  };
+  try {
+    hooks.approve(training.part);
+  } catch (const Agreed<InputError>& error) {
+    throw Agreed<InputError>(with_checkpoint(error));
+  } catch (const Agreed<Error>& error) {
+    throw Agreed<Error>(with_checkpoint(error));
+  }
   save_parts(ranks, training.part, destination.folder,
              {.if_exists = point.owns_destination ? IfExists::kReplace : destination.if_exists,
               .keep_previous = destination.keep_previous,

@@ -53,6 +53,29 @@ def test_three_nights_and_the_last_on_a_cut_off_file(parts, device, ranks):
     assert not list(Path().glob(".*"))
 
 
+@pytest.mark.parametrize("by", ["random", "time", "last"])
+def test_a_log_that_is_cut_off_before_it_is_split_is_rejected(parts, by):
+    events = pd.read_csv("all.csv").sample(frac=1, random_state=0).reset_index(drop=True).reset_index(names="time")
+    for share, status in ((0.9, 0), (1, 0), (0.3, 3)):
+        events[: int(share * len(events))].to_csv("log.csv", index=False)
+        run("split", "log.csv", "--by", by, "--train", "train.csv", "--test", "recent.csv")
+        run("train", "--config", ROOT / "configs/nightly.toml", "--factors", 10, "--margin", 0.2, status=status)
+
+
+def test_a_model_that_cannot_be_judged_is_saved_as_a_checkpoint(parts):
+    run("train", "train.csv", "--output", "older", *SMALL)
+    job = ["train", "--output", "m", *SMALL, "--validation", "recent.csv", "--must-beat", "older"]
+    os.mkfifo("pipe")
+    with subprocess.Popen(command(*job, "pipe"), stderr=subprocess.PIPE, text=True) as failing:
+        with Path("pipe").open("w") as pipe:
+            Path("older").rename("moved")
+            pipe.writelines(parts)
+        assert "no model folder at older. The model is saved as" in failing.communicate()[1]
+    Path("moved").rename("older")
+    assert "resuming after iteration 4" in run(*job, "train.csv", "--resume").stderr
+    assert bytes_of("m") == bytes_of("older")
+
+
 @pytest.mark.parametrize("ranks", [1, 3])
 @pytest.mark.parametrize("feedback", ["implicit", "explicit"])
 def test_both_models_are_scored_on_all_rows_and_a_lacking_user_is_a_miss(parts, feedback, ranks):
@@ -92,19 +115,23 @@ def test_tuning_is_scored_on_the_validation_file_and_held_to_the_gate(parts):
     ]
 
 
-def test_a_gate_that_cannot_work_is_refused_before_training(parts):
-    job = ["train", "train.csv", "--output", "m", "--iterations", 10**6]
+def test_a_gate_that_cannot_work_is_refused_before_reading():
+    job = ["train", "absent.csv", "--output", "m"]
     assert "needs --validation" in refusal(*job, "--must-beat", "baseline")
     assert "needs --must-beat" in refusal(*job, "--margin", 0.1)
     assert "no model folder at typo" in refusal(*job, "--validation", "recent.csv", "--must-beat", "typo")
 
 
-def test_a_damaged_model_in_service_keeps_no_model_out(parts):
+def test_a_damaged_model_in_service_gives_way_to_the_previous_one(parts):
     job = ["train", "train.csv", *SMALL, "--validation", "recent.csv", "--must-beat", "m", "--overwrite"]
     run(*job, "--output", "m")
     Path("m/item_ids.txt").write_text("")
     assert "item_ids.txt" in refusal(*job, "--output", "other")
-    assert "warning: the model to beat is left out" in run(*job, "--output", "m").stderr
+    assert "warning: a model to beat is passed over" in run(*job, "--output", "m").stderr
+    run(*job, "--output", "m", "--keep-previous")
+    Path("m/item_ids.txt").write_text("")
+    Path("train.csv").write_text("".join(parts[:3000]))
+    assert "the model at m.previous" in refusal(*job, "--output", "m", status=3)
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
