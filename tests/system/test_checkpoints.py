@@ -55,6 +55,13 @@ def test_a_signalled_job_resumes_to_the_same_bytes(sample, device, sent, ranks, 
     assert bytes_of("model") == bytes_of("whole")
 
 
+def test_a_signal_that_comes_twice_still_gives_a_checkpoint(sample, strace):
+    """As from `timeout`. This one comes at each step of saving."""
+    twice = strace("fsync:signal=TERM:when=1..3")
+    run(*job(sample, "model", 10**6, "--checkpoint-every", 1, "--threads", 1), under=twice, status=75)
+    assert [path.name[-1] for path in checkpoints()] == ["1", "2"]
+
+
 def test_resuming_on_other_ranks_and_devices(sample, device):
     run(*job(sample, "whole", 5, "--feedback", "implicit", "--device", "cpu"))
     run(*job(sample, "model", 4, "--feedback", "implicit", "--device", "cpu", "--checkpoint-every", 1), ranks=2)

@@ -29,7 +29,12 @@ def interrupted():
 
 @pytest.mark.parametrize(
     ("blind", "lacking"),
-    [(0, "m.checkpoints"), (1, "m.checkpoints"), (1, "m.checkpoints/iteration-0000000006/user_factors.npy"), (2, "m.checkpoints/iteration-0000000006/seen_items.npy")],
+    [
+        (0, "m.checkpoints"),
+        (1, "m.checkpoints"),
+        (1, "m.checkpoints/iteration-0000000006/user_factors.npy"),
+        (2, "m.checkpoints/iteration-0000000006/seen_items.npy"),
+    ],
 )
 def test_a_checkpoint_that_one_rank_cannot_see_is_not_damaged(blind, lacking):
     interrupted()
@@ -131,7 +136,9 @@ def test_a_resumed_job_writes_the_report_and_aligns_if_that_was_left():
     run(*JOB, "--resume", "--align-to", "older")
     assert distance(np.load("m/item_factors.npy"), np.load("aligned/item_factors.npy")) < 1e-5
     Path("link").symlink_to("older")
-    line = [part for name in ("older", "link") for part in (":", "-n", "1", *command(*JOB, "--resume", "--align-to", name))]
+    line = [
+        part for name in ("older", "link") for part in (":", "-n", "1", *command(*JOB, "--resume", "--align-to", name))
+    ]
     done = subprocess.run([*MPIRUN, *line[1:]], capture_output=True, text=True, env=ENVIRONMENT, timeout=60)
     assert (done.returncode, "already finished" in done.stderr) == (0, True)
 
