@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <fstream>
+
 #include "comm/collectives.hpp"
 #include "halfstep/json.hpp"
 #include "io/file.hpp"
@@ -23,9 +25,11 @@ class Log {
     Json line{{"time", time_now()}, {"event", event}};
     line.update(details);
     try {
+      const bool torn = !file_ && ends_within_a_line();
       if (!file_) open();
-      file_.value().write(json::text_of(line) + '\n');
+      file_.value().write((torn ? "\n" : "") + json::text_of(line) + '\n');
     } catch (const Error& error) {
+      file_.reset();
       if (!std::exchange(warned_, true))
         warn_(fmt::format("{}; the job goes on without its log", error.what()));
     }
@@ -40,6 +44,15 @@ class Log {
   }
 
  private:
+  /// As a full disk leaves it.
+  [[nodiscard]] bool ends_within_a_line() const {
+    std::error_code absent;
+    if (!std::filesystem::is_regular_file(path_, absent)) return false;
+    char last = '\n';
+    std::ifstream(path_).seekg(-1, std::ios::end).get(last);
+    return last != '\n';
+  }
+
   void open() {
     // A pipe that nobody reads must not hold the job up.
     const int descriptor =

@@ -159,6 +159,13 @@ def test_a_failure_before_the_job_is_logged_too(no_gpu_reason):
     assert line["text"] in message
 
 
+def test_a_torn_line_of_the_log_spoils_no_other():
+    write_events("r.csv")
+    Path("log").write_text('{"time": "20')
+    run("train", "r.csv", "--output", "m", "--log", "log")
+    assert json.loads(Path("log").read_text().splitlines()[1])["event"] == "start"
+
+
 def test_a_log_does_not_go_where_it_would_do_harm():
     write_events("r.csv")
     assert "is an input" in refusal("train", "r.csv", "--output", "m", "--log", "r.csv")
