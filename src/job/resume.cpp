@@ -91,7 +91,14 @@ ResumePoint find_resume_point(Communicator& ranks, const Model& job, int patienc
   }
   ResumePoint point = look_at_destination(ranks, job, destination, observer);
   point.finished = point.model && is_finished(*point.model, job.options.iterations, patience);
-  if (point.finished) return point;
+  if (point.finished) {
+    TrainOptions saved = point.model.value().options;
+    saved.precision = job.options.precision;  // it follows the device
+    if (const std::string ignored = changes(saved, job.options, OnResume::kMayChange); !ignored.empty())
+      observer.on_warning(fmt::format(
+          "a finished model is not trained again, although {}; leave out --resume for that", ignored));
+    return point;
+  }
 
   std::optional<Model> saved = checkpoints.load_newest(observer.on_warning);
   if (!saved) return point;

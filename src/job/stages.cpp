@@ -52,12 +52,13 @@ void check_not_negative(Context& context, const Interactions& share) {
         "in the nmf stage: NMF needs numbers that are not negative, and the data has some that are");
 }
 
-/// The files below it, one a line, as this rank sees them.
+/// The sizes and names of the files below it, one a line, as this rank sees them.
 std::string listing_of(const fs::path& output) {
   std::string lines;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(output)) {
     const std::string name = '/' + entry.path().lexically_relative(output).string();
-    if (entry.is_regular_file() && name.find("/.") == std::string::npos) lines += name.substr(1) + '\n';
+    if (entry.is_regular_file() && name.find("/.") == std::string::npos)
+      lines += fmt::format("{} {}\n", entry.file_size(), name);
   }
   return lines;
 }
@@ -66,9 +67,10 @@ bool stamp_holds(const fs::path& output, const std::string& head) {
   if (!fs::exists(output / kStampName)) return false;
   const std::string text = File::open(output / kStampName).read_text();
   if (!text.starts_with(head)) return false;
+  const std::string now = '\n' + listing_of(output);
   std::istringstream lines(text.substr(head.size()));
-  for (std::string name; std::getline(lines, name);) {
-    if (!fs::exists(output / name)) return false;
+  for (std::string line; std::getline(lines, line);) {
+    if (now.find('\n' + line + '\n') == std::string::npos) return false;
   }
   return true;
 }
@@ -202,7 +204,7 @@ void Stages::run(const JobObserver& observer, TrainingResult& result) && {
 
 std::vector<StageResult> Stages::run_once(Stage stage, const JobObserver& observer) const {
   Communicator& ranks = context_.communicator();
-  // The stamp has the model's manifest, the stage's options and the names of its files. It is written last.
+  // The stamp has the model's manifest, the stage's options and a list of its files. It is written last.
   const fs::path output = output_of(stage).path;
   std::string text;
   bool done = false;

@@ -1,7 +1,5 @@
 #include "model/checkpoints.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <iterator>
 #include <set>
@@ -51,8 +49,12 @@ Checkpoints::Checkpoints(Communicator& ranks, const Destination& destination)
                             destination.resume ? IfExists::kReplace : destination.if_exists);
     check_ranges_of(destination);
     if (lies_within(folder_, destination.folder))
-      refuse("--checkpoint-dir must lie outside the model's folder");
+      refuse("the checkpoints would go to {}, but --checkpoint-dir must lie outside the model's folder",
+             folder_.string());
     if (destination.keep_previous) {
+      if (same_place(previous_of(destination.folder), beside_folder(destination.folder, "")))
+        refuse("{} is a link to or from its .previous, so --keep-previous would keep nothing",
+               destination.folder.string());
       claims_.emplace_back(previous_of(destination.folder));
       check_model_destination(previous_of(destination.folder), IfExists::kReplace);
     }
@@ -124,10 +126,7 @@ fs::path Checkpoints::save(const ModelPart& part, const OnProgress& on_progress)
 }
 
 void Checkpoints::clear() {
-  on_first_rank(ranks_, [&] {
-    discard_all_but({});
-    if (destination_.checkpoint_folder.empty()) rmdir(folder_.c_str());
-  });
+  on_first_rank(ranks_, [&] { discard_all_but({}); });
   last_.clear();
 }
 

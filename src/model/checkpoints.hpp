@@ -29,7 +29,7 @@ class Checkpoints {
   /// Older ones are removed only once this one is whole. Returns its folder.
   std::filesystem::path save(const ModelPart& part, const OnProgress& on_progress);
 
-  /// Removes them all, and their folder if that has its default name and nothing else.
+  /// Removes them all. Their folder stays, with its owner and permissions.
   void clear();
 
  private:

@@ -211,7 +211,12 @@ def test_folders_that_cannot_be_deleted_hinder_nothing(strace):
         run("train", "r.csv", "--output", "m", "--overwrite", "--seed", seed, "--checkpoint-every", 3, under=busy)
     assert run_json("info", "m")["options"]["seed"] == 2 and list(Path().glob(".m.partial-*"))
     run(*AGAIN)
-    assert sorted(os.listdir()) == ["m", "r.csv"]
+    assert (sorted(os.listdir()), os.listdir("m.checkpoints")) == (["m", "m.checkpoints", "r.csv"], [])
+
+
+def test_a_link_to_the_previous_model_is_refused():
+    Path("m").symlink_to(Path("m").rename("m.previous"))
+    assert "would keep nothing" in refusal(*AGAIN, "--keep-previous")
 
 
 def test_a_file_system_without_locks_or_links_still_takes_every_output(strace):

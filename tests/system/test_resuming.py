@@ -83,7 +83,7 @@ def test_overwriting_clears_the_old_jobs_checkpoints_once_the_data_is_read():
     refusal("train", "absent.csv", "--output", "m", "--overwrite")
     assert checkpoints() == [3, 6]
     run(*JOB, "--iterations", 2, "--overwrite")
-    assert not Path("m.checkpoints").exists()
+    assert checkpoints() == []
     assert "resuming after iteration 2" in run(*JOB, "--iterations", 8, "--resume").stderr
 
 
@@ -94,6 +94,12 @@ def test_a_job_that_resumes_and_overwrites_takes_only_its_own_checkpoints():
     write_events("r.csv", seed=1)
     assert "removing the checkpoints of an earlier job: the data has changed" in run(*JOB, *both).stderr
     assert checkpoints() == []
+
+
+def test_a_finished_job_says_which_changes_it_does_not_heed():
+    run(*JOB)
+    assert "warning" not in run(*JOB, "--resume").stderr
+    assert "although --cg-steps was 6 and is now 2" in run(*JOB, "--resume", "--overwrite", "--cg-steps", 2).stderr
 
 
 def stage_file(factors):
@@ -110,6 +116,8 @@ def test_a_stage_runs_again_when_its_options_change_or_its_results_are_gone():
     assert np.load("m.nmf/rank-0/W.npy").shape == (30, 3)
     shutil.rmtree("m.polar/item_factors")
     assert [len(results) for results in run_json(*JOB, *stage_file(3))["stages"].values()] == [0, 2]
+    Path("m.nmf/rank-0/H.npy").write_text("cut")
+    assert [len(results) for results in run_json(*JOB, *stage_file(3))["stages"].values()] == [1, 0]
 
 
 @pytest.mark.parametrize("gone", ["model.json", "model.json seen_items.npy seen_offsets.npy W.npy"])
