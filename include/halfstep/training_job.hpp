@@ -20,6 +20,8 @@ struct Gate {
   std::vector<std::string> must_beat;
   /// The share by which it may be worse.
   double margin = 0;
+  /// It must have this share of each older model's entries.
+  double least_data = 0;
 };
 
 /// How a new model did beside one of Gate::must_beat.

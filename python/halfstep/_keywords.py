@@ -97,6 +97,7 @@ class FitKeywords(TypedDict, total=False):
 
     must_beat=None: baseline, or a model folder; repeat it for more. A new model that is worse is not saved
     margin=0.0: The share by which the new model may be worse
+    least_data=0.0: The share of each older model's entries that the new one must have
     output=None: The model folder to write
     overwrite=False: Replace a model, and checkpoints, that are already there
     keep_previous=False: Keep a model that is replaced, as OUTPUT.previous
@@ -108,6 +109,7 @@ class FitKeywords(TypedDict, total=False):
 
     must_beat: str | PathLike[str] | Sequence[str | PathLike[str]] | None
     margin: float
+    least_data: float
     output: str | PathLike[str] | None
     overwrite: bool
     keep_previous: bool
@@ -122,6 +124,7 @@ class TuneKeywords(TypedDict, total=False):
 
     must_beat=None: baseline, or a model folder; repeat it for more. A new model that is worse is not saved
     margin=0.0: The share by which the new model may be worse
+    least_data=0.0: The share of each older model's entries that the new one must have
     output=None: The model folder to write
     overwrite=False: Replace a model, and checkpoints, that are already there
     keep_previous=False: Keep a model that is replaced, as OUTPUT.previous
@@ -134,6 +137,7 @@ class TuneKeywords(TypedDict, total=False):
 
     must_beat: str | PathLike[str] | Sequence[str | PathLike[str]] | None
     margin: float
+    least_data: float
     output: str | PathLike[str] | None
     overwrite: bool
     keep_previous: bool

@@ -71,7 +71,7 @@ std::string in_words(const Verdict& verdict) {
 
 Gatekeeper::Gatekeeper(Context& context, const Gate& gate, const Destination& destination,
                        const JobObserver& voice)
-    : context_(context), voice_(voice), margin_(gate.margin) {
+    : context_(context), voice_(voice), margin_(gate.margin), least_data_(gate.least_data) {
   const ThreadScope threads(context.threads());
   for (const std::string& name : gate.must_beat) {
     const std::optional<std::string> rival = name == kBaseline ? name : find_rival(name, destination);
@@ -107,6 +107,22 @@ std::optional<std::string> Gatekeeper::find_rival(const std::string& folder,
   return std::nullopt;
 }
 
+void Gatekeeper::compare_data(const Model& share, const Model& older, const std::string& rival) const {
+  constexpr double kUsualShare = 0.75;
+  const double kept = static_cast<double>(share.data.entries) / static_cast<double>(older.data.entries);
+  const std::string sizes =
+      fmt::format("{} entries, and the model at {} has {}", share.data.entries, rival, older.data.entries);
+  if (kept < least_data_) reject("it has too little data for --least-data {:g}: {}", least_data_, sizes);
+  if (kept < kUsualShare && least_data_ == 0)
+    voice_.on_warning(fmt::format(
+        "the data may be cut off: the new model has {}. --least-data rejects such a model", sizes));
+  if (share.options.feedback != older.options.feedback) {
+    voice_.on_warning(
+        fmt::format("the new model is {} and the model at {} is not, so only their lists are compared",
+                    name_of(share.options.feedback.value()), rival));
+  }
+}
+
 Verdict Gatekeeper::compare(const Model& share, const std::string& rival, Interactions rows, int k) const {
   Communicator& ranks = context_.communicator();
   const auto offered = sum_values<Offset>(ranks, std::ssize(rows.entries));
@@ -114,6 +130,7 @@ Verdict Gatekeeper::compare(const Model& share, const std::string& rival, Intera
   std::optional<Metrics> other;
   if (rival != kBaseline) {
     const Model older = load_share(ranks, rival, SeenItems::kLoad);
+    compare_data(share, older, rival);
     count = keep_unseen(ranks, older, rows);
     // So it is when the rows are the end of a log that was cut off.
     if (count * 10 < offered) {
@@ -129,6 +146,8 @@ Verdict Gatekeeper::compare(const Model& share, const std::string& rival, Intera
   const Metrics own = evaluator.of_model(context_);
   if (!other) other = evaluator.of_baseline();
   if (own.rmse && other->rmse) return {rival, "rmse", *own.rmse, *other->rmse, count};
+  if (own.ndcg == 0)
+    reject("its lists have none of the {} validation rows. Their ids may be of another kind", count);
   return {rival, "ndcg", own.ndcg, other->ndcg, count};
 }
 

@@ -18,12 +18,15 @@ class Gatekeeper {
   /// The folder to use for it, if any.
   [[nodiscard]] std::optional<std::string> find_rival(const std::string& folder,
                                                       const Destination& destination) const;
+  /// For what the validation rows cannot show, if they were drawn from the same faulty file.
+  void compare_data(const Model& share, const Model& older, const std::string& rival) const;
   /// `rows` are new to `share`.
   [[nodiscard]] Verdict compare(const Model& share, const std::string& rival, Interactions rows, int k) const;
 
   Context& context_;
   const JobObserver& voice_;
   double margin_;
+  double least_data_;
   std::vector<std::string> rivals_;
 };
 

@@ -26,6 +26,9 @@ void check_job(TrainingJob& job) {
   if (!job.validation.empty()) check_ranges(table_of(job));
   if (!job.gate.must_beat.empty() && job.validation.empty()) refuse("--must-beat needs --validation");
   if (job.gate.must_beat.empty() && job.gate.margin != 0) refuse("--margin needs --must-beat");
+  if (job.gate.least_data != 0 &&
+      std::ranges::count(job.gate.must_beat, "baseline") == std::ssize(job.gate.must_beat))
+    refuse("--least-data needs --must-beat with a model");
   check_outside(job.destination.folder, job.data.paths);
 }
 
@@ -117,6 +120,7 @@ Provenance JobRun::provenance_for(const TrainOptions& resolved) {
   OptionTable options = table_of(again);
   std::erase_if(options, [&](const Option& option) {
     return option.group == OptionGroup::kCheckpoints || option.name == "margin" ||
+           option.name == "least-data" ||
            (option.group == OptionGroup::kValidation && again.validation.empty());
   });
   provenance.job = job_file_text("train", options);

@@ -71,6 +71,8 @@ OptionTable table_of(Gate& gate) {
       {"must-beat", gate.must_beat,
        "baseline, or a model folder; repeat it for more. A new model that is worse is not saved", kValidation},
       {"margin", gate.margin, "The share by which the new model may be worse", kValidation, {{0, 1}}},
+      {"least-data", gate.least_data, "The share of each older model's entries that the new one must have",
+       kValidation, {{0, 1}}},
   };
 }
 

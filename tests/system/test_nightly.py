@@ -47,7 +47,10 @@ def test_three_nights_and_the_last_on_a_cut_off_file(parts, device, ranks):
     assert "already finished" in night(parts)[2]
     third = night(parts[: len(parts) // 2], status=3)
     assert (third[:2], bytes_of("model.previous")) == (second[:2], first[0])
-    assert "for the model at model" in third[2]
+    assert "too little data" in third[2]
+    assert "for the model at model" in refusal(
+        "train", "--config", ROOT / "configs/nightly.toml", "--least-data", 0, "--log", "other", *device, status=3
+    )
     outcomes = [line["outcome"] for line in lines_of("nightly.jsonl") if line["event"] == "outcome"]
     assert outcomes == ["done", "done", "done", "rejected"]
     assert not list(Path().glob(".*"))
@@ -59,7 +62,42 @@ def test_a_log_that_is_cut_off_before_it_is_split_is_rejected(parts, by):
     for share, status in ((0.9, 0), (1, 0), (0.3, 3)):
         events[: int(share * len(events))].to_csv("log.csv", index=False)
         run("split", "log.csv", "--by", by, "--train", "train.csv", "--test", "recent.csv")
-        run("train", "--config", ROOT / "configs/nightly.toml", "--factors", 10, "--margin", 0.2, status=status)
+        run(
+            "train",
+            "--config",
+            ROOT / "configs/nightly.toml",
+            "--factors",
+            10,
+            "--margin",
+            0.2,
+            "--least-data",
+            0,
+            status=status,
+        )
+
+
+def test_what_the_validation_rows_cannot_show_is_said_or_rejected(parts):
+    job = [
+        "train",
+        "train.csv",
+        "--output",
+        "m",
+        *SMALL,
+        "--validation",
+        "recent.csv",
+        "--must-beat",
+        "older",
+        "--margin",
+        1,
+    ]
+    run("train", "train.csv", "--output", "older", *SMALL)
+    Path("train.csv").write_text("".join(parts[: len(parts) // 2]))
+    assert "too little data" in refusal(*job, "--least-data", 0.51, status=3)
+    assert "warning" not in run(*job, "--least-data", 0.49).stderr
+    warnings = run(*job, "--overwrite", "--feedback", "implicit", "--quiet").stderr
+    assert "may be cut off" in warnings and "only their lists are compared" in warnings
+    pd.read_csv("recent.csv").assign(item="other").to_csv("recent.csv", index=False)
+    assert "its lists have none" in refusal(*job, "--overwrite", "--feedback", "implicit", status=3)
 
 
 def test_a_model_that_cannot_be_judged_is_saved_as_a_checkpoint(parts):
