@@ -1,5 +1,7 @@
 #include "job/training_set.hpp"
 
+#include <malloc.h>
+
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
 #include "job/room_for_rows.hpp"
@@ -65,6 +67,8 @@ void TrainingSet::shard() {
   part.seen_offsets = std::move(ratings_.own.offsets);
   part.seen_items = std::move(ratings_.own.indices);
   ratings_ = {};
+  // Merging and sharding have freed many blocks that are too small for training's arrays to reuse.
+  malloc_trim(0);
 }
 
 void TrainingSet::hold_out(Interactions validation, int k) {
