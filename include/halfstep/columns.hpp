@@ -13,6 +13,11 @@ struct ColumnChoice {
   int value = -1;
   int time = -1;
   ValueKind values = ValueKind::kNone;
+  /// Only if events are to be weighed.
+  int event = -1;
+  /// What the user should hear of the choice.
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
 };
 
 /// Chooses as for a file. `samples` has some of each column's cells as text,

@@ -8,8 +8,11 @@
 
 #include "halfstep/array.hpp"
 #include "halfstep/ids.hpp"
+#include "halfstep/preparation.hpp"
 
 namespace halfstep {
+
+class Communicator;
 
 /// Larger values are refused: the squares of their sums would leave the range of float32.
 inline constexpr float kLargestValue = 1e12F;
@@ -34,6 +37,9 @@ struct Interactions {
   Array<double> times;
   /// Ids stay in the model even if dropping zeros leaves them no entry, so that a matrix keeps its shape.
   bool keeps_ids = false;
+  /// What has been done to them, which a model records.
+  Preparation preparation;
+  DroppedRows dropped;
 };
 
 /// Why a text cannot be an id ("is empty"), or nullptr if it can.
@@ -62,12 +68,16 @@ struct TypedBatch {
   std::span<const float> values;
   std::span<const double> times;
   std::uint64_t position = 0;
+  /// The kind of each row's event, where events are weighed.
+  std::span<const std::string_view> events;
 };
 
 /// Turns columns of ids into Interactions. Several threads may add at once.
 class InteractionsBuilder {
  public:
   InteractionsBuilder();
+  /// Batches must then have the times and the events that it needs.
+  explicit InteractionsBuilder(const Preparation& preparation);
   InteractionsBuilder(const InteractionsBuilder&) = delete;
   InteractionsBuilder& operator=(const InteractionsBuilder&) = delete;
   ~InteractionsBuilder();
@@ -77,6 +87,8 @@ class InteractionsBuilder {
   /// The same, where either column of ids may be integers.
   void add_typed(const TypedBatch& batch);
   Interactions finish(ValueKind values) &&;
+  /// The same, called by every rank of a job, whose rows are prepared together.
+  Interactions finish(ValueKind values, Communicator& ranks) &&;
 
  private:
   struct State;

@@ -10,6 +10,7 @@
 #include "halfstep/array.hpp"
 #include "halfstep/ids.hpp"
 #include "halfstep/options.hpp"
+#include "halfstep/preparation.hpp"
 
 namespace halfstep {
 
@@ -137,6 +138,8 @@ struct Model {
   Provenance provenance;
   /// Of the folder that it was loaded from, or 0. Saving writes the latest.
   int format_version = 0;
+  /// Of its training data.
+  Preparation preparation;
 
   [[nodiscard]] ModelKind kind() const {
     return network ? ModelKind::kSequence : nmf ? ModelKind::kNmf : ModelKind::kAls;

@@ -75,6 +75,7 @@ enum class OptionGroup : std::uint8_t {
   kStopping,
   kCheckpoints,
   kColumns,
+  kEvents,
   kOutput,
   kSolver,
   kTextFiles,
@@ -82,8 +83,9 @@ enum class OptionGroup : std::uint8_t {
 };
 template <>
 inline constexpr std::array kNames<OptionGroup> = {
-    "Arguments",   "Common options", "Model",  "Search", "Validation", "Other models",      "Stopping",
-    "Checkpoints", "Columns",        "Output", "Solver", "Text files", "Hardware and ranks"};
+    "Arguments",  "Common options",    "Model",   "Search",           "Validation", "Other models",
+    "Stopping",   "Checkpoints",       "Columns", "Preparing events", "Output",     "Solver",
+    "Text files", "Hardware and ranks"};
 
 /// The numbers that an option takes: from `least` to `most`, unless that end is open.
 struct OptionRange {
@@ -149,6 +151,7 @@ struct Destination;
 struct Gate;
 struct JobOptions;
 struct PolarOptions;
+struct Preparation;
 struct ReadOptions;
 struct SplitOptions;
 struct TuneOptions;
@@ -159,6 +162,7 @@ OptionTable table_of(SequenceOptions& options);
 OptionTable table_of(PolarOptions& options);
 OptionTable table_of(TuneOptions& options);
 OptionTable table_of(SplitOptions& options);
+OptionTable table_of(Preparation& options);
 OptionTable table_of(ReadOptions& options);
 OptionTable table_of(ContextOptions& options);
 OptionTable table_of(JobOptions& options);

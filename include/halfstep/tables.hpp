@@ -14,6 +14,16 @@
 
 namespace halfstep {
 
+/// A row for each pair; a user and then their items; or a row for each user and a column for each item.
+enum class TableLayout : std::uint8_t { kRows, kAdjacency, kWide };
+template <>
+inline constexpr std::array kNames<TableLayout> = {"rows", "adjacency", "wide"};
+
+/// Of a date such as 01/02/2024.
+enum class DateOrder : std::uint8_t { kDayFirst, kMonthFirst };
+template <>
+inline constexpr std::array kNames<DateOrder> = {"day-first", "month-first"};
+
 /// Whatever is left empty is worked out from each file. docs/input.md says how.
 struct ReadOptions {
   /// A column's name, or its number from 1. "none" as the value column reads no values.
@@ -41,6 +51,12 @@ struct ReadOptions {
   std::function<void(Offset)> on_least_rows;
   /// Hears of each file before any is read, with its size, which is 0 for a pipe.
   std::function<void(const std::filesystem::path&, Offset)> on_file = [](const auto&, Offset) {};
+  /// If it is left empty, a file that seems to have another layout than kRows is refused.
+  std::optional<TableLayout> layout;
+  std::optional<DateOrder> date_order;
+  Preparation preparation;
+
+  [[nodiscard]] bool reads_times() const { return times || preparation.needs_times(); }
 };
 
 /// Reads delimited text, Matrix Market, Parquet, and folders of them.

@@ -115,12 +115,32 @@ OptionTable table_of(SplitOptions& options) {
   };
 }
 
-OptionTable table_of(ReadOptions& options) {
+OptionTable table_of(Preparation& options) {
   return {
+      {"since", options.since, "Keep events from this ISO date or time on, or from this number in the times' unit", kEvents},
+      {"until", options.until, "Keep events before this", kEvents},
+      {"event-column", options.event_column, "The column that holds each event's kind", kEvents},
+      {"event-weights", options.event_weights,
+       "The value of each kind, as in view=1,cart=3,purchase=10; 0 drops it", kEvents},
+      {"half-life", options.half_life, "Halve a value for each such span of its age, as in 30d", kEvents},
+      {"decay-from", options.decay_from, "Age counts from the latest event of all, or of its user", kEvents},
+      {"max-user-entries", options.max_user_entries, "Drop users with more distinct items, such as bots; 0 for no limit",
+       kEvents, {{.least = 0}}},
+      {"min-user-entries", options.min_user_entries, "Drop users with fewer distinct items", kEvents, {{.least = 0}}},
+      {"min-item-entries", options.min_item_entries, "Drop items with fewer distinct users", kEvents, {{.least = 0}}},
+  };
+}
+
+OptionTable table_of(ReadOptions& options) {
+  const OptionTable own{
       {"user-column", options.user_column, "The users' column, by name or by number from 1", kColumns},
       {"item-column", options.item_column, "The items' column", kColumns},
       {"value-column", options.value_column, "The column of ratings or counts, or none", kColumns},
       {"time-column", options.time_column, "The column of times, or none", kColumns},
+      {"layout", options.layout,
+       "A row for each pair; a user and then their items; or a row a user and a column an item", kColumns, kProgramOnly},
+      {"date-order", options.date_order, "Of dates such as 01/02/2024; found from the file by default",
+       kTextFiles, kProgramOnly},
       {"separator", options.separator, "One character, ::, tab or space; found from the file by default",
        kTextFiles, kProgramOnly},
       {"header", options.header, "The first row names the columns", kTextFiles, kProgramOnly},
@@ -131,6 +151,7 @@ OptionTable table_of(ReadOptions& options) {
       {"skip-bad-rows", options.skip_bad_rows, "Leave out rows that cannot be read, and count them",
        kTextFiles, kProgramOnly},
   };
+  return joined({own, table_of(options.preparation)});
 }
 
 OptionTable table_of(ContextOptions& options) {
