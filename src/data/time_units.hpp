@@ -1,0 +1,34 @@
+#pragma once
+
+// Times are kept as their files have them, and dates as seconds since 1970. Here they meet dates and spans.
+
+#include <string>
+#include <string_view>
+
+namespace halfstep {
+
+/// No smaller number is taken for a date or for a time since 1970.
+inline constexpr double kEarliestDate = 1.9e7;
+
+/// In seconds since 1970. Its size tells whether a time counts seconds, milli-, micro- or nanoseconds, or is
+/// a date written as 20260131 or 20260131235959.
+double in_seconds(double time);
+/// An ISO time, or the number itself if it is too small to be one.
+std::string time_text(double time);
+
+/// A moment or a span as an option gives it.
+struct TimeAmount {
+  double amount = 0;
+  /// Otherwise it is in the unit of the data's times, whatever that is.
+  bool is_seconds = false;
+
+  /// A time of the data, in this one's unit.
+  [[nodiscard]] double alike(double time) const { return is_seconds ? in_seconds(time) : time; }
+};
+
+/// Of an ISO date or time, which is in UTC unless it names a zone, or of a number. Throws InputError.
+TimeAmount to_moment(const std::string& text, const char* flag);
+/// Of a positive number, perhaps followed by s, m, h or d. Throws InputError.
+TimeAmount to_span(std::string_view text, const char* flag);
+
+}  // namespace halfstep
