@@ -29,7 +29,8 @@ ColumnChoice choose_columns(std::span<const std::string> names,
 /// Calls add(builder, begin, end) on all threads, for blocks that cover [0, rows). Each is to add those rows
 /// as a batch whose position is `begin`. If some throw, it throws what the earliest block did.
 Interactions build_interactions(Offset rows, ValueKind values,
-                                const std::function<void(InteractionsBuilder&, Offset, Offset)>& add);
+                                const std::function<void(InteractionsBuilder&, Offset, Offset)>& add,
+                                const Preparation& preparation = {}, const Extras& extras = {});
 
 /// A sparse matrix of users x items, as equally long columns.
 struct Coordinates {
@@ -41,6 +42,8 @@ struct Coordinates {
 };
 
 /// The ids are the numbers of its rows and columns, and empty ones keep their places.
-Interactions interactions_of(const Coordinates& matrix, ValueKind values);
+/// It has neither times nor events, so a preparation may only limit the counts.
+Interactions interactions_of(const Coordinates& matrix, ValueKind values,
+                             const Preparation& preparation = {});
 
 }  // namespace halfstep

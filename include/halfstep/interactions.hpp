@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "halfstep/array.hpp"
 #include "halfstep/ids.hpp"
@@ -40,6 +42,10 @@ struct Interactions {
   /// What has been done to them, which a model records.
   Preparation preparation;
   DroppedRows dropped;
+  /// What preparing them gave cause to doubt.
+  std::vector<std::string> warnings;
+  /// Each entry's row among all that the builder was given, in their order. Empty unless asked for.
+  Array<Offset> sources;
 };
 
 /// Why a text cannot be an id ("is empty"), or nullptr if it can.
@@ -72,12 +78,18 @@ struct TypedBatch {
   std::span<const std::string_view> events;
 };
 
+/// What a builder keeps of each row beside its entry.
+struct Extras {
+  bool times = true;
+  bool sources = false;
+};
+
 /// Turns columns of ids into Interactions. Several threads may add at once.
 class InteractionsBuilder {
  public:
   InteractionsBuilder();
-  /// Batches must then have the times and the events that it needs.
-  explicit InteractionsBuilder(const Preparation& preparation);
+  /// Batches must then have the times that it needs. Those without events are not weighed.
+  explicit InteractionsBuilder(const Preparation& preparation, const Extras& extras = {});
   InteractionsBuilder(const InteractionsBuilder&) = delete;
   InteractionsBuilder& operator=(const InteractionsBuilder&) = delete;
   ~InteractionsBuilder();

@@ -46,7 +46,7 @@ struct ReadOptions {
   std::function<void(Offset, Offset)> on_progress;
   /// Asked on the calling thread several times a second. If any rank says yes, all throw Stopped.
   std::function<bool()> should_stop = [] { return false; };
-  /// If set, hears before reading how many rows the files have at least, unless bad ones are to be skipped.
+  /// If set, hears before reading how many rows the files have at least, unless some may be dropped.
   /// To refuse them, throw.
   std::function<void(Offset)> on_least_rows;
   /// Hears of each file before any is read, with its size, which is 0 for a pipe.
@@ -55,6 +55,8 @@ struct ReadOptions {
   std::optional<TableLayout> layout;
   std::optional<DateOrder> date_order;
   Preparation preparation;
+  /// Files without an event column are then read unweighed, and not refused.
+  bool events_optional = false;
 
   [[nodiscard]] bool reads_times() const { return times || preparation.needs_times(); }
 };

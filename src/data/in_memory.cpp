@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "data/columns.hpp"
+#include "data/preparation.hpp"
 #include "halfstep/columns.hpp"
 
 namespace halfstep {
@@ -17,13 +18,17 @@ ColumnChoice choose_columns(std::span<const std::string> names,
 }
 
 Interactions build_interactions(Offset rows, ValueKind values,
-                                const std::function<void(InteractionsBuilder&, Offset, Offset)>& add) {
-  InteractionsBuilder builder;
+                                const std::function<void(InteractionsBuilder&, Offset, Offset)>& add,
+                                const Preparation& preparation, const Extras& extras) {
+  InteractionsBuilder builder(preparation, extras);
   parallel_blocks(rows, kEntryBlock, [&](Offset begin, Offset end) { add(builder, begin, end); });
   return std::move(builder).finish(values);
 }
 
-Interactions interactions_of(const Coordinates& matrix, ValueKind values) {
+Interactions interactions_of(const Coordinates& matrix, ValueKind values, const Preparation& preparation) {
+  validate(preparation);
+  if (preparation.needs_times() || preparation.weighs())
+    refuse("--since, --until, --event-weights and --half-life need a table of events, and this is a matrix");
   const std::size_t size = matrix.values.size();
   if (matrix.rows.size() != size || matrix.columns.size() != size) refuse("the columns differ in length");
   if (std::min(matrix.height, matrix.width) < 0) refuse("a matrix's height and width must not be negative");
@@ -33,10 +38,12 @@ Interactions interactions_of(const Coordinates& matrix, ValueKind values) {
                     .items = Ids::numbered(static_cast<Index>(matrix.width)),
                     .entries = Array<Entry>(size),
                     .values = values,
-                    .keeps_ids = true};
+                    .keeps_ids = true,
+                    .preparation = preparation};
   parallel_for(size, kEntryBlock, [&](std::size_t i) {
     data.entries[i] = {matrix.rows[i], matrix.columns[i], matrix.values[i]};
   });
+  decay_and_limit(*single_rank(), data, false);
   return data;
 }
 

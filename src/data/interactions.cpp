@@ -8,7 +8,10 @@
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "base/slabs.hpp"
+#include "comm/collectives.hpp"
+#include "data/event_sieve.hpp"
 #include "data/id_dictionary.hpp"
+#include "data/preparation.hpp"
 
 namespace halfstep {
 namespace {
@@ -21,6 +24,9 @@ struct CodedBatch {
   std::shared_ptr<IdCode[]> items;
   std::shared_ptr<float[]> values;
   std::shared_ptr<double[]> times;
+  /// How many rows it was given, and if it is to know its sources, which of those it has.
+  std::size_t given;
+  Array<Index> rows;
 };
 
 std::size_t size_of(const IdSpan& ids) {
@@ -58,6 +64,13 @@ std::shared_ptr<T[]> copy_of(std::span<const T> column, Slabs& slabs) {
   return copy;
 }
 
+template <class T>
+Array<T> gathered(std::span<const T> column, std::span<const Index> rows) {
+  Array<T> cells(column.empty() ? 0 : rows.size());
+  for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = column[rows[i]];
+  return cells;
+}
+
 /// Takes the dictionary over, so that its tables are freed before the entries are made.
 NumberedIds number_ids(std::unique_ptr<IdDictionary> dictionary, std::span<const CodedBatch> batches,
                        std::shared_ptr<IdCode[]> CodedBatch::* side) {
@@ -80,15 +93,58 @@ const char* value_fault(double value) {
 }
 
 struct InteractionsBuilder::State {
+  Preparation preparation;
+  Extras extras;
+  EventSieve sieve{preparation};
   std::unique_ptr<IdDictionary> users = std::make_unique<IdDictionary>();
   std::unique_ptr<IdDictionary> items = std::make_unique<IdDictionary>();
   Slabs slabs;
   std::mutex lock;
   std::vector<CodedBatch> batches;
+
+  [[nodiscard]] bool stores_times() const { return extras.times || !preparation.half_life.empty(); }
+
+  /// Of the rows that the sieve keeps.
+  CodedBatch sift_and_code(const TypedBatch& batch, std::size_t count) {
+    Sifted kept = sieve.sift(batch, count);
+    const Array<double> times = stores_times() ? gathered(batch.times, kept.rows) : Array<double>();
+    const auto with_ids = [&](auto user_ids, auto item_ids) {
+      const auto kept_users = gathered(user_ids, kept.rows);
+      const auto kept_items = gathered(item_ids, kept.rows);
+      return code({std::span(kept_users), std::span(kept_items), kept.values, times, batch.position});
+    };
+    CodedBatch coded = kept.rows.size() == count
+                           ? code({batch.users, batch.items, kept.values, times, batch.position})
+                           : std::visit(with_ids, batch.users, batch.items);
+    coded.given = count;
+    if (extras.sources) coded.rows = std::move(kept.rows);
+    return coded;
+  }
+
+  CodedBatch code(const TypedBatch& batch) {
+    const std::size_t count = size_of(batch.users);
+    CodedBatch coded{batch.position,
+                     count,
+                     slabs.take<IdCode>(count),
+                     slabs.take<IdCode>(count),
+                     copy_of(batch.values, slabs),
+                     stores_times() ? copy_of(batch.times, slabs) : nullptr,
+                     count};
+    users->encode(batch.users, {coded.users.get(), count});
+    items->encode(batch.items, {coded.items.get(), count});
+    return coded;
+  }
+
+  Interactions assemble(ValueKind values);
 };
 
-InteractionsBuilder::InteractionsBuilder() : state_(std::make_unique<State>()) {}
+InteractionsBuilder::InteractionsBuilder() : InteractionsBuilder(Preparation()) {}
 InteractionsBuilder::~InteractionsBuilder() = default;
+
+InteractionsBuilder::InteractionsBuilder(const Preparation& preparation, const Extras& extras)
+    : state_(new State{preparation, extras}) {
+  validate(preparation);
+}
 
 void InteractionsBuilder::add(const Batch& batch) {
   add_typed({batch.users, batch.items, batch.values, batch.times, batch.position});
@@ -96,41 +152,34 @@ void InteractionsBuilder::add(const Batch& batch) {
 
 void InteractionsBuilder::add_typed(const TypedBatch& batch) {
   const std::size_t count = size_of(batch.users);
-  if (size_of(batch.items) != count || (!batch.values.empty() && batch.values.size() != count) ||
-      (!batch.times.empty() && batch.times.size() != count)) {
+  const auto fits = [&](auto column) { return column.empty() || column.size() == count; };
+  if (size_of(batch.items) != count || !fits(batch.values) || !fits(batch.times) || !fits(batch.events))
     refuse("the columns differ in length");
-  }
   check_ids(batch.users, "user");
   check_ids(batch.items, "item");
-  Slabs& slabs = state_->slabs;
-  CodedBatch coded{batch.position,
-                   count,
-                   slabs.take<IdCode>(count),
-                   slabs.take<IdCode>(count),
-                   copy_of(batch.values, slabs),
-                   copy_of(batch.times, slabs)};
-  state_->users->encode(batch.users, {coded.users.get(), count});
-  state_->items->encode(batch.items, {coded.items.get(), count});
+  CodedBatch coded = state_->sieve.is_needed() ? state_->sift_and_code(batch, count) : state_->code(batch);
   const std::scoped_lock lock(state_->lock);
   state_->batches.push_back(std::move(coded));
 }
 
-Interactions InteractionsBuilder::finish(ValueKind values) && {
-  const std::unique_ptr<State> state = std::move(state_);
-  std::vector<CodedBatch>& batches = state->batches;
+Interactions InteractionsBuilder::State::assemble(ValueKind values) {
   std::ranges::stable_sort(batches, {}, &CodedBatch::position);
   std::vector<std::size_t> starts{0};
+  std::vector<std::size_t> given_starts{0};
   std::size_t times = 0;
   for (const CodedBatch& batch : batches) {
     starts.push_back(starts.back() + batch.size);
+    given_starts.push_back(given_starts.back() + batch.given);
     if (batch.times) times += batch.size;
   }
   if (times != 0 && times != starts.back()) refuse("only some of the rows have a time");
 
-  NumberedIds users = number_ids(std::move(state->users), batches, &CodedBatch::users);
-  NumberedIds items = number_ids(std::move(state->items), batches, &CodedBatch::items);
-  Interactions data{std::move(users.ids), std::move(items.ids), Array<Entry>(starts.back()), values,
+  NumberedIds user_ids = number_ids(std::move(users), batches, &CodedBatch::users);
+  NumberedIds item_ids = number_ids(std::move(items), batches, &CodedBatch::items);
+  Interactions data{std::move(user_ids.ids), std::move(item_ids.ids), Array<Entry>(starts.back()), values,
                     Array<double>(times)};
+  data.preparation = preparation;
+  data.sources.resize(extras.sources ? starts.back() : 0);
   // Each thread writes several huge pages on end, since two that fault on the same one both clear it.
   constexpr std::size_t kEntriesPerTurn = 1 << 20;
   const std::size_t batches_per_turn = 1 + batches.size() * kEntriesPerTurn / (starts.back() + 1);
@@ -140,10 +189,28 @@ Interactions InteractionsBuilder::finish(ValueKind values) && {
     Entry* const entries = data.entries.data() + starts[i];
     for (std::size_t row = 0; row < batch.size; ++row)
       entries[row].value = batch.values ? batch.values[row] : 1;
-    users.rows.write({batch.users.get(), batch.size}, entries, &Entry::user);
-    items.rows.write({batch.items.get(), batch.size}, entries, &Entry::item);
+    user_ids.rows.write({batch.users.get(), batch.size}, entries, &Entry::user);
+    item_ids.rows.write({batch.items.get(), batch.size}, entries, &Entry::item);
     if (batch.times) std::copy_n(batch.times.get(), batch.size, data.times.data() + starts[i]);
+    for (std::size_t row = 0; extras.sources && row < batch.size; ++row)
+      data.sources[starts[i] + row] =
+          static_cast<Offset>(given_starts[i] + (batch.rows.empty() ? row : batch.rows[row]));
   });
+  return data;
+}
+
+Interactions InteractionsBuilder::finish(ValueKind values) && {
+  return std::move(*this).finish(values, *single_rank());
+}
+
+Interactions InteractionsBuilder::finish(ValueKind values, Communicator& ranks) && {
+  std::unique_ptr<State> state = std::move(state_);
+  Interactions data;
+  collectively(ranks, [&] { data = state->assemble(values); });
+  if (state->sieve.is_needed()) state->sieve.conclude(ranks, data);
+  const bool keeps_times = state->extras.times;
+  state.reset();
+  decay_and_limit(ranks, data, keeps_times);
   return data;
 }
 

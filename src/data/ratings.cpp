@@ -168,7 +168,8 @@ void check_entries(const Interactions& data) {
   });
 }
 
-void deal_users(Communicator& ranks, Interactions& data) {
+void deal_users(Communicator& ranks, Interactions& data, Times times) {
+  if (times == Times::kDrop) data.times = Array<double>();
   collectively(ranks, [&] { check_entries(data); });
   share_ids(ranks, data, Axis::kItems);
   send_users(ranks, data, balanced_cuts(ranks, data.users, data.entries));
@@ -178,6 +179,7 @@ void deal_users(Communicator& ranks, Interactions& data) {
 }
 
 void deal_users_like(Communicator& ranks, Interactions& data, const Ids& run) {
+  data.times = Array<double>();
   collectively(ranks, [&] { check_entries(data); });
   share_ids(ranks, data, Axis::kItems);
   send_users(ranks, data, cuts_like(ranks, data.users, run));

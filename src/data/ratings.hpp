@@ -36,9 +36,11 @@ struct MergeRules {
 /// Throws InputError for an entry outside the ids, or with a value that cannot be trained on.
 void check_entries(const Interactions& data);
 
+enum class Times : std::uint8_t { kDrop, kKeep };
+
 /// Checks the entries, and leaves each rank with all the items, and with a run of the users and their
 /// entries. Every rank calls it, with any part of the data.
-void deal_users(Communicator& ranks, Interactions& data);
+void deal_users(Communicator& ranks, Interactions& data, Times times = Times::kDrop);
 /// The same, where a user who is in a rank's `run` goes to that rank.
 void deal_users_like(Communicator& ranks, Interactions& data, const Ids& run);
 

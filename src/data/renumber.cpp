@@ -1,6 +1,9 @@
 #include "data/renumber.hpp"
 
+#include <atomic>
+
 #include "base/parallel.hpp"
+#include "data/spell_ids.hpp"
 
 namespace halfstep {
 
@@ -28,16 +31,22 @@ Interactions with_known_items(const Interactions& data, const Ids& items) {
 }
 
 void drop_unused_ids(Interactions& data, Axis axis) {
-  const bool of_users = axis == Axis::kUsers;
-  const Ids& ids = of_users ? data.users : data.items;
-  std::vector<bool> used(ids.size());
-  for (const Entry& entry : data.entries) used.at(of_users ? entry.user : entry.item) = true;
-  std::string lines;
-  for (Index row = 0; row < ids.size(); ++row) {
-    if (used[row]) lines.append(ids[row]).push_back('\n');
-  }
-  const Ids kept(std::move(lines));
-  renumber(data, of_users ? kept : data.users, of_users ? data.items : kept);
+  Ids& ids = axis == Axis::kUsers ? data.users : data.items;
+  Index Entry::* const id = axis == Axis::kUsers ? &Entry::user : &Entry::item;
+  std::vector<std::atomic<bool>> used(ids.size());
+  parallel_for(data.entries.size(), kEntryBlock, [&](std::size_t i) {
+    std::atomic<bool>& mark = used.at(data.entries[i].*id);
+    if (!mark.load(std::memory_order_relaxed)) mark.store(true, std::memory_order_relaxed);
+  });
+  Array<Index> rows(ids.size());
+  Index count = 0;
+  for (Index row = 0; row < ids.size(); ++row) rows[row] = used[row] ? count++ : -1;
+  if (count == ids.size()) return;
+  ids = spell_each(ids.size(), [&](Offset row, const auto& add) {
+    if (rows[row] >= 0) add(ids[static_cast<Index>(row)]);
+  });
+  parallel_for(data.entries.size(), kEntryBlock,
+               [&](std::size_t i) { data.entries[i].*id = rows[data.entries[i].*id]; });
 }
 
 }  // namespace halfstep

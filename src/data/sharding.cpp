@@ -30,13 +30,17 @@ void send_users(Communicator& ranks, Interactions& data, std::span<const Index> 
   Buckets owners(std::ssize(data.entries), ranks.size(),
                  [&](Offset i) { return run_of(cuts, data.entries[i].user); });
   Array<Entry> grouped(data.entries.size());
+  const bool timed = !any_rank(ranks, data.times.size() != data.entries.size());
+  Array<double> times(timed ? data.times.size() : 0);
   owners.fill([&](Offset i, Offset place) {
+    if (timed) times[place] = data.times[i];
     grouped[place] = data.entries[i];
     grouped[place].user -= cuts[run_of(cuts, data.entries[i].user)];
   });
   data.entries = Array<Entry>();
   data.times = Array<double>();
   data.entries = exchange(ranks, std::move(grouped), owners.offsets());
+  if (timed) data.times = exchange(ranks, std::move(times), owners.offsets());
   const std::vector<Offset> arrivals = arrival_offsets(ranks, owners.offsets());
   for (int sender = 0; sender < ranks.size(); ++sender) {
     parallel_for(arrivals[sender + 1] - arrivals[sender], kEntryBlock, [&](Offset i) {

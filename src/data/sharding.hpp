@@ -36,7 +36,7 @@ Array<T> send_to_owners(Communicator& ranks, Array<T> elements, const OwnerOf& o
   return exchange(ranks, std::move(grouped), owners.offsets());
 }
 
-/// Sends users [cuts[r], cuts[r + 1]) to rank r, with their entries but not their times.
+/// Sends users [cuts[r], cuts[r + 1]) to rank r, with their entries, and their times if all have one.
 /// The ranks must have the same items, and cut at the same ids, as those of id_runs.hpp do.
 void send_users(Communicator& ranks, Interactions& data, std::span<const Index> cuts);
 /// Moves users between the ranks' runs, until those have as nearly the same number of entries as they can.

@@ -22,6 +22,7 @@ namespace {
 
 void check_job(TrainingJob& job) {
   validate(job.options);
+  validate(job.data.reading.preparation);
   check_ranges_of(job.gate);
   if (!job.validation.empty()) check_ranges(table_of(job));
   if (!job.gate.must_beat.empty() && job.validation.empty()) refuse("--must-beat needs --validation");

@@ -1,5 +1,6 @@
 // Checks each kind of input to NMF, and puts it on the device.
 
+#include <tuple>
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "comm/collectives.hpp"
@@ -126,6 +127,7 @@ NmfModel<T> nmf(Context& context, Interactions data, const NmfOptions& options, 
   const std::shared_ptr<Communicator> alone = single_rank();
   check_entries(data);
   const Duplicates duplicates = options.absent == Absent::kMissing ? Duplicates::kMean : Duplicates::kSum;
+  const std::pair prepared(data.preparation, data.dropped);
   Ratings ratings = merge_ratings(context, *alone, std::move(data), {duplicates});
   HostSparse<T> x{ratings.users.size(),
                   ratings.items.size(),
@@ -137,6 +139,7 @@ NmfModel<T> nmf(Context& context, Interactions data, const NmfOptions& options, 
                        shown(ratings.items[item]));
   });
   Model model = model_of(std::move(ratings), std::move(x.indices), result, options, duplicates);
+  std::tie(model.preparation, model.dropped) = prepared;
   return {std::move(result), std::move(model)};
 }
 

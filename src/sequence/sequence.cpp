@@ -175,6 +175,8 @@ Model train_sequence(Context& context, const Model& base, const Interactions& ev
   model.options.feedback = Feedback::kImplicit;
   model.options.factors += 1;
   model.options.bias = false;
+  model.preparation = events.preparation;
+  model.dropped = events.dropped;
   model.items.ids = base.items.ids;
   model.network.emplace().options = options;
   Trainer(context, Events(known, options.file_order), inputs, options).fit(model, observer);

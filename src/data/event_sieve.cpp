@@ -1,0 +1,157 @@
+#include "data/event_sieve.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/fail.hpp"
+#include "comm/collectives.hpp"
+#include "data/cells.hpp"
+
+namespace halfstep {
+namespace {
+
+constexpr std::size_t kMostKindsListed = 20;
+using Kinds = std::set<std::string, std::less<>>;
+
+/// Keeps one more than are listed, to show that there are more.
+void add_kind(Kinds& kinds, std::string_view kind) {
+  if (kinds.contains(kind)) return;
+  kinds.emplace(kind);
+  if (kinds.size() > kMostKindsListed + 1) kinds.erase(std::prev(kinds.end()));
+}
+
+std::string_view without_spaces(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+std::optional<TimeAmount> bound_of(const std::string& text, const char* flag) {
+  return text.empty() ? std::nullopt : std::optional(to_moment(text, flag));
+}
+
+}  // namespace
+
+std::vector<EventWeight> parse_event_weights(std::string_view text) {
+  std::vector<EventWeight> weights;
+  std::istringstream list{std::string(text)};
+  for (std::string part; std::getline(list, part, ',');) {
+    const std::size_t equals = part.rfind('=');
+    const std::optional<double> weight =
+        equals == std::string::npos ? std::nullopt
+                                    : to_number(without_spaces(part.substr(equals + 1)), Decimal::kPoint);
+    if (!weight) refuse("--event-weights needs a list such as view=1,purchase=10, and has {}", shown(part));
+    const std::string kind(without_spaces(part.substr(0, equals)));
+    if (const char* fault = value_fault(*weight))
+      refuse("in --event-weights, the weight of {} {}", shown(kind), fault);
+    if (std::ranges::count(weights, kind, &EventWeight::kind) > 0)
+      refuse("--event-weights has {} twice", shown(kind));
+    weights.push_back({kind, *weight});
+  }
+  return weights;
+}
+
+EventSieve::Tally& EventSieve::Tally::operator+=(const Tally& other) {
+  outside += other.outside;
+  weightless += other.weightless;
+  weighed += other.weighed;
+  earliest = std::min(earliest, other.earliest);
+  latest = std::max(latest, other.latest);
+  return *this;
+}
+
+EventSieve::EventSieve(const Preparation& preparation)
+    : since_(bound_of(preparation.since, "--since")),
+      until_(bound_of(preparation.until, "--until")),
+      weights_(parse_event_weights(preparation.event_weights)),
+      needs_times_(preparation.needs_times()),
+      needs_seconds_(
+          (since_ && since_->is_seconds) || (until_ && until_->is_seconds) ||
+          (!preparation.half_life.empty() && to_span(preparation.half_life, "--half-life").is_seconds)) {
+  if (since_ && until_ && since_->is_seconds == until_->is_seconds && since_->amount >= until_->amount)
+    refuse("--since {} is not before --until {}", preparation.since, preparation.until);
+}
+
+bool EventSieve::in_window(double time) const {
+  return (!since_ || since_->alike(time) >= since_->amount) &&
+         (!until_ || until_->alike(time) < until_->amount);
+}
+
+Sifted EventSieve::sift(const TypedBatch& batch, std::size_t count) {
+  if (needs_times_ && batch.times.size() != count)
+    refuse("--since, --until and --half-life need the time of each event; --time-column names their column");
+  const bool weighs = !weights_.empty() && !batch.events.empty();
+  Sifted kept{Array<Index>(count), Array<float>(weighs || !batch.values.empty() ? count : 0)};
+  std::size_t size = 0;
+  Tally tally;
+  Kinds unknown;
+  for (std::size_t row = 0; row < count; ++row) {
+    if (needs_times_) {
+      tally.earliest = std::min(tally.earliest, batch.times[row]);
+      tally.latest = std::max(tally.latest, batch.times[row]);
+      if (!in_window(batch.times[row])) {
+        ++tally.outside;
+        continue;
+      }
+    }
+    double value = batch.values.empty() ? 1 : batch.values[row];
+    if (weighs) {
+      const auto event = std::ranges::find(weights_, batch.events[row], &EventWeight::kind);
+      if (event == weights_.end()) {
+        add_kind(unknown, batch.events[row]);
+        continue;
+      }
+      value *= event->weight;
+      ++(value == 0 ? tally.weightless : tally.weighed);
+      if (value == 0) continue;
+    }
+    if (!kept.values.empty()) kept.values[size] = static_cast<float>(value);
+    kept.rows[size++] = static_cast<Index>(row);
+  }
+  kept.rows.resize(size);
+  kept.values.resize(std::min(size, kept.values.size()));
+
+  const std::scoped_lock lock(lock_);
+  tally_ += tally;
+  for (const std::string& kind : unknown) add_kind(unknown_kinds_, kind);
+  return kept;
+}
+
+void EventSieve::refuse_unknown_kinds(Communicator& ranks) const {
+  Array<char> lines;
+  for (const std::string& kind : unknown_kinds_)
+    std::ranges::copy(shown(kind) + '\n', std::back_inserter(lines));
+  lines = concatenate_on_all(ranks, std::move(lines));
+  Kinds kinds;
+  std::istringstream all(std::string(lines.begin(), lines.end()));
+  for (std::string kind; std::getline(all, kind);) add_kind(kinds, kind);
+  if (kinds.empty()) return;
+  std::vector<std::string> unknown(kinds.begin(), kinds.end());
+  if (unknown.size() > kMostKindsListed) unknown.back() = "and more";
+  std::vector<std::string> known;
+  std::ranges::transform(weights_, std::back_inserter(known), shown, &EventWeight::kind);
+  throw Agreed<InputError>(fmt::format(
+      "the data has events of the kind {}, and --event-weights only has {}; a weight of 0 drops a kind",
+      fmt::join(unknown, ", "), fmt::join(known, ", ")));
+}
+
+void EventSieve::conclude(Communicator& ranks, Interactions& data) const {
+  refuse_unknown_kinds(ranks);
+  const Tally tally = sum_values(ranks, tally_);
+  data.dropped.outside_window = tally.outside;
+  data.dropped.weightless = tally.weightless;
+  if (tally.weighed > 0) data.values = ValueKind::kCount;
+  if (needs_seconds_ && tally.earliest <= tally.latest && tally.latest < kEarliestDate) {
+    data.warnings.push_back(fmt::format(
+        "the times only reach {}, and are taken for seconds since 1970. If they are in another unit, give "
+        "--since, --until and --half-life as bare numbers in it",
+        tally.latest));
+  }
+  if (any_rank(ranks, !data.entries.empty()) || tally.outside + tally.weightless == 0) return;
+  if (tally.weightless > 0) throw Agreed<InputError>("no row is left: every event has the weight 0");
+  throw Agreed<InputError>(fmt::format("no row lies within --since and --until: the times run from {} to {}",
+                                       time_text(tally.earliest), time_text(tally.latest)));
+}
+
+}  // namespace halfstep
