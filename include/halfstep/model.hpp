@@ -140,6 +140,7 @@ struct Model {
   int format_version = 0;
   /// Of its training data.
   Preparation preparation;
+  DroppedRows dropped;
 
   [[nodiscard]] ModelKind kind() const {
     return network ? ModelKind::kSequence : nmf ? ModelKind::kNmf : ModelKind::kAls;

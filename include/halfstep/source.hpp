@@ -23,6 +23,13 @@ struct Source {
   [[nodiscard]] bool empty() const { return !rows && paths.empty(); }
 };
 
+/// How rows are read that a model is scored on. Their events are weighed as in `training`, if they have any,
+/// and no other step of preparation is taken.
+ReadOptions reading_for_held_out_rows(ReadOptions training);
+/// How new users' rows are read: as `given`, and where that says nothing with the model's event weights and
+/// decay. "none" as the weights or the half-life leaves them out.
+ReadOptions reading_for_history(ReadOptions given, const Model& model);
+
 /// In a job of several ranks, each gives any part of the rows.
 inline Source in_memory(Interactions rows) { return {.rows = std::move(rows)}; }
 

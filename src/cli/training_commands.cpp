@@ -44,7 +44,7 @@ Stage configured_stage(const std::string& name, const Source& data, const JobFil
 template <class Job>
 Context& prepare(Session& session, Staged<Job>& staged) try {
   Job& job = staged.job;
-  job.validation = in_files(job.validation.paths, job.data.reading);
+  job.validation = in_files(job.validation.paths, reading_for_held_out_rows(job.data.reading));
   agree_on_errors(session.ranks(), [&] {
     for (const std::string& names : staged.stage_names) {
       std::istringstream list(names);

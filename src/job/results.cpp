@@ -78,6 +78,7 @@ std::string format_result(const TrainingResult& result) {
               {"placement", name_of(result.placement)},
               {"received_bytes_per_iteration", result.received_bytes_per_iteration},
               {"seconds", result.seconds}};
+  if (model.preparation != Preparation()) json::each_dropped(model.dropped, json::Writer{object["dropped"]});
   for (const auto& [phase, seconds] : result.phases) object["phases"][phase] = seconds;
   if (kept.validation && model.baseline) {
     write_metrics(*kept.validation, object["validation"]);

@@ -7,7 +7,6 @@
 #include "io/paths.hpp"
 
 namespace halfstep {
-namespace {
 
 ReadOptions reading_of(Source& source, const JobObserver& voice) {
   if (source.empty()) refuse("no data was given");
@@ -24,7 +23,31 @@ ReadOptions reading_of(Source& source, const JobObserver& voice) {
   return reading;
 }
 
-}  // namespace
+ReadOptions reading_for_held_out_rows(ReadOptions training) {
+  training.preparation = {.event_column = training.preparation.event_column,
+                          .event_weights = training.preparation.event_weights};
+  training.events_optional = true;
+  return training;
+}
+
+ReadOptions reading_for_history(ReadOptions given, const Model& model) {
+  Preparation& steps = given.preparation;
+  const Preparation& trained = model.preparation;
+  if (steps.event_weights == "none") {
+    steps.event_weights.clear();
+  } else {
+    if (steps.event_weights.empty()) steps.event_weights = trained.event_weights;
+    if (steps.event_column.empty()) steps.event_column = trained.event_column;
+  }
+  if (steps.half_life == "none") {
+    steps.half_life.clear();
+  } else if (steps.half_life.empty()) {
+    steps.half_life = trained.half_life;
+    if (steps.decay_from == DecayFrom::kLatest) steps.decay_from = trained.decay_from;
+  }
+  given.times = model.network && !model.network->options.file_order;
+  return given;
+}
 
 Interactions take_share(Context& context, Source& source, const JobObserver& voice) {
   if (source.rows) return std::move(*source.rows);
@@ -39,7 +62,6 @@ Interactions take_whole(Source& source, const JobObserver& voice) {
 }
 
 Interactions run_of_users(Communicator& ranks, Interactions share) {
-  share.times = {};
   deal_users(ranks, share);
   even_out_entries(ranks, share);
   drop_unused_ids(share, Axis::kUsers);

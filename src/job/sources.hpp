@@ -7,6 +7,9 @@
 
 namespace halfstep {
 
+/// Its options, set to tell `voice` of the reading. Throws InputError unless it is a source of files.
+ReadOptions reading_of(Source& source, const JobObserver& voice);
+
 /// Every rank calls it, and the shares hold every row once.
 Interactions take_share(Context& context, Source& source, const JobObserver& voice);
 /// All rows of files, or those that this rank has in memory. It does not communicate.

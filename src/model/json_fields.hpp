@@ -89,4 +89,15 @@ inline Metrics read_metrics(const Json& object) {
   return metrics;
 }
 
+template <class Dropped, class Visit>
+void each_dropped(Dropped& dropped, const Visit& visit) {
+  visit("outside_window", dropped.outside_window);
+  visit("weightless", dropped.weightless);
+  visit("heavy_users", dropped.heavy_users);
+  visit("rows_of_heavy_users", dropped.rows_of_heavy_users);
+  visit("light_users", dropped.light_users);
+  visit("light_items", dropped.light_items);
+  visit("rows_of_light_ids", dropped.rows_of_light_ids);
+}
+
 }  // namespace halfstep::json

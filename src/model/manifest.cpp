@@ -99,6 +99,10 @@ std::string format_manifest(const Model& model, Index users, const Provenance& p
   if (model.baseline) write_metrics(*model.baseline, manifest["baseline"]);
   each_count(model.data, Writer{manifest["data"]});
   manifest["data"]["fingerprint"] = fmt::format("{:016x}", model.data.fingerprint);
+  if (model.preparation != Preparation()) {
+    manifest["preparation"] = Json::parse(json::text_of(stored(model.preparation)));
+    json::each_dropped(model.dropped, Writer{manifest["dropped"]});
+  }
   manifest["provenance"] = json_of(provenance);
   manifest["needs"] = Json::array();
   manifest["block_bytes"] = kBlockBytes;
@@ -133,6 +137,10 @@ Checksums parse_manifest(std::string_view text, Model& model) try {
   read_options(manifest.at("options"), table_of(model.options));
   validate(model.options);
   each_count(model.data, Reader{manifest.at("data")});
+  if (manifest.contains("preparation")) {
+    read_options(manifest.at("preparation"), table_of(model.preparation));
+    json::each_dropped(model.dropped, Reader{manifest.at("dropped")});
+  }
   model.data.fingerprint =
       std::strtoull(manifest.at("data").at("fingerprint").get<std::string>().c_str(), nullptr, 16);
   Checksums files;
