@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "data/spell_ids.hpp"
+#include "data/unknown_id.hpp"
 
 namespace halfstep {
 namespace {
@@ -89,7 +90,7 @@ std::optional<Index> Ids::find(std::string_view id) const {
 
 Index Ids::row_of(std::string_view id, const char* what) const {
   const std::optional<Index> row = find(id);
-  if (!row) throw UnknownId(fmt::format("the model has no {} {}", what, shown(id)));
+  if (!row) throw UnknownId(unknown_id_text(id, what, find(as_float_id(id)).has_value()));
   return *row;
 }
 

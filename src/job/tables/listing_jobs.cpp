@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "comm/runs.hpp"
+#include "data/unknown_id.hpp"
 #include "job/sources.hpp"
 #include "job/tables/item_list.hpp"
 #include "job/tables/row_writer.hpp"
@@ -136,11 +137,12 @@ class Lister {
       rows.push_back(row ? first + *row + 1 : 0);
     }
     ranks_.all_reduce(rows);
-    collectively(ranks_, [&] {
-      for (std::size_t i = 0; i < rows.size(); ++i) {
-        if (--rows[i] < 0) refuse("the model has no {} {}", subject, shown(trimmed(listing_.ids[i])));
-      }
-    });
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (--rows[i] >= 0) continue;
+      const std::string_view id = trimmed(listing_.ids[i]);
+      throw Agreed<InputError>(
+          unknown_id_text(id, subject, any_rank(ranks_, run.find(as_float_id(id)).has_value())));
+    }
     return rows;
   }
 
@@ -169,7 +171,7 @@ RowTable list_for_new_users(Context& context, Lister& lister, RecommendationJob&
   const Popularity popularity(Popularity::counts_of(context.communicator(), model), lister.wanted);
   take_users(model);
   collectively(context.communicator(), [&] {
-    job.history.reading.times = model.network && !model.network->options.file_order;
+    job.history.reading = reading_for_history(job.history.reading, model);
     NewUsers fresh = fold_in(context, model, take_whole(job.history, lister.voice));
     std::ranges::for_each(fresh.warnings(), lister.voice.on_warning);
     model.users = std::move(fresh.users);
