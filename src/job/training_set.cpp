@@ -4,53 +4,26 @@
 
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
+#include "job/intake.hpp"
 #include "job/room_for_rows.hpp"
 
 namespace halfstep {
-namespace {
-
-std::string describe_feedback(const TrainOptions& given, const TrainOptions& resolved, ValueKind values) {
-  const char* reason = "as asked";
-  if (!given.feedback) {
-    switch (values) {
-      case ValueKind::kNone: reason = "since there are no values"; break;
-      case ValueKind::kCount: reason = "since the values are counts"; break;
-      case ValueKind::kRating: reason = "since the values are ratings"; break;
-    }
-  }
-  return fmt::format("{} feedback, {}", name_of(resolved.feedback.value()), reason);
-}
-
-std::string describe_data(const Ratings& ratings, Index users, const TrainOptions& resolved) {
-  const DataSummary& data = ratings.summary;
-  std::string text = fmt::format("{} users, {} items, {} entries", users, ratings.items.size(), data.entries);
-  if (data.duplicates > 0) {
-    text +=
-        fmt::format("; {} duplicates merged by {}", data.duplicates, name_of(resolved.duplicates.value()));
-  }
-  if (data.zeros > 0) text += fmt::format("; {} zeros dropped", data.zeros);
-  return text;
-}
-
-}  // namespace
 
 TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions& given,
                          const TrainObserver& observer, int validated_k)
     : context_(context), observer_(observer), memory_(context, context.communicator()) {
-  Communicator& ranks = context.communicator();
-  const ValueKind values = std::ranges::max(gather_values(ranks, data.values));
-  collectively(ranks, [&] { part.options = resolve_feedback(given, values); });
-  observer.on_note(describe_feedback(given, part.options, values));
-
-  const auto rows = sum_values<Offset>(ranks, std::ssize(data.entries));
-  collectively(ranks, [&] { check_room_for_rows(context, rows, part.options); });
-  deal_users(ranks, data);
-  ratings_ = merge_ratings(context, std::move(data), merge_rules(part.options));
-  const Index users = sum_values(ranks, ratings_.own_users());
+  part.preparation = data.preparation;
+  part.dropped = data.dropped;
+  Intake intake = take_in(context, std::move(data), given, [&](Offset rows, const TrainOptions& options) {
+    check_room_for_rows(context, rows, options);
+  });
+  part.options = intake.options;
+  ratings_ = std::move(intake.ratings);
   const Offset entries = ratings_.summary.entries;
-  size_ = {users, ratings_.items.size(), entries, std::max(validated_k, 0), rows - entries};
+  size_ = {intake.users, ratings_.items.size(), entries, std::max(validated_k, 0), intake.rows - entries};
   rows_ = memory_.choose(size_, part.options).plan.rows;
-  observer.on_note(describe_data(ratings_, users, part.options));
+  std::ranges::for_each(intake.notes, observer.on_note);
+  std::ranges::for_each(intake.warnings, observer.on_warning);
   observer.on_row_lengths(ratings_.user_counts, ratings_.item_counts);
 
   part.data = ratings_.summary;
