@@ -6,6 +6,7 @@
 #include "halfstep/batched_cg.hpp"
 #include "halfstep/columns.hpp"
 #include "halfstep/context.hpp"
+#include "halfstep/description.hpp"
 #include "halfstep/error.hpp"
 #include "halfstep/export.hpp"
 #include "halfstep/generate.hpp"

@@ -9,6 +9,7 @@
 
 namespace halfstep {
 
+struct Description;
 struct StageResult;
 struct TrainingResult;
 struct Trial;
@@ -19,6 +20,7 @@ std::string format_model(const Model& model);
 std::string format_history(const std::vector<Iteration>& history);
 std::string format_evaluation(const Evaluation& result, int k);
 std::string format_trial(const Trial& trial);
+std::string format_result(const Description& result);
 std::string format_result(const StageResult& result);
 std::string format_result(const TrainingResult& result);
 

@@ -2,6 +2,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
+#include "halfstep/description.hpp"
+#include "halfstep/file_jobs.hpp"
 #include "halfstep/json.hpp"
 
 namespace halfstep::cli {
@@ -27,6 +29,13 @@ Json describe_platform() {
           {"nccl", or_null(nccl_version())}};
 }
 
+/// Ids may hold a terminal's control codes.
+std::string printable(const Json& value) {
+  std::string text = value.empty() ? "none" : value.is_string() ? value.get<std::string>() : value.dump();
+  std::ranges::replace_if(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
+  return text;
+}
+
 /// A line for each plain value, indented under the names of what holds it.
 std::string as_text(const Json& object, int indent) {
   std::string text;
@@ -35,27 +44,50 @@ std::string as_text(const Json& object, int indent) {
     const std::string label = std::string(indent, ' ') + item.key();
     if (value.is_structured() && !value.empty()) {
       text += label + '\n' + as_text(value, indent + 2);
+    } else if (object.is_array()) {
+      text += std::string(indent, ' ') + printable(value) + '\n';
     } else {
-      text += fmt::format("{:<19}{}\n", label,
-                          value.empty()       ? "none"
-                          : value.is_string() ? value.get<std::string>()
-                                              : value.dump());
+      text += fmt::format("{:<18} {}\n", label, printable(value));
     }
   }
   return text;
 }
 
+/// Also a model that has lost some of its files, or a path that leads nowhere.
+bool may_be_model(const std::filesystem::path& path) {
+  using std::filesystem::exists;
+  return !exists(path) || exists(path / "model.json") || exists(path / "item_factors.npy") ||
+         exists(path / "item_ids.txt");
+}
+
+struct Subject {
+  std::string first;
+  DescriptionJob job{in_files({})};
+
+  Json describe(Session& session) {
+    std::vector<std::string>& paths = job.data.paths;
+    if (paths.empty() && first.empty()) return describe_platform();
+    if (paths.empty() && may_be_model(first)) return Json::parse(format_model(load_model(first)));
+    if (!first.empty()) paths.insert(paths.begin(), first);
+    return Json::parse(format_result(run_job(std::move(job), session.observer())));
+  }
+};
+
 }  // namespace
 
 Command info_command(Session& session) {
-  const auto model = std::make_shared<std::string>();
-  const auto describe = [model, &session] {
-    const Json description =
-        model->empty() ? describe_platform() : Json::parse(format_model(load_model(*model)));
+  const auto subject = std::make_shared<Subject>();
+  const auto describe = [subject, &session] {
+    const Json description = subject->describe(session);
     session.json ? print_json(session, description) : session.print(as_text(description, 0));
   };
-  return {"info", "Check and describe a model, or describe this build and machine",
-          joined({{{"model", *model, "A model folder", OptionGroup::kArguments}}, session.output_options()}),
+  const OptionTable arguments{
+      {"model", subject->first, "A model folder, or a file or folder of interactions",
+       OptionGroup::kArguments},
+      {"data", subject->job.data.paths, "Further files or folders of interactions", OptionGroup::kArguments}};
+  return {"info",
+          "Show how data would be read, check and describe a model, or describe this build and machine",
+          joined({arguments, table_of(subject->job.data.reading), session.output_options()}),
           [describe, &session] { session.on_first_rank(describe); }};
 }
 
