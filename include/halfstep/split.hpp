@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 
 #include "halfstep/interactions.hpp"
 #include "halfstep/options.hpp"
@@ -24,6 +25,8 @@ struct SplitOptions {
   /// For kRandom and kTime.
   double test_fraction = 0.2;
   std::uint64_t seed = 0;
+  /// For kTime, in place of the fraction: the first time that is held out, as Preparation::since gives one.
+  std::string at;
 };
 
 /// Both parts keep all ids, and the order of their entries.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "halfstep/context.hpp"
@@ -16,6 +17,8 @@ struct TuneOptions {
   int k = 10;
   /// The search doubles the factors up to this.
   int max_factors = 256;
+  /// Scores the trials on the last span of the data, as in "7d", and not on a share. The data needs times.
+  std::string validation_last;
 };
 
 struct Trial {

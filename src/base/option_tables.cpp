@@ -103,6 +103,8 @@ OptionTable table_of(TuneOptions& options) {
       {"max-factors", options.max_factors, "The most factors to try", kSearch, {{1, kMostFactors}}},
       {"validation-fraction", options.validation_fraction, "The share of pairs that trials are scored on",
        kSearch, {{.least = 0, .most = 1, .open_below = true, .open_above = true}}},
+      {"validation-last", options.validation_last,
+       "Score the trials on the data's last span instead, such as 7d", kSearch},
       {"k", options.k, "The length of the ranked lists in validation", kSearch, {{.least = 1}}},
   };
 }
@@ -111,6 +113,7 @@ OptionTable table_of(SplitOptions& options) {
   return {
       {"by", options.by, "Hold out random pairs, each user's last event, or the latest events of all"},
       {"test-fraction", options.test_fraction, "The share to hold out at random or by time"},
+      {"at", options.at, "With --by time, hold out all from this ISO date or time on, in place of a share"},
       {"seed", options.seed, "Of the random split"},
   };
 }

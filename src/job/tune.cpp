@@ -3,10 +3,11 @@
 
 #include "halfstep/tune.hpp"
 
+#include "base/fail.hpp"
 #include "base/stopwatch.hpp"
 #include "comm/collectives.hpp"
+#include "data/split.hpp"
 #include "halfstep/option_tables.hpp"
-#include "halfstep/split.hpp"
 #include "job/search.hpp"
 #include "job/training_set.hpp"
 
@@ -114,11 +115,17 @@ Tuning search(Context& context, const Interactions& data, const std::optional<In
   Split parts;
   collectively(context.communicator(), [&] {
     check_ranges_of(options);
+    if (validation && !options.validation_last.empty())
+      refuse("give either --validation or --validation-last");
     // `split` draws by the same hash, so with its seed the pairs
     // that it left for training would all stay there.
-    parts = validation ? Split{data, *validation}
-                       : split(data, {SplitBy::kRandom, options.validation_fraction, ~start.seed});
+    if (options.validation_last.empty()) {
+      parts = validation ? Split{data, *validation}
+                         : split(data, {SplitBy::kRandom, options.validation_fraction, ~start.seed});
+    }
   });
+  if (!options.validation_last.empty())
+    parts = split_off_last(context.communicator(), data, options.validation_last, "--validation-last");
   TrainOptions first = start;
   first.factors = std::min(start.factors, options.max_factors);
   const TrainObserver silent;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "comm/collectives.hpp"
+#include "data/time_units.hpp"
 #include "halfstep/ranks.hpp"
 #include "job/job_run.hpp"
 #include "job/search.hpp"
@@ -8,6 +9,7 @@
 namespace halfstep {
 
 TrainingResult run_job(Context& context, TuningJob job, const JobObserver& observer) {
+  job.data.reading.times = !job.search.validation_last.empty();
   TrainingJob training{.data = std::move(job.data),
                        .destination = job.destination,
                        .options = job.options,
@@ -19,7 +21,10 @@ TrainingResult run_job(Context& context, TuningJob job, const JobObserver& obser
                        .log = job.log};
   return JobRun::of(context, training, observer, [&](JobRun& run) {
     agree_on_job(context.communicator(), "tune", table_of(job.search));
-    collectively(context.communicator(), [&] { check_ranges_of(job.search); });
+    collectively(context.communicator(), [&] {
+      check_ranges_of(job.search);
+      if (!job.search.validation_last.empty()) to_span(job.search.validation_last, "--validation-last");
+    });
     JobGuidance guidance(Guidance{.k = job.search.k});
     Interactions data = run.read(guidance.validation);
 
