@@ -25,6 +25,8 @@ struct SplitJob {
 struct SplitResult {
   Offset train_rows = 0;
   Offset test_rows = 0;
+  /// Test rows whose pair is among the training rows too.
+  Offset seen_rows = 0;
 };
 
 /// As export_implicit() and export_parquet() write.

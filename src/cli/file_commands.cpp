@@ -8,7 +8,9 @@
 namespace halfstep::cli {
 namespace {
 
-Json json_of(const SplitResult& result) { return {{"train", result.train_rows}, {"test", result.test_rows}}; }
+Json json_of(const SplitResult& result) {
+  return {{"train", result.train_rows}, {"test", result.test_rows}, {"seen_rows", result.seen_rows}};
+}
 Json json_of(const ExportResult& result) { return {{"users", result.users}, {"items", result.items}}; }
 
 template <class Job>

@@ -27,6 +27,9 @@ struct Columns {
   std::string description;
 };
 
+/// A column whose name starts so is never taken for the user, the item or the value unasked.
+inline constexpr std::string_view kSetAside = "input_";
+
 /// How many of the cells are names that find_columns would know.
 int count_known_names(std::span<const std::string> cells, const ReadOptions& options);
 

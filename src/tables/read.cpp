@@ -11,6 +11,8 @@
 #include "base/parallel.hpp"
 #include "comm/agreement.hpp"
 #include "comm/collectives.hpp"
+#include "data/first_id.hpp"
+#include "data/preparation.hpp"
 #include "tables/readers.hpp"
 #include "tables/row_count.hpp"
 
@@ -157,25 +159,35 @@ ValueKind report(Communicator& ranks, const std::deque<Sink>& files, std::span<c
   return values;
 }
 
-Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, const ReadOptions& options) {
+void describe_rows(Communicator& ranks, const Interactions& data, const ReadOptions& options) {
+  const std::string user = first_id(ranks, data.users);
+  options.on_note(
+      fmt::format("a user is {}, and an item {}", shown(user), shown(first_id(ranks, data.items))));
+  std::ranges::for_each(describe_preparation(data), options.on_note);
+  std::ranges::for_each(data.warnings, options.on_warning);
+}
+
+Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, const ReadOptions& options,
+                       KeptRows* kept = nullptr) {
+  collectively(ranks, [&] { validate(options.preparation); });
   const InputFiles inputs(ranks, paths);
   const Offset total = bytes_of(inputs.files());
   ReadWatch watch(ranks, options, std::ranges::all_of(inputs.files(), &InputFile::regular) ? total : 0);
-  InteractionsBuilder builder;
+  InteractionsBuilder builder(options.preparation, {.times = options.times, .sources = kept != nullptr});
   std::deque<Sink> files;
   for (const InputFile& input : inputs.files()) {
     options.on_file(input.path, input.bytes);
-    files.emplace_back(builder, input, files.size(), options, watch);
+    files.emplace_back(builder, input, files.size(), options, watch).kept = kept;
   }
-  if (options.on_least_rows && !options.skip_bad_rows) {
+  if (options.on_least_rows && !options.skip_bad_rows && options.preparation == Preparation()) {
     const Offset rows = least_rows(ranks, files);
     collectively(ranks, [&] { options.on_least_rows(rows); });
   }
   inputs.read_unchanged([&] { read_files(ranks, files, total, watch); });
   watch.finish();
   const ValueKind values = report(ranks, files, paths, options);
-  Interactions data;
-  collectively(ranks, [&] { data = std::move(builder).finish(values); });
+  Interactions data = std::move(builder).finish(values, ranks);
+  describe_rows(ranks, data, options);
   // The reading threads' small blocks would otherwise stay with the process,
   // and training uses none of them again.
   arrow::default_memory_pool()->ReleaseUnused();
@@ -187,6 +199,13 @@ Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, con
 
 Interactions read_interactions(std::span<const fs::path> paths, const ReadOptions& options) {
   return read_with(*single_rank(), paths, options);
+}
+
+Interactions read_and_keep(std::span<const fs::path> paths, const ReadOptions& options, KeptRows& kept) {
+  Interactions data = read_with(*single_rank(), paths, options, &kept);
+  kept.close();
+
+  return data;
 }
 
 Interactions read_share(Context& context, std::span<const fs::path> paths, const ReadOptions& options) {

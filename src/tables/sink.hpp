@@ -8,6 +8,7 @@
 
 #include "halfstep/tables.hpp"
 #include "io/input_files.hpp"
+#include "tables/kept_rows.hpp"
 #include "tables/read_watch.hpp"
 
 namespace halfstep {
@@ -48,6 +49,9 @@ class Sink {
   [[nodiscard]] const std::string& first_reason() const { return first_reason_; }
   /// Whether there is no point in reading on.
   [[nodiscard]] bool stopped() const { return rejected_ > 0 && !options_.skip_bad_rows; }
+
+  /// If set, is given the other columns of each batch.
+  KeptRows* kept = nullptr;
 
   // What the reader found.
   std::string description;

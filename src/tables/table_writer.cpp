@@ -7,7 +7,6 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/table.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <parquet/arrow/writer.h>
 
 #include <charconv>
@@ -15,6 +14,7 @@
 #include "base/parallel.hpp"
 #include "halfstep/tables.hpp"
 #include "tables/arrow.hpp"
+#include "tables/kept_rows.hpp"
 
 namespace halfstep {
 namespace {
@@ -28,24 +28,39 @@ template <class T>
 concept Arithmetic = std::is_arithmetic_v<T>;
 
 Offset count_rows(const ColumnCells& column) {
-  return std::visit([](const auto& cells) { return std::ssize(cells); }, column);
+  const auto size_of = []<class Cells>(const Cells& cells) -> Offset {
+    if constexpr (std::same_as<Cells, KeptCells>) {
+      return cells->length();
+    } else {
+      return std::ssize(cells);
+    }
+  };
+  return std::visit(size_of, column);
 }
 
 // Arrow's CSV writer quotes all text or none, and ids are text even where they are digits.
-template <IdTexts Cells>
-void append_cell(std::string& line, const Cells& cells, Offset row, const WriteOptions& options) {
-  const std::string_view id = cells[row];
-  const bool formula =
-      options.spreadsheet && std::string_view("=+-@\t").find(id[0]) != std::string_view::npos;
-  if (!formula && std::ranges::none_of(id, [](char byte) {
-        return byte == ',' || byte == '"' || byte == ';' || byte == '\t';
+void append_text(std::string& line, std::string_view text, const WriteOptions& options) {
+  const bool formula = options.spreadsheet && text.find_first_of("=+-@\t") == 0;
+  if (!formula && std::ranges::none_of(text, [](char byte) {
+        return byte == ',' || byte == '"' || byte == ';' || byte == '\t' || byte == '\n' || byte == '\r';
       })) {
-    line += id;
+    line += text;
     return;
   }
   line += formula ? "\"'" : "\"";
-  for (const char byte : id) line.append(byte == '"' ? 2 : 1, byte);
+  for (const char byte : text) line.append(byte == '"' ? 2 : 1, byte);
   line += '"';
+}
+
+template <IdTexts Cells>
+void append_cell(std::string& line, const Cells& cells, Offset row, const WriteOptions& options) {
+  append_text(line, cells[row], options);
+}
+
+/// Once they are as_texts().
+void append_cell(std::string& line, const KeptCells& cells, Offset row, const WriteOptions& options) {
+  if (cells->IsValid(row))
+    append_text(line, static_cast<const arrow::LargeStringArray&>(*cells).GetView(row), options);
 }
 
 void append_cell(std::string& /*line*/, const ListCells& /*cells*/, Offset /*row*/,
@@ -79,6 +94,8 @@ arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(std::span<const Number> ce
   ARROW_RETURN_NOT_OK(builder.AppendValues(cells.data(), std::ssize(cells)));
   return builder.Finish();
 }
+
+arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(const KeptCells& cells) { return cells; }
 
 arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(const ListCells& cells) {
   std::vector<Index> starts(cells.size() + 1);
@@ -124,7 +141,10 @@ struct TableWriter::State {
 
   [[nodiscard]] bool is_parquet() const { return check.path.extension() == ".parquet"; }
 
-  void write_csv(std::span<const ColumnCells> columns) const {
+  void write_csv(std::vector<ColumnCells> columns) const {
+    for (ColumnCells& column : columns) {
+      if (auto* kept = std::get_if<KeptCells>(&column)) *kept = check(as_texts(**kept));
+    }
     constexpr Offset kPieceRows = 1 << 14;
     const Offset rows = count_rows(columns[0]);
     std::vector<std::string> pieces(ceil_div(rows, kPieceRows));
@@ -146,12 +166,13 @@ struct TableWriter::State {
     arrow::FieldVector fields;
     arrow::ArrayVector arrays;
     for (const ColumnCells& column : columns) {
+      const bool is_kept = std::holds_alternative<KeptCells>(column);
       arrays.push_back(check(std::visit([](const auto& cells) { return to_arrow(cells); }, column)));
-      if (arrays.back()->type_id() == arrow::Type::STRING && !arrays.back()->ValidateFull().ok()) {
-        refuse("cannot write {}: an id in its column {} is not UTF-8, which Parquet needs; write CSV instead",
-               check.path.string(), names[fields.size()]);
+      if (arrow::is_string(arrays.back()->type_id()) && !arrays.back()->ValidateFull().ok()) {
+        refuse("cannot write {}: {} in its column {} is not UTF-8, which Parquet needs; write CSV instead",
+               check.path.string(), is_kept ? "a text" : "an id", names[fields.size()]);
       }
-      fields.push_back(arrow::field(names[fields.size()], arrays.back()->type(), false));
+      fields.push_back(arrow::field(names[fields.size()], arrays.back()->type(), is_kept));
     }
     const std::shared_ptr<arrow::Table> table = arrow::Table::Make(arrow::schema(fields), arrays);
     if (!parquet) {
@@ -175,7 +196,14 @@ TableWriter::TableWriter(const File& file, std::vector<std::string> names, const
                                                    compression_of(path) == arrow::Compression::GZIP ? 4 : 3));
     state.output = check(arrow::io::CompressedOutputStream::Make(state.codec.get(), state.output));
   }
-  if (!state.is_parquet()) state.check(state.output->Write(fmt::format("{}\n", fmt::join(state.names, ","))));
+  if (state.is_parquet()) return;
+  std::string header;
+  for (const std::string& name : state.names) {
+    append_text(header, name, options);
+    header += ',';
+  }
+  header.back() = '\n';
+  check(state.output->Write(header));
 }
 
 TableWriter::~TableWriter() = default;
@@ -184,7 +212,7 @@ void TableWriter::write(std::span<const ColumnCells> columns) {
   if (state_->is_parquet()) {
     state_->write_parquet(columns);
   } else {
-    state_->write_csv(columns);
+    state_->write_csv({columns.begin(), columns.end()});
   }
 }
 
@@ -193,11 +221,17 @@ void TableWriter::finish() {
   state_->check(state_->output->Close());
 }
 
-void write_table(const Interactions& data, const File& file) {
+std::vector<std::string> column_names_of(const Interactions& data) {
   std::vector<std::string> names{"user", "item"};
   if (data.values != ValueKind::kNone)
     names.emplace_back(data.values == ValueKind::kCount ? "count" : "rating");
   if (!data.times.empty()) names.emplace_back("timestamp");
+  return names;
+}
+
+void write_table(const Interactions& data, const File& file, const FurtherColumns& further) {
+  std::vector<std::string> names = column_names_of(data);
+  names.insert(names.end(), further.names.begin(), further.names.end());
   TableWriter writer(file, names);
   Offset first = 0;
   do {
@@ -214,6 +248,8 @@ void write_table(const Interactions& data, const File& file) {
     std::vector<ColumnCells> columns{IdCells{&data.users, users}, IdCells{&data.items, items}};
     if (data.values != ValueKind::kNone) columns.emplace_back(std::span<const float>(values));
     if (!data.times.empty()) columns.emplace_back(std::span(data.times).subspan(first, count));
+    if (!further.names.empty())
+      std::ranges::move(further.cells(first, first + count), std::back_inserter(columns));
     writer.write(columns);
     first += count;
   } while (first < std::ssize(data.entries));

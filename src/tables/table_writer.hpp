@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -8,6 +9,10 @@
 
 #include "halfstep/interactions.hpp"
 #include "io/output.hpp"
+
+namespace arrow {
+class Array;
+}
 
 namespace halfstep {
 
@@ -31,9 +36,12 @@ struct ListCells {
   std::span<const float> operator[](std::size_t row) const { return numbers.subspan(row * width, width); }
 };
 
+/// Cells of any type, as an input had them. Some may be null.
+using KeptCells = std::shared_ptr<arrow::Array>;
+
 /// A column's cells in one batch of rows. Texts are ids, so none is empty.
 using ColumnCells =
-    std::variant<IdCells, ListCells, std::span<const std::string_view>, std::span<const Index>,
+    std::variant<IdCells, ListCells, KeptCells, std::span<const std::string_view>, std::span<const Index>,
                  std::span<const std::int64_t>, std::span<const float>, std::span<const double>>;
 
 struct WriteOptions {
@@ -60,6 +68,15 @@ class TableWriter {
   std::unique_ptr<State> state_;
 };
 
-void write_table(const Interactions& data, const File& file);
+/// Columns that an input had beside its user, item and value.
+struct FurtherColumns {
+  std::vector<std::string> names;
+  /// Gives them for rows [begin, end) of the data.
+  std::function<std::vector<KeptCells>(Offset, Offset)> cells;
+};
+
+/// user and item; then rating or count, and timestamp, if the data has those.
+std::vector<std::string> column_names_of(const Interactions& data);
+void write_table(const Interactions& data, const File& file, const FurtherColumns& further = {});
 
 }  // namespace halfstep

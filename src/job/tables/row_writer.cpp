@@ -28,10 +28,14 @@ RowWriter::RowWriter(const RowOutput& output, std::vector<std::string> columns,
 void RowWriter::write(std::span<const ColumnCells> columns) {
   if (writer_) return writer_->write(columns);
   const std::size_t first = table_.rows.size();
-  const auto append = [&](const auto& cells) {
-    table_.rows.resize(first + cells.size());
-    for (std::size_t row = 0; row < cells.size(); ++row)
-      table_.rows[first + row].push_back(cell_of(cells[row]));
+  const auto append = [&]<class Cells>(const Cells& cells) {
+    if constexpr (std::same_as<Cells, KeptCells>) {
+      fail("an input's own cells can only be written to a file");
+    } else {
+      table_.rows.resize(first + cells.size());
+      for (std::size_t row = 0; row < cells.size(); ++row)
+        table_.rows[first + row].push_back(cell_of(cells[row]));
+    }
   };
   for (const ColumnCells& column : columns) std::visit(append, column);
 }

@@ -1,25 +1,40 @@
 #include "base/fail.hpp"
+#include "data/split.hpp"
 #include "halfstep/file_jobs.hpp"
 #include "io/paths.hpp"
 #include "job/sources.hpp"
-#include "tables/table_writer.hpp"
+#include "tables/row_copies.hpp"
 
 namespace halfstep {
 
 SplitResult run_job(SplitJob job, const JobObserver& observer) {
+  validate(job.options);
   if (same_place(job.train, job.test)) refuse("--train and --test are the same file");
   check_apart(job.train, job.data.paths);
   check_apart(job.test, job.data.paths);
   OutputFile train(job.train);
   OutputFile test(job.test);
-  job.data.reading.times = job.data.reading.time_column != "none";
-  const Split parts = split(take_whole(job.data, observer), job.options);
-  write_table(parts.test, test.file());
-  write_table(parts.train, train.file());
+  job.data.reading.times = job.options.by != SplitBy::kRandom;
+  KeptRows kept;
+  Interactions data = job.data.rows
+                          ? take_whole(job.data, observer)
+                          : read_and_keep(to_paths(job.data.paths), reading_of(job.data, observer), kept);
+  const RowCopies copies(kept, data);
+  if (job.options.at.empty()) copies.order_exactly(data);
+  Split parts = split(std::exchange(data, {}), job.options);
+  const SplitResult result{std::ssize(parts.train.entries), std::ssize(parts.test.entries),
+                           count_seen_rows(parts)};
+  copies.write(std::move(parts.test), test.file());
+  copies.write(std::move(parts.train), train.file());
   OutputFile::commit_together({&train, &test});
-  const SplitResult result{std::ssize(parts.train.entries), std::ssize(parts.test.entries)};
   observer.on_note(fmt::format("wrote {} rows to {} and {} to {}", result.train_rows, job.train,
                                result.test_rows, job.test));
+  if (result.seen_rows > 0) {
+    observer.on_warning(
+        fmt::format("{} of the {} test rows have a pair that is in the training rows too. "
+                    "Scoring leaves them out, unless --keep-seen is given",
+                    result.seen_rows, result.test_rows));
+  }
   return result;
 }
 

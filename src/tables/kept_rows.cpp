@@ -1,0 +1,100 @@
+#include "tables/kept_rows.hpp"
+
+#include <arrow/array.h>
+#include <arrow/array/builder_binary.h>
+#include <arrow/array/builder_primitive.h>
+#include <arrow/array/concatenate.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/compute/cast.h>
+#include <arrow/scalar.h>
+
+#include <algorithm>
+
+#include "tables/arrow.hpp"
+
+namespace halfstep {
+namespace {
+
+using Cells = std::shared_ptr<arrow::Array>;
+
+ArrowCheck<Error> keeping(const KeptColumn& column) { return {"keep the column", column.name}; }
+
+/// Time columns are one, whatever their names.
+template <class Columns>
+auto find_like(Columns& columns, const KeptColumn& wanted) {
+  return std::ranges::find_if(columns, [&](const KeptColumn& column) {
+    return column.is_time == wanted.is_time && (wanted.is_time || column.name == wanted.name);
+  });
+}
+
+/// Of a type that Arrow can take rows of and join.
+arrow::Result<Cells> plain(const Cells& cells) {
+  const arrow::DataType& type = *cells->type();
+  if (type.id() == arrow::Type::STRING_VIEW) return as_texts(*cells);
+  if (type.id() == arrow::Type::BINARY_VIEW) return arrow::compute::Cast(*cells, arrow::large_binary());
+  if (type.id() != arrow::Type::DICTIONARY) return cells;
+  return arrow::compute::Cast(*cells, static_cast<const arrow::DictionaryType&>(type).value_type());
+}
+
+arrow::Result<Cells> taken(const Cells& cells, std::span<const Offset> rows, Offset first_row) {
+  arrow::Int64Builder places;
+  for (const Offset row : rows) ARROW_RETURN_NOT_OK(places.Append(row - first_row));
+  ARROW_ASSIGN_OR_RAISE(const Cells indices, places.Finish());
+  return arrow::compute::Take(*cells, *indices);
+}
+
+}  // namespace
+
+arrow::Result<Cells> as_texts(const arrow::Array& cells) {
+  if (!arrow::is_nested(cells.type_id()))
+    return arrow::compute::Cast(cells, arrow::large_utf8(), arrow::compute::CastOptions::Unsafe());
+  arrow::LargeStringBuilder texts;
+  for (Offset row = 0; row < cells.length(); ++row) {
+    ARROW_ASSIGN_OR_RAISE(const auto cell, cells.GetScalar(row));
+    ARROW_RETURN_NOT_OK(cell->is_valid ? texts.Append(cell->ToString()) : texts.AppendNull());
+  }
+  return texts.Finish();
+}
+
+void KeptRows::add(std::uint64_t position, Offset rows, std::vector<KeptColumn> columns) {
+  for (auto column = columns.begin(); column != columns.end(); ++column) {
+    column->cells = keeping(*column)(plain(column->cells));
+    while (find_like(columns, *column) != column) column->name += '_';
+  }
+  const std::scoped_lock lock(lock_);
+  parts_.push_back({position, rows, std::move(columns)});
+}
+
+void KeptRows::close() {
+  std::ranges::stable_sort(parts_, {}, &Part::position);
+  Offset next = 0;
+  for (Part& part : parts_) {
+    part.first_row = std::exchange(next, next + part.rows);
+    for (const KeptColumn& column : part.columns) {
+      const auto known = find_like(columns_, column);
+      if (known == columns_.end()) {
+        columns_.push_back({column.name, column.cells->Slice(0, 0), column.is_time});
+      } else if (!known->cells->type()->Equals(column.cells->type())) {
+        known->cells = keeping(column)(as_texts(*known->cells));
+      }
+    }
+  }
+}
+
+Cells KeptRows::cells_of(const KeptColumn& column, std::span<const Offset> rows) const {
+  const auto check = keeping(column);
+  arrow::ArrayVector pieces{column.cells};
+  while (!rows.empty()) {
+    const Part& part = *std::prev(std::ranges::upper_bound(parts_, rows.front(), {}, &Part::first_row));
+    const Offset count = std::ranges::lower_bound(rows, part.first_row + part.rows) - rows.begin();
+    const auto own = find_like(part.columns, column);
+    const Cells piece =
+        check(own == part.columns.end() ? arrow::MakeArrayOfNull(column.cells->type(), count)
+                                        : taken(own->cells, rows.first(count), part.first_row));
+    pieces.push_back(piece->type()->Equals(column.cells->type()) ? piece : check(as_texts(*piece)));
+    rows = rows.subspan(count);
+  }
+  return check(arrow::Concatenate(pieces));
+}
+
+}  // namespace halfstep
