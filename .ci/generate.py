@@ -20,13 +20,18 @@ TYPES = {
     "number": "float",
     "size": "str | int",
     "text": "str | int",
+    "weights": "str | dict[str, float] | dict[int, float]",
+    "moment": "str | float | date",
     "path": "str | PathLike[str]",
     "list": "str | PathLike[str] | Sequence[str | PathLike[str]]",
 }
+# Text options that take other objects, by their text.
+SPECIAL_KINDS = {"event_weights": "weights", "since": "moment", "until": "moment"}
 HEAD = '''"""The keywords of the models. .ci/generate.py writes this file from the library's tables of options."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from datetime import date
 from os import PathLike
 from typing import Literal, TypedDict
 '''
@@ -40,7 +45,9 @@ class Keyword(NamedTuple):
     help: str
 
     def declaration(self) -> str:
-        annotation = f"Literal{json.dumps(self.words)}" if self.words else TYPES[self.kind]
+        annotation = (
+            f"Literal{json.dumps(self.words)}" if self.words else TYPES[SPECIAL_KINDS.get(self.name, self.kind)]
+        )
         return f"    {self.name}: {annotation}{' | None' if self.default is None else ''}"
 
     def field(self) -> str:

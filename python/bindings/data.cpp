@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "bindings.hpp"
+#include "keywords.hpp"
 
 namespace halfstep::python {
 namespace {
@@ -69,50 +69,75 @@ class IdColumn {
   Array<std::string_view> texts_;
 };
 
-/// Empty `values` are all 1, and `times` may be empty too.
+/// Empty `values` are all 1. `times` and `events`, which are texts, may be empty too.
 Interactions from_columns(nb::handle user_ids, nb::handle item_ids, const Input<float>& values,
-                          const Input<double>& times, int kind) {
+                          const Input<double>& times, nb::handle event_kinds, int kind,
+                          const ReadOptions& reading) {
   const IdColumn users(user_ids);
   const IdColumn items(item_ids);
+  const IdColumn events(event_kinds);
   const nb::gil_scoped_release released;
   if (users.size() != items.size())
     throw InputError(
         fmt::format("there are {} users and {} items, which must be as many", users.size(), items.size()));
-  for (const Offset size : {values.size(), times.size()}) {
+  for (const Offset size :
+       {static_cast<Offset>(values.size()), static_cast<Offset>(times.size()), events.size()}) {
     if (size != 0 && size != users.size()) throw InputError("the columns differ in length");
   }
   const auto add = [&](InteractionsBuilder& builder, Offset begin, Offset end) {
     std::vector<std::string_view> user_texts;
     std::vector<std::string_view> item_texts;
+    std::vector<std::string_view> event_texts;
+    if (events.size() > 0) std::ignore = events.ids(begin, end, event_texts);
     const auto part_of = [&](const auto& column) {
       return column.size() == 0 ? std::span(column.data(), 0)
                                 : std::span(column.data() + begin, column.data() + end);
     };
     builder.add_typed({users.ids(begin, end, user_texts), items.ids(begin, end, item_texts), part_of(values),
-                       part_of(times), static_cast<std::uint64_t>(begin)});
+                       part_of(times), static_cast<std::uint64_t>(begin), event_texts});
   };
-  return build_interactions(users.size(), static_cast<ValueKind>(kind), add);
+  Interactions data = build_interactions(users.size(), static_cast<ValueKind>(kind), add, reading.preparation,
+                                         {.times = reading.times});
+  std::ranges::for_each(data.warnings, warn);
+  return data;
 }
 
 Interactions from_matrix(Offset height, Offset width, const Input<Index>& rows, const Input<Index>& columns,
-                         const Input<float>& values, int kind) {
+                         const Input<float>& values, int kind, const ReadOptions& reading) {
   const nb::gil_scoped_release released;
   return interactions_of({height,
                           width,
                           {rows.data(), rows.size()},
                           {columns.data(), columns.size()},
                           {values.data(), values.size()}},
-                         static_cast<ValueKind>(kind));
+                         static_cast<ValueKind>(kind), reading.preparation);
 }
 
-/// `samples` has some of each column's cells as text. Returns the user's, item's, value's and time's column,
-/// and the kind of values.
-std::tuple<int, int, int, int, int> find_columns(const std::vector<std::string>& names,
-                                                 const std::vector<std::vector<std::string>>& samples,
-                                                 const std::string& user, const std::string& item,
-                                                 const std::string& value, const std::string& time) {
-  const ColumnChoice found = choose_columns(names, samples, {user, item, value, time});
-  return {found.user, found.item, found.value, found.time, static_cast<int>(found.values)};
+/// `samples` has some of each column's cells as text. Returns the user's, item's, value's, time's and event's
+/// column, and the kind of values.
+std::tuple<int, int, int, int, int, int> find_columns(const std::vector<std::string>& names,
+                                                      const std::vector<std::vector<std::string>>& samples,
+                                                      const ReadOptions& reading) {
+  const ColumnChoice found = choose_columns(names, samples, reading);
+  // Python has no notes, and these are all of something that may not be meant.
+  std::ranges::for_each(found.notes, warn);
+  std::ranges::for_each(found.warnings, warn);
+  return {found.user,  found.item,
+          found.value, reading.reads_times() ? found.time : -1,
+          found.event, static_cast<int>(found.values)};
+}
+
+ReadOptions for_training(nb::handle flags, bool times) {
+  auto reading = options_from<ReadOptions>(flags);
+  reading.times = times;
+  validate(reading.preparation);
+  return reading;
+}
+
+ReadOptions for_history(nb::handle flags, const Model& model) {
+  auto reading = options_from<ReadOptions>(flags);
+  reading.preparation = {};
+  return reading_for_history(std::move(reading), model);
 }
 
 }  // namespace
@@ -121,6 +146,13 @@ void bind_data(nb::module_& module) {
   nb::class_<Interactions>(module, "Interactions")
       .def_static("from_columns", from_columns)
       .def_static("from_matrix", from_matrix);
+  nb::class_<ReadOptions>(module, "Reading")
+      .def(nb::init())
+      .def_static("for_training", for_training)
+      .def_static(
+          "for_held_out_rows",
+          [](nb::handle flags) { return reading_for_held_out_rows(options_from<ReadOptions>(flags)); })
+      .def_static("for_history", for_history);
   module.def("find_columns", find_columns);
   module.attr("NO_VALUES") = static_cast<int>(ValueKind::kNone);
   module.attr("RATINGS") = static_cast<int>(ValueKind::kRating);

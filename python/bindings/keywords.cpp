@@ -24,6 +24,14 @@ OptionValue names_of(nb::handle given) {
   return std::vector<std::string>(paths.begin(), paths.end());
 }
 
+/// {"view": 1, "cart": 3} stands for view=1,cart=3.
+std::string pairs_of(nb::handle given) {
+  std::string text;
+  for (const auto [key, value] : nb::cast<nb::dict>(given))
+    text += fmt::format("{}{}={}", text.empty() ? "" : ",", to_bytes(nb::str(key)), to_bytes(nb::str(value)));
+  return text;
+}
+
 void set(const Option& option, nb::handle given) {
   const OptionKind kind = option.field.kind;
   if (given.is_none() && (option.field.optional || kind == OptionKind::kText || kind == OptionKind::kList))
@@ -38,7 +46,9 @@ void set(const Option& option, nb::handle given) {
     case OptionKind::kList: value = names_of(given); break;
     case OptionKind::kText: {
       std::filesystem::path path;
-      value = nb::try_cast(given, path) ? path.string() : text;
+      value = nb::try_cast(given, path)         ? path.string()
+              : nb::isinstance<nb::dict>(given) ? pairs_of(given)
+                                                : text;
       break;
     }
     default: return option.parse({&text, 1});

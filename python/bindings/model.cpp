@@ -91,10 +91,11 @@ void bind_model(nb::module_& module) {
           Released())
       .def_ro("users", &Model::users)
       .def_ro("items", &Model::items)
-      .def_prop_ro("needs_times",
-                   [](const Model& model) { return model.network && !model.network->options.file_order; })
       .def_ro("mean", &Model::mean)
-      .def_prop_ro("keywords", [](Model& model) { return keywords_of(table_of(model.options)); })
+      .def_prop_ro("keywords",
+                   [](Model& model) {
+                     return keywords_of(joined({table_of(model.options), table_of(model.preparation)}));
+                   })
       .def_prop_ro("history", [](const Model& model) { return format_history(model.history); })
       .def("list_options", list_options, given, or_none, given)
       .def("fold_in",

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._common import Device, context, documents
-from ._data import ColumnNames, Ids, id_column, id_texts, ids_of, interactions_of
+from ._data import Ids, id_column, id_texts, ids_of, interactions_of
 from ._keywords import AlsKeywords, FitKeywords, TuneKeywords
 
 if TYPE_CHECKING:
@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 Table = dict[str, NDArray[Any]]
 Callback = Callable[[dict[str, Any]], object]
 Stages = str | Iterable[str] | Mapping[str, Mapping[str, Any]]
+
+
+class Chosen(str):
+    """A keyword that was left to the data, as the last fit chose it."""
+
+    __slots__ = ()
 
 
 class Fitted:
@@ -62,6 +68,7 @@ class Fitted:
 @dataclass(eq=False)
 class ALS(AlsKeywords):
     """A recommender. The keywords are the flags of `halfstep train`, and None leaves the choice to the data.
+    After a fit, `feedback` says what was chosen.
 
     Data is a SciPy sparse matrix or array of users x items, whose ids are its row and column numbers, or a pandas
     or Arrow table, or a dict of columns. Bad input raises ValueError, and an id that the model lacks KeyError.
@@ -95,12 +102,12 @@ class ALS(AlsKeywords):
         output = folder_of(job)
         if output is None and (staged or any(job.values())):
             raise ValueError("stages, checkpoints, overwrite, must_beat and log need an output")
-        rows = self._read(data, "sequence" in staged)
+        rows = self._begin(data, "sequence" in staged)
         held_out = None if validation is None else self._read(validation)
         guidance = _core.guidance(held_out, k, patience, model_of(warm_start), model_of(align_to))
         hear = line_reader(callback)
         if output is None:
-            self._fitted, self.summary = Fitted(_core.fit(self._context, rows, self, guidance, hear)), None
+            self._take(_core.fit(self._context, rows, self, guidance, hear), None)
         else:
             self._adopt(_core.run_training(self._context, rows, self, guidance, staged, job, hear), output)
         return self
@@ -125,7 +132,7 @@ class ALS(AlsKeywords):
                 if staged:
                     raise ValueError("stages need an output")
                 output = job["output"] = Path(scratch, "model")
-            rows = self._read(data, "sequence" in staged)
+            rows = self._begin(data, "sequence" in staged or bool(job.get("validation_last")))
             guidance = _core.guidance(None if validation is None else self._read(validation), 0, 0, None, None)
             self._adopt(
                 _core.run_tuning(self._context, rows, self, guidance, staged, job, line_reader(callback)), output
@@ -147,7 +154,9 @@ class ALS(AlsKeywords):
         fresh = (
             None
             if history is None
-            else state.model.fold_in(self._context, self._read(history, state.model.needs_times))
+            else state.model.fold_in(
+                self._context, interactions_of(history, _core.Reading.for_history(self, state.model))
+            )
         )
         names = None if users is None else id_texts(users, "user")
         lists = state.model.recommend(self._context, names, fresh, state.list_options(top, allow, block))
@@ -165,7 +174,9 @@ class ALS(AlsKeywords):
     def predict(self, users: Ids, items: Ids) -> NDArray[np.float32]:
         """The score of each pair."""
         columns = id_column(users, "user"), id_column(items, "item")
-        pairs = _core.Interactions.from_columns(*columns, np.empty(0, np.float32), np.empty(0), _core.NO_VALUES)
+        pairs = _core.Interactions.from_columns(
+            *columns, np.empty(0, np.float32), np.empty(0), [], _core.NO_VALUES, _core.Reading()
+        )
         return self._state.model.predict(self._context, pairs)
 
     def evaluate(self, test: Any, k: int = 10) -> dict[str, Any]:
@@ -229,12 +240,20 @@ class ALS(AlsKeywords):
 
     def _adopt(self, result: str, folder: str | PathLike[str]) -> None:
         """Takes the model that a whole job has saved."""
-        self._fitted = Fitted(_core.Model.load(folder))
-        self.summary = json.loads(result)
+        self._take(_core.Model.load(folder), json.loads(result))
 
-    def _read(self, data: Any, with_times: bool = False) -> _core.Interactions:
-        columns = ColumnNames(self.user_column, self.item_column, self.value_column, self.time_column)
-        return interactions_of(data, columns, with_times)
+    def _take(self, model: _core.Model, summary: dict[str, Any] | None) -> None:
+        self._fitted, self.summary = Fitted(model), summary
+        vars(self)["feedback"] = self.feedback or Chosen(model.keywords["feedback"])
+
+    def _begin(self, data: Any, with_times: bool) -> _core.Interactions:
+        """Reads the data of a new fit, which chooses the feedback anew if the last one chose it."""
+        if isinstance(self.feedback, Chosen):
+            self.feedback = None
+        return interactions_of(data, _core.Reading.for_training(self, with_times))
+
+    def _read(self, held_out: Any) -> _core.Interactions:
+        return interactions_of(held_out, _core.Reading.for_held_out_rows(self))
 
 
 def keywords_by_stage(stages: Stages) -> dict[str, dict[str, Any]]:

@@ -26,14 +26,29 @@ class Rejected(RuntimeError): ...
 class Context:
     def __init__(self, flags: object, /) -> None: ...
 
+class Reading:
+    @staticmethod
+    def for_training(flags: object, times: bool, /) -> Reading: ...
+    @staticmethod
+    def for_held_out_rows(flags: object, /) -> Reading: ...
+    @staticmethod
+    def for_history(flags: object, model: Model, /) -> Reading: ...
+
 class Interactions:
     @staticmethod
     def from_columns(
-        users: _IdColumn, items: _IdColumn, values: _Singles, times: NDArray[np.float64], kind: int, /
+        users: _IdColumn,
+        items: _IdColumn,
+        values: _Singles,
+        times: NDArray[np.float64],
+        events: _IdColumn,
+        kind: int,
+        reading: Reading,
+        /,
     ) -> Interactions: ...
     @staticmethod
     def from_matrix(
-        height: int, width: int, rows: _Rows, columns: _Rows, values: _Singles, kind: int, /
+        height: int, width: int, rows: _Rows, columns: _Rows, values: _Singles, kind: int, reading: Reading, /
     ) -> Interactions: ...
 
 class Side:
@@ -50,7 +65,6 @@ class Guidance: ...
 class Model:
     users: Side
     items: Side
-    needs_times: bool
     mean: float
     keywords: dict[str, Any]
     history: str
@@ -92,8 +106,8 @@ def run_tuning(
     /,
 ) -> str: ...
 def find_columns(
-    names: list[str], samples: list[list[str]], user: str, item: str, value: str, time: str, /
-) -> tuple[int, int, int, int, int]: ...
+    names: list[str], samples: list[list[str]], reading: Reading, /
+) -> tuple[int, int, int, int, int, int]: ...
 def dense_nmf(
     context: Context, x: _Floats, flags: object, w: _Floats | None, h: _Floats | None, fixed_h: bool, /
 ) -> NmfResult: ...

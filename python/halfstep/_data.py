@@ -3,7 +3,9 @@
 import contextlib
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._common import is_sparse
 
-Id = int | str | bytes | np.integer[Any]
+Id = int | float | str | bytes | UUID | Decimal | np.number[Any]
 Ids = Id | Iterable[Id]
 ArrowTexts = tuple[NDArray[np.int64], NDArray[np.uint8]]
 IdColumn = NDArray[np.int64] | NDArray[np.uint64] | list[str] | list[bytes] | ArrowTexts
@@ -19,11 +21,15 @@ SAMPLE_ROWS = 500
 ARROW_TEXT_TYPES = {"string", "large_string", "string_view", "binary", "large_binary", "binary_view"}
 
 
-class ColumnNames(NamedTuple):
-    user: str | int | None
-    item: str | int | None
-    value: str | int | None
-    time: str | int | None
+def whole_ids(ids: NDArray[np.floating[Any]], what: str) -> NDArray[np.int64]:
+    """A float is an id if it is whole, and too small to have lost a digit."""
+    wrong = (ids != np.trunc(ids)) | (np.abs(ids) >= 2.0 ** min(np.finfo(ids.dtype).nmant + 1, 53))
+    if wrong.any():
+        raise ValueError(
+            f"{what} ids must be integers or text, and one is {ids[wrong.argmax()]}: as a {ids.dtype} it "
+            "has a fraction, or may have lost digits"
+        )
+    return ids.astype(np.int64)
 
 
 def id_text(value: object, what: str) -> str:
@@ -31,8 +37,12 @@ def id_text(value: object, what: str) -> str:
         value = value.decode(errors="surrogateescape")
     if isinstance(value, str):
         return value.strip(" \t")
-    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+    if isinstance(value, int | np.integer | UUID) and not isinstance(value, bool):
         return str(value)
+    if isinstance(value, Decimal) and value.is_finite() and value == int(value):
+        return str(int(value))
+    if isinstance(value, float | np.floating):
+        return str(whole_ids(np.array([value]), what)[0])
     raise ValueError(f"{what} ids must be integers or text, and one is {value!r}")
 
 
@@ -68,6 +78,8 @@ def id_column(ids: Ids, what: str) -> IdColumn:
             raise ValueError(f"the {what} id of row {np.isnan(array).argmax()} (counting from 0) is missing")
         if array.dtype != bool and np.can_cast(array.dtype, np.int64):
             return np.ascontiguousarray(array, np.int64)
+        if array.dtype.kind == "f":
+            return whole_ids(array, what)
         if array.dtype.kind == "u":
             return np.ascontiguousarray(array, np.uint64)
         cells = array.tolist()
@@ -106,16 +118,34 @@ def times_of(column: Any) -> NDArray[np.float64]:
     return np.ascontiguousarray(times, np.float64)
 
 
-def from_matrix(matrix: Any) -> _core.Interactions:
+def events_of(column: Any) -> IdColumn:
+    """As texts, of which a missing kind is the empty one."""
+    if texts := arrow_texts(column):
+        return texts
+    cells = np.asarray(column).tolist()
+    texts_of = {kind: kind_text(kind) for kind in set(cells)}
+    return [texts_of[kind] for kind in cells]
+
+
+def kind_text(kind: object) -> str:
+    try:
+        return id_text(kind, "event")
+    except ValueError:
+        return str(kind) if isinstance(kind, bool) else ""
+
+
+def from_matrix(matrix: Any, reading: _core.Reading) -> _core.Interactions:
     cells = matrix.tocoo()
     if cells.ndim != 2 or cells.dtype.kind not in "biuf":
         raise ValueError("a sparse matrix must have two axes and real numbers")
     rows, columns = (np.ascontiguousarray(axis, np.int32) for axis in (cells.row, cells.col))
     kind = _core.NO_VALUES if cells.dtype == bool else _core.RATINGS
-    return _core.Interactions.from_matrix(cells.shape[0], cells.shape[1], rows, columns, values_of(cells.data), kind)
+    return _core.Interactions.from_matrix(
+        cells.shape[0], cells.shape[1], rows, columns, values_of(cells.data), kind, reading
+    )
 
 
-def from_table(table: Any, wanted: ColumnNames, with_times: bool) -> _core.Interactions:
+def from_table(table: Any, reading: _core.Reading) -> _core.Interactions:
     keys = list(table.column_names if hasattr(table, "column_names") else table)
     columns = [table[key] for key in keys]
     if not any(isinstance(key, str) for key in keys) and keys != list(range(min(len(keys), 4))):
@@ -123,16 +153,17 @@ def from_table(table: Any, wanted: ColumnNames, with_times: bool) -> _core.Inter
     # pandas numbers the columns of a table that has no names.
     names = [key if isinstance(key, str) else "" for key in keys]
     samples = [[str(cell).encode(errors="replace").decode() for cell in column[:SAMPLE_ROWS]] for column in columns]
-    user, item, value, time, kind = _core.find_columns(names, samples, *(str(name or "") for name in wanted))
+    user, item, value, time, event, kind = _core.find_columns(names, samples, reading)
     values = values_of(columns[value] if value >= 0 else [])
-    times = times_of(columns[time] if time >= 0 and with_times else [])
+    times = times_of(columns[time] if time >= 0 else [])
+    events = events_of(columns[event] if event >= 0 else [])
     users, items = id_column(columns[user], "user"), id_column(columns[item], "item")
-    return _core.Interactions.from_columns(users, items, values, times, kind)
+    return _core.Interactions.from_columns(users, items, values, times, events, kind, reading)
 
 
-def interactions_of(data: Any, columns: ColumnNames, with_times: bool) -> _core.Interactions:
+def interactions_of(data: Any, reading: _core.Reading) -> _core.Interactions:
     if is_sparse(data):
-        return from_matrix(data)
+        return from_matrix(data, reading)
     if isinstance(data, Mapping) or hasattr(data, "columns"):
-        return from_table(data, columns, with_times)
+        return from_table(data, reading)
     raise ValueError(f"a SciPy sparse matrix, or a pandas or Arrow table, is needed, not {type(data).__name__}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from datetime import date
 from os import PathLike
 from typing import Literal, TypedDict
 
@@ -28,6 +29,15 @@ class AlsKeywords:
     item_column=None: The items' column
     value_column=None: The column of ratings or counts, or none
     time_column=None: The column of times, or none
+    since=None: Keep events from this ISO date or time on, or from this number in the times' unit
+    until=None: Keep events before this
+    event_column=None: The column that holds each event's kind
+    event_weights=None: The value of each kind, as in view=1,cart=3,purchase=10; 0 drops it
+    half_life=None: Halve a value for each such span of its age, as in 30d
+    decay_from='latest': Age counts from the latest event of all, or of its user
+    max_user_entries=0: Drop users with more distinct items, such as bots; 0 for no limit
+    min_user_entries=0: Drop users with fewer distinct items
+    min_item_entries=0: Drop items with fewer distinct users
     device='auto': Where to run. auto takes a GPU if every rank has one
     threads=0: CPU threads of a rank; 0 takes its share of the cores
     """
@@ -51,6 +61,15 @@ class AlsKeywords:
     item_column: str | int | None = None
     value_column: str | int | None = None
     time_column: str | int | None = None
+    since: str | float | date | None = None
+    until: str | float | date | None = None
+    event_column: str | int | None = None
+    event_weights: str | dict[str, float] | dict[int, float] | None = None
+    half_life: str | int | None = None
+    decay_from: Literal["latest", "user"] = "latest"
+    max_user_entries: int = 0
+    min_user_entries: int = 0
+    min_item_entries: int = 0
     device: Literal["auto", "cuda", "cpu"] = "auto"
     threads: int = 0
 
@@ -131,6 +150,7 @@ class TuneKeywords(TypedDict, total=False):
     trials=20: The most models to try; the first has the options given
     max_factors=256: The most factors to try
     validation_fraction=0.2: The share of pairs that trials are scored on
+    validation_last=None: Score the trials on the data's last span instead, such as 7d
     k=10: The length of the ranked lists in validation
     log=None: A file to which each note, warning, phase, iteration and outcome adds a line of JSON
     """
@@ -144,5 +164,6 @@ class TuneKeywords(TypedDict, total=False):
     trials: int
     max_factors: int
     validation_fraction: float
+    validation_last: str | PathLike[str] | None
     k: int
     log: str | PathLike[str] | None
