@@ -12,6 +12,7 @@ import host_memory
 import jobs
 import large
 import placement
+import preparation
 import projection
 import scaling
 import sequence
@@ -20,7 +21,7 @@ from common import Settings
 
 PARTS = {
     part.__name__: part
-    for part in (als, jobs, placement, cpu, scaling, projection, host_memory, large, stages, sequence)
+    for part in (als, jobs, preparation, placement, cpu, scaling, projection, host_memory, large, stages, sequence)
 }
 
 
