@@ -176,7 +176,11 @@ def test_too_little_memory_is_refused_with_the_ranks_that_would_do(sample, devic
     assert "--memory-limit needs a size" in refusal(*job(sample, "other", 1, "--memory-limit", "lots"))
 
 
-@pytest.mark.parametrize("config", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "config",
+    sorted(path for path in (ROOT / "configs").glob("*.toml") if "[train]" in path.read_text()),
+    ids=lambda path: path.name,
+)
 def test_the_shipped_job_files_load(sample, config):
     gate = ["--validation", sample, "--must-beat", "model"] if "must-beat" in config.read_text() else []
     result = run_json("train", sample, "--config", config, "--iterations", 1, *gate)

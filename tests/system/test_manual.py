@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ENVIRONMENT, PROGRAM, ROOT, run, run_json
+from shop import shop_log, write_log
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 BUILD = ROOT / "build"
@@ -26,10 +27,11 @@ def succeed(*command, **options):
 
 @pytest.fixture
 def ratings(sample):
-    """In the form of MovieLens."""
+    """In the form of MovieLens, and a shop's events beside them."""
     lines = sample.read_text().splitlines()[1:20000]
     rows = "".join(f"{line},{10**9 + number}\n" for number, line in enumerate(lines))
     Path("ratings.csv").write_text("userId,movieId,rating,timestamp\n" + rows)
+    write_log(shop_log(), "events.csv")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples_of(page)], ids=lambda page: page.name)
