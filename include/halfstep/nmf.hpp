@@ -33,7 +33,8 @@ struct NmfSetup {
   /// Starting factors, in place of those that the options would make.
   std::optional<HostMatrix<T>> w;
   std::optional<HostMatrix<T>> h;
-  /// Fits W alone, to the H above.
+  /// Fits W alone, to the H above. So that no row depends on the others, all start alike, and the options'
+  /// tolerances do not stop it.
   bool fixed_h = false;
   /// To stop it, throw.
   std::function<void(const NmfIteration&)> on_iteration = [](const NmfIteration&) {};

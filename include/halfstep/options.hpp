@@ -70,6 +70,8 @@ struct TrainOptions {
   Solver solver = Solver::kCg;
   CgOptions cg;
   Precision precision = Precision::kMixed;
+  /// In a Model, empty stands for 1.
+  std::optional<double> rating_scale;
 };
 
 // docs/stages.md defines each of these.

@@ -16,6 +16,17 @@ struct EvaluationJob {
   std::string model;
   Source test;
   int k = 10;
+  /// Further lengths of list, after `k`.
+  std::vector<int> more_k;
+  /// EvaluationOptions says what these do. The lists are files of item ids, one a line, or empty.
+  bool keep_seen = false;
+  std::string allow;
+  std::string block;
+  UnknownUsers unknown = UnknownUsers::kSkip;
+  std::string against;
+  /// A file for the UserMetrics, as in RowOutput, or empty. The result then has none.
+  std::string per_user;
+  bool spreadsheet = false;
 };
 
 /// Where a table of results goes.

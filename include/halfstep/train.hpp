@@ -38,6 +38,8 @@ struct Guidance {
   const Model* warm_start = nullptr;
   /// The result is rotated onto this model, as by align().
   const Model* align_to = nullptr;
+  /// Validation also lists the items that a user was trained on.
+  bool keep_seen = false;
 };
 
 /// Fits a model by alternating least squares. Every rank calls this, each with any part of the data.

@@ -3,6 +3,7 @@
 // What `halfstep train` and `halfstep tune` do, from checking the output's place to the last stage.
 // Every rank makes each call.
 
+#include "halfstep/query.hpp"
 #include "halfstep/stage_jobs.hpp"
 #include "halfstep/train.hpp"
 
@@ -31,7 +32,7 @@ struct Verdict {
   std::string metric;
   double of_model = 0;
   double of_rival = 0;
-  /// Of the validation data: those that neither model was trained on.
+  /// Of the validation data: those that neither model was trained on, or all if seen items are kept.
   Offset rows = 0;
 };
 
@@ -53,6 +54,8 @@ struct TrainingJob {
   Gate gate;
   /// A file that gets a JSON line for each event of the job, or empty.
   std::string log;
+  /// As in Guidance. It holds for the gate too.
+  bool keep_seen = false;
 };
 
 /// Searches for options, and trains the best on all the data. The folder's job.toml has them.
@@ -90,6 +93,8 @@ struct TrainingResult {
   /// By their names. A stage that was already done has no results.
   std::vector<std::pair<std::string, std::vector<StageResult>>> stages;
   std::vector<Verdict> verdicts;
+  /// Of the model on the validation data, if the job had any and trained.
+  std::optional<Evaluation> validation;
 };
 
 TrainingResult run_job(Context& context, TrainingJob job, const JobObserver& observer = {});

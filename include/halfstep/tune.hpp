@@ -19,6 +19,8 @@ struct TuneOptions {
   int max_factors = 256;
   /// Scores the trials on the last span of the data, as in "7d", and not on a share. The data needs times.
   std::string validation_last;
+  /// As in Guidance. It needs `validation_last`, or a TuningJob's own validation data.
+  bool keep_seen = false;
 };
 
 struct Trial {

@@ -54,11 +54,39 @@ ListOptions list_options(const Model& model, int top, const Names& allow, const 
 
 nb::tuple recommend_for(const Model& model, SharedContext& shared, const Names& users, const NewUsers* fresh,
                         const ListOptions& options) {
-  return list_all(shared, rows_of(users, (fresh != nullptr ? fresh->users : model.users).ids, "user"),
-                  options, [&](Context& context, auto rows, const auto& wanted) {
-                    return fresh != nullptr ? recommend(context, model, *fresh, rows, wanted)
-                                            : recommend(context, model, rows, wanted);
-                  });
+  const std::vector<Index> all = rows_of(users, (fresh != nullptr ? fresh->users : model.users).ids, "user");
+  if (fresh == nullptr) std::ranges::for_each(list_warnings(model, all), warn);
+  return list_all(shared, all, options, [&](Context& context, auto rows, const auto& wanted) {
+    return fresh != nullptr ? recommend(context, model, *fresh, rows, wanted)
+                            : recommend(context, model, rows, wanted);
+  });
+}
+
+std::vector<std::string> bytes_of(const std::vector<nb::str>& names) {
+  std::vector<std::string> ids(names.size());
+  std::ranges::transform(names, ids.begin(), to_bytes);
+  return ids;
+}
+
+/// Returns the JSON, and the users of UserMetrics with its other columns.
+nb::tuple evaluate_model(const Model& model, SharedContext& shared, const Interactions& test,
+                         const std::vector<int>& all_k, bool keep_seen, const Names& allow,
+                         const std::vector<nb::str>& block, const std::string& unknown, const Model* against,
+                         bool per_user) {
+  const std::optional<UnknownUsers> policy = named<UnknownUsers>(unknown);
+  if (!policy) throw InputError(fmt::format("--unknown needs one of skip, popular, not '{}'", unknown));
+  EvaluationOptions options{all_k, keep_seen, {}, bytes_of(block), *policy, against, per_user};
+  if (allow) options.allow = bytes_of(*allow);
+  Evaluation result = shared.run([&](Context& context) { return evaluate(context, model, test, options); });
+  std::ranges::for_each(result.warnings(), warn);
+
+  UserMetrics& table = result.per_user;
+  const std::size_t users = table.users.size();
+  nb::dict columns;
+  columns["entries"] = to_numpy(std::move(table.entries), {users});
+  columns["test_items"] = to_numpy(std::move(table.test_items), {users});
+  for (auto& [name, values] : table.metrics) columns[name.c_str()] = to_numpy(std::move(values), {users});
+  return nb::make_tuple(format_evaluation(result, all_k[0]), Side{std::move(table.users)}, columns);
 }
 
 void bind_side(nb::module_& module) {
@@ -119,10 +147,7 @@ void bind_model(nb::module_& module) {
              return to_numpy(shared.run([&](Context& /*context*/) { return predict(model, pairs); }),
                              {pairs.entries.size()});
            })
-      .def("evaluate", [](const Model& model, SharedContext& shared, const Interactions& test, int k) {
-        return format_evaluation(
-            shared.run([&](Context& context) { return evaluate(context, model, test, k); }), k);
-      });
+      .def("evaluate", evaluate_model, given, given, given, given, or_none, given, given, or_none, given);
 }
 
 }  // namespace halfstep::python

@@ -11,9 +11,13 @@ void report(nb::handle callback, const Iteration& iteration) {
 }
 
 Guidance make_guidance(const Interactions* validation, int k, int patience, const Model* warm_start,
-                       const Model* align_to) {
-  return {validation != nullptr ? std::optional(*validation) : std::nullopt, k, patience, warm_start,
-          align_to};
+                       const Model* align_to, bool keep_seen) {
+  return {validation != nullptr ? std::optional(*validation) : std::nullopt,
+          k,
+          patience,
+          warm_start,
+          align_to,
+          keep_seen};
 }
 
 Model fit(SharedContext& shared, Interactions& data, nb::handle flags, Guidance& guidance,
@@ -91,6 +95,7 @@ std::string run_training(SharedContext& shared, Interactions& data, nb::handle f
   job.validation.rows = std::move(guidance.validation);
   job.k = guidance.k;
   job.patience = guidance.patience;
+  job.keep_seen = guidance.keep_seen;
   job.warm_start.model = guidance.warm_start;
   job.align_to.model = guidance.align_to;
   return run(shared, std::move(job), callback);
@@ -111,8 +116,8 @@ void bind_training(nb::module_& module) {
   const auto or_none = nb::arg().none();
   const nb::class_<Guidance> opaque(module, "Guidance");
   // It points to the two older models.
-  module.def("guidance", make_guidance, or_none, given, given, or_none, or_none, nb::keep_alive<0, 4>(),
-             nb::keep_alive<0, 5>());
+  module.def("guidance", make_guidance, or_none, given, given, or_none, or_none, given,
+             nb::keep_alive<0, 4>(), nb::keep_alive<0, 5>());
   module.def("fit", fit);
   module.def("run_training", run_training);
   module.def("run_tuning", run_tuning);

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,6 +85,7 @@ class ALS(AlsKeywords):
         validation: Any = None,
         k: int = 10,
         patience: int = 0,
+        keep_seen: bool = False,
         warm_start: "ALS | None" = None,
         align_to: "ALS | None" = None,
         callback: Callback | None = None,
@@ -104,7 +105,7 @@ class ALS(AlsKeywords):
             raise ValueError("stages, checkpoints, overwrite, must_beat and log need an output")
         rows = self._begin(data, "sequence" in staged)
         held_out = None if validation is None else self._read(validation)
-        guidance = _core.guidance(held_out, k, patience, model_of(warm_start), model_of(align_to))
+        guidance = _core.guidance(held_out, k, patience, model_of(warm_start), model_of(align_to), keep_seen)
         hear = line_reader(callback)
         if output is None:
             self._take(_core.fit(self._context, rows, self, guidance, hear), None)
@@ -133,11 +134,12 @@ class ALS(AlsKeywords):
                     raise ValueError("stages need an output")
                 output = job["output"] = Path(scratch, "model")
             rows = self._begin(data, "sequence" in staged or bool(job.get("validation_last")))
-            guidance = _core.guidance(None if validation is None else self._read(validation), 0, 0, None, None)
+            guidance = _core.guidance(None if validation is None else self._read(validation), 0, 0, None, None, False)
             self._adopt(
                 _core.run_tuning(self._context, rows, self, guidance, staged, job, line_reader(callback)), output
             )
-        vars(self).update({key: self._state.model.keywords[key] for key in ("factors", "regularization", "alpha")})
+        best = self._state.model.keywords
+        vars(self).update({key: best[key] for key in ("factors", "regularization", "rating_scale", "alpha")})
         return self
 
     def recommend(
@@ -179,9 +181,34 @@ class ALS(AlsKeywords):
         )
         return self._state.model.predict(self._context, pairs)
 
-    def evaluate(self, test: Any, k: int = 10) -> dict[str, Any]:
-        """What `halfstep evaluate --json` prints."""
-        return dict(json.loads(self._state.model.evaluate(self._context, self._read(test), k)))
+    def evaluate(
+        self,
+        test: Any,
+        k: int | Iterable[int] = 10,
+        *,
+        keep_seen: bool = False,
+        allow: Ids | None = None,
+        block: Ids = (),
+        unknown: Literal["skip", "popular"] = "skip",
+        against: "ALS | None" = None,
+        per_user: bool = False,
+    ) -> dict[str, Any]:
+        """What `halfstep evaluate --json` prints. With `per_user`, that key has the columns of the flag's file."""
+        figures, users, columns = self._state.model.evaluate(
+            self._context,
+            self._read(test),
+            list(k) if isinstance(k, Iterable) else [k],
+            keep_seen,
+            None if allow is None else id_texts(allow, "item"),
+            id_texts(block, "item"),
+            unknown,
+            model_of(against),
+            per_user,
+        )
+        result = dict(json.loads(figures))
+        if per_user:
+            result["per_user"] = {"user": ids_of(users), **columns}
+        return result
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         self._state.model.save(folder, overwrite)

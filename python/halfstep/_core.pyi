@@ -78,11 +78,29 @@ class Model:
     ) -> Lists: ...
     def similar_items(self, context: Context, items: list[str] | None, options: ListOptions, /) -> Lists: ...
     def predict(self, context: Context, pairs: Interactions, /) -> _Singles: ...
-    def evaluate(self, context: Context, test: Interactions, k: int, /) -> str: ...
+    def evaluate(
+        self,
+        context: Context,
+        test: Interactions,
+        k: list[int],
+        keep_seen: bool,
+        allow: list[str] | None,
+        block: list[str],
+        unknown: str,
+        against: Model | None,
+        per_user: bool,
+        /,
+    ) -> tuple[str, Side, dict[str, NDArray[Any]]]: ...
 
 def tables() -> dict[str, list[tuple[str, str, list[str], object, str]]]: ...
 def guidance(
-    validation: Interactions | None, k: int, patience: int, warm_start: Model | None, align_to: Model | None, /
+    validation: Interactions | None,
+    k: int,
+    patience: int,
+    warm_start: Model | None,
+    align_to: Model | None,
+    keep_seen: bool,
+    /,
 ) -> Guidance: ...
 def fit(context: Context, data: Interactions, flags: object, guidance: Guidance, callback: _Callback, /) -> Model: ...
 def run_training(

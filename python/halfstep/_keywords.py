@@ -14,7 +14,9 @@ class AlsKeywords:
     factors=64: Factors of each user and item
     feedback=None: Predict ratings (explicit) or rank items (implicit); by default as the values suggest
     iterations=10: Passes over the users and the items
-    regularization=None: By default 0.08 for explicit feedback and 0.05 for implicit
+    regularization=None: By default 0.08 times the rating scale for explicit feedback, and 0.05 for implicit
+    rating_scale=None: The size of one star of five in explicit ratings; by default from the data, or 1 if
+        regularization is given
     ridge='weighted': What a row's regularization is multiplied by
     confidence='log': How an implicit value becomes a weight
     alpha=None: The scale of those weights; by default from the data's density
@@ -47,6 +49,7 @@ class AlsKeywords:
     feedback: Literal["explicit", "implicit"] | None = None
     iterations: int = 10
     regularization: float | None = None
+    rating_scale: float | None = None
     ridge: Literal["weighted", "count", "total", "plain"] = "weighted"
     confidence: Literal["log", "linear", "binary", "raw"] = "log"
     alpha: float | None = None
@@ -152,6 +155,7 @@ class TuneKeywords(TypedDict, total=False):
     validation_fraction=0.2: The share of pairs that trials are scored on
     validation_last=None: Score the trials on the data's last span instead, such as 7d
     k=10: The length of the ranked lists in validation
+    keep_seen=False: In validation, also list items that a user was trained on
     log=None: A file to which each note, warning, phase, iteration and outcome adds a line of JSON
     """
 
@@ -166,4 +170,5 @@ class TuneKeywords(TypedDict, total=False):
     validation_fraction: float
     validation_last: str | PathLike[str] | None
     k: int
+    keep_seen: bool
     log: str | PathLike[str] | None

@@ -37,7 +37,8 @@ Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids
     : worker_(worker),
       lacking_(has_weak_ridge(options) ? Lacking::kDropped : Lacking::kLeftToRidge),
       // Only the ridge moves an exact fit, so a weak one would leave the sides at the sizes of their start.
-      balances_(has_weak_ridge(options) && fits_exactly(shards, options)) {
+      balances_(has_weak_ridge(options) && fits_exactly(shards, options)),
+      stretch_(Objective(options, 0).stretch()) {
   const auto start = [&](Axis axis, const Ids& ids) {
     std::optional<Fetches> fetches;
     if (plan.sharded())
@@ -49,7 +50,8 @@ Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids
           std::make_unique<Half>(worker, shards[axis], HalfStep::Setup{options, shards.largest_value, plan},
                                  room_, std::move(fetches));
     });
-    side->factors.randomize(worker.ranks, ids, draw(options.seed, static_cast<std::uint64_t>(axis)));
+    side->factors.randomize(worker.ranks, ids, draw(options.seed, static_cast<std::uint64_t>(axis)),
+                            stretch_);
     side->factors.measure(worker.ranks);
     return side;
   };
@@ -86,7 +88,7 @@ void Als::start_from(Axis axis, const Ids& ids, const Side& side) {
 void Als::half_step(Axis axis) try {
   Half& solved = half(axis);
   FixedSide& fixed = half(other_than(axis)).fixed;
-  const FixedView prepared = fixed.prepare(lacking_);
+  const FixedView prepared = fixed.prepare(lacking_, stretch_);
   const RowSummary own = solved.step.solve(
       solved.factors,
       [&](std::size_t batch) {

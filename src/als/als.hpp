@@ -58,6 +58,7 @@ class Als {
   Worker worker_;
   Lacking lacking_;
   bool balances_;
+  float stretch_;
   std::unique_ptr<Half> users_;
   std::unique_ptr<Half> items_;
   /// It is destroyed first, since its copies may be under way to the rest.

@@ -7,6 +7,12 @@
 
 namespace halfstep {
 
+void multiply(Backend& backend, const Rows& rows, float by, const Rows& product) {
+  const View<float> from{rows.data, rows.count, rows.stride};
+  const View<float> to{product.data, rows.count, rows.stride};
+  map_cells(backend.matrices<float>(), extent_of(from), cell::Affine<float>{by, 0, 0, from, to});
+}
+
 Factors::Factors(Backend& backend, const Layout& layout, int factors, bool biased, Home home)
     : backend_(backend),
       layout_(layout),
@@ -18,12 +24,13 @@ Factors::Factors(Backend& backend, const Layout& layout, int factors, bool biase
   biases_.zero();
 }
 
-void Factors::randomize(Communicator& ranks, const Ids& ids, std::uint64_t key) {
+void Factors::randomize(Communicator& ranks, const Ids& ids, std::uint64_t key, float size) {
   const auto keys =
       fetch_rows<std::uint64_t>(ranks, layout_, layout_.own_rows(), 1,
                                 [&](Index i, std::uint64_t* to) { *to = hash_text(key, ids[i]); });
-  collectively(
-      ranks, [&] { backend_.fill_normal(rows_, keys, 0.1F / std::sqrt(static_cast<float>(rows_.factors))); });
+  collectively(ranks, [&] {
+    backend_.fill_normal(rows_, keys, 0.1F * size / std::sqrt(static_cast<float>(rows_.factors)));
+  });
 }
 
 void Factors::assign(Communicator& ranks, const Ids& ids, const Side& from) {
@@ -37,10 +44,7 @@ void Factors::assign(Communicator& ranks, const Ids& ids, const Side& from) {
   if (biased_) copy_to(biases(), from.bias);
 }
 
-void Factors::scale(float by) {
-  const View<float> cells{rows_.data, rows_.count, rows_.stride};
-  map_cells(backend_.matrices<float>(), extent_of(cells), cell::Affine<float>{by, 0, 0, cells, cells});
-}
+void Factors::scale(float by) { multiply(backend_, rows_, by, rows_); }
 
 void Factors::measure(Communicator& ranks) {
   summary = sum_values(ranks, backend_.summarize({.solved = rows_, .solved_bias = biases_.data()}));

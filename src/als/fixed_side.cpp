@@ -45,7 +45,7 @@ void FixedSide::publish(const SolvedRun& solved) {
   sent_unit_ = table().unit;
 }
 
-FixedView FixedSide::prepare(Lacking lacking) {
+FixedView FixedSide::prepare(Lacking lacking, float stretch) {
   if (sent_unit_ != table().unit) {
     for (const Chunk& chunk : factors_.layout().chunks()) {
       publish({{chunk.first, chunk.own, &chunk},
@@ -54,14 +54,23 @@ FixedView FixedSide::prepare(Lacking lacking) {
     }
     exchange_.finish();
   }
+  const Rows& own = factors_.rows();
   if (basis_) {
     // The rows were sent before the basis was known, so it is the table that is turned.
     basis_->find(ranks_, factors_, lacking);
-    const Rows& own = factors_.rows();
     backend_.rotate_table(table(), {nullptr, table_rows_, own.factors, own.stride}, basis_->into());
     forget();
   }
-  return {table(), biases_.data(), factors_.summary.largest.bias, basis_ ? &*basis_ : nullptr};
+  Table shrunk = table();
+  if (storage_ == Storage::kFloat16) {
+    shrunk.unit /= stretch;
+  } else if (stretch != 1) {
+    // A table of float32 has no unit.
+    const Rows rows{static_cast<float*>(shrunk.data), table_rows_, own.factors, own.stride};
+    multiply(backend_, rows, 1 / stretch, rows);
+    forget();
+  }
+  return {shrunk, biases_.data(), factors_.summary.largest.bias, basis_ ? &*basis_ : nullptr};
 }
 
 void FixedSide::expect(const Fetch& fetch, Workroom& room) const {

@@ -44,7 +44,8 @@ class FixedSide {
   void forget() { sent_unit_.reset(); }
 
   /// Exchanges what has not been sent. The result holds until the factors change.
-  FixedView prepare(Lacking lacking = Lacking::kLeftToRidge);
+  /// Its table has the factors over Objective::stretch().
+  FixedView prepare(Lacking lacking = Lacking::kLeftToRidge, float stretch = 1);
 
   /// Makes room for what fetch() will need.
   void expect(const Fetch& fetch, Workroom& room) const;

@@ -40,7 +40,7 @@ void HalfStep::plan_batches() {
 
     Conveyor::expect(backend_, room_, setup_.plan, batch_bytes(own.back(), batch.rows, stride));
     room_.results.reserve(backend_, batch.rows);
-    if (objective_.implicit()) room_.turned.reserve(backend_, Offset{batch.rows} * stride);
+    if (turns()) room_.turned.reserve(backend_, Offset{batch.rows} * stride);
   }
   offsets_ = Buffer<Offset>(backend_, offsets, setup_.plan.rows);
 }
@@ -86,15 +86,22 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
                                  const std::function<void(const SolvedRun&)>& on_solved) {
   const RowBatch& batch = batches_[number];
   const Precision precision = setup_.options.precision;
-  // The two differ only for implicit feedback, where the second has the rows in the eigenbasis.
+  const float stretch = objective_.stretch();
   const RowProblem stored = problem_of(arrays, fixed);
   RowProblem turned = stored;
-  if (fixed.basis != nullptr) {
-    turned.solved.data = room_.turned.data();
-    backend_.rotate(stored.solved, fixed.basis->into(), turned.solved, precision);
-  }
+  if (turns()) turned.solved.data = room_.turned.data();
+  if (fixed.basis != nullptr) backend_.rotate(stored.solved, fixed.basis->into(), turned.solved, precision);
+  if (stretch != 1) multiply(backend_, stored.solved, stretch, turned.solved);
   const auto turn_back = [&](const RowProblem& from, const RowProblem& to) {
     if (fixed.basis != nullptr) backend_.rotate(from.solved, fixed.basis->back(), to.solved, precision);
+    if (stretch != 1) multiply(backend_, from.solved, 1 / stretch, to.solved);
+  };
+  // The kernels' ridge is that of the stretched rows.
+  const auto summarize = [&] {
+    if (stretch == 1) return backend_.summarize(stored);
+    RowSummary summary = backend_.summarize(turned);
+    summary.largest = backend_.summarize(stored).largest;
+    return summary;
   };
 
   for (std::size_t i = 0; i < batch.runs.size(); ++i) {
@@ -110,11 +117,11 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
     on_solved({run, outcome.solved, outcome.solved_bias});
   }
 
-  RowSummary summary = backend_.summarize(stored);
+  RowSummary summary = summarize();
   if (const Offset failed = summary.failed; failed > 0) {
     backend_.solve_exactly(turned, Select::kFailedRows);
     turn_back(turned, stored);
-    summary = backend_.summarize(stored);
+    summary = summarize();
     summary.rescued = failed;
   }
   return summary;

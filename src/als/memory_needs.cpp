@@ -63,7 +63,8 @@ Needs RankShare::needs(const Plan& plan) const {
 
   const double whole_tables = plan.sharded() ? 0 : rows() * ranks_ * table_bytes_;
   const double bases = implicit ? factor_bytes_ * factor_bytes_ : 0;
-  const double one_batch = resident ? larger * (sizeof(RowResult) + (implicit ? factor_bytes_ : 0)) : 0;
+  const bool turns = implicit || options_.rating_scale;
+  const double one_batch = resident ? larger * (sizeof(RowResult) + (turns ? factor_bytes_ : 0)) : 0;
   const double queries =
       std::min(users_ * (factor_bytes_ + 8.0 * static_cast<double>(size_.validated)), 0x1p27);
   const double validating =

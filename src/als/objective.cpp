@@ -18,9 +18,10 @@ TrainOptions resolve_feedback(TrainOptions options, ValueKind values) {
     refuse("--alpha and --confidence weigh implicit feedback, and this is explicit; add --feedback implicit");
   }
   options.feedback = feedback;
-  options.regularization = options.regularization.value_or(implicit ? 0.05 : 0.08);
+  options.regularization = options.regularization.value_or(implicit ? 0.05 : kExplicitRegularization);
   options.duplicates = options.duplicates.value_or(implicit ? Duplicates::kSum : Duplicates::kMean);
   options.bias = options.bias && !implicit;
+  if (implicit) options.rating_scale.reset();
   return options;
 }
 
@@ -34,8 +35,11 @@ Objective::Objective(const TrainOptions& resolved, double mean_value)
       ridge(resolved.ridge),
       alpha(resolved.alpha.value_or(0)),
       regularization(resolved.regularization.value()),
+      rating_scale(resolved.rating_scale.value_or(1)),
       biased(resolved.bias),
       mean(biased ? mean_value : 0) {}
+
+float Objective::stretch() const { return static_cast<float>(std::sqrt(rating_scale)); }
 
 float Objective::encode(float value) const {
   if (!implicit()) return static_cast<float>(value - mean);
@@ -70,7 +74,8 @@ RowTerms Objective::row_terms(Offset count, double magnitude, Index columns) con
     case Ridge::kTotal: scale = observed + absent; break;
     case Ridge::kPlain: break;
   }
-  return {static_cast<float>(regularization * scale), static_cast<float>((observed + absent) / columns)};
+  return {static_cast<float>(regularization / rating_scale * scale),
+          static_cast<float>((observed + absent) / columns)};
 }
 
 Storage storage_for(const TrainOptions& options, Device device) {

@@ -10,6 +10,9 @@ namespace halfstep {
 
 struct Shards;
 
+/// The default for ratings of 1 to 5.
+inline constexpr double kExplicitRegularization = 0.08;
+
 /// Fills in what depends on the kind of values alone: the feedback, and the defaults that follow from it.
 TrainOptions resolve_feedback(TrainOptions options, ValueKind values);
 
@@ -21,6 +24,8 @@ struct Objective {
   Ridge ridge = Ridge::kWeighted;
   double alpha = 0;
   double regularization = 0;
+  /// The biases' ridge is the factors' over this.
+  double rating_scale = 1;
   bool biased = false;
   double mean = 0;
 
@@ -28,6 +33,9 @@ struct Objective {
   Objective(const TrainOptions& resolved, double mean_value);
 
   [[nodiscard]] bool implicit() const { return feedback == Feedback::kImplicit; }
+  /// A kernel has one ridge for a row, which is therefore the bias's. It solves for the factors times this,
+  /// against the fixed side's over this: the scores are the same, and the factors get their own penalty.
+  [[nodiscard]] float stretch() const;
   /// What a shard holds for a value: its distance from the mean, or its strength, which alpha multiplies.
   /// Objectives that differ only in alpha, the ridge and the regularization have the same.
   [[nodiscard]] float encode(float value) const;

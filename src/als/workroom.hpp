@@ -36,7 +36,7 @@ struct Workroom {
   static constexpr std::size_t kBays = 3;
 
   std::array<Bay, kBays> bays;
-  /// Of a batch: its rows in the eigenbasis, and their results.
+  /// Of a batch: its rows in the eigenbasis or stretched, and their results.
   Buffer<float> turned;
   Buffer<RowResult> results;
   /// With sharded tables: a batch's compact table with its biases, and the rows on their way to other ranks.

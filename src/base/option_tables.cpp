@@ -29,7 +29,11 @@ OptionTable table_of(TrainOptions& options) {
       {"iterations", options.iterations, "Passes over the users and the items",
        kCommon, {{.least = 0}, kMayChange}},
       {"regularization", options.regularization,
-       "By default 0.08 for explicit feedback and 0.05 for implicit", kCommon, {{1e-20, 1e20}}},
+       "By default 0.08 times the rating scale for explicit feedback, and 0.05 for implicit",
+       kCommon, {{1e-20, 1e20}, kFollowsData}},
+      {"rating-scale", options.rating_scale,
+       "The size of one star of five in explicit ratings; by default from the data, or 1 if regularization is given",
+       kModel, {{1e-12, 1e12}, kFollowsData}},
       {"ridge", options.ridge, "What a row's regularization is multiplied by", kModel},
       {"confidence", options.confidence, "How an implicit value becomes a weight", kModel},
       {"alpha", options.alpha, "The scale of those weights; by default from the data's density",
@@ -106,6 +110,7 @@ OptionTable table_of(TuneOptions& options) {
       {"validation-last", options.validation_last,
        "Score the trials on the data's last span instead, such as 7d", kSearch},
       {"k", options.k, "The length of the ranked lists in validation", kSearch, {{.least = 1}}},
+      {"keep-seen", options.keep_seen, "In validation, also list items that a user was trained on", kValidation},
   };
 }
 

@@ -21,8 +21,9 @@ std::string option_name(std::string key) {
 
 std::vector<std::string> texts_for(const Option& option, const Setting& setting) {
   const OptionKind kind = option.field.kind;
-  const bool wants_text =
-      kind == OptionKind::kText || kind == OptionKind::kChoice || kind == OptionKind::kList;
+  // A list that has a range is of numbers.
+  const bool wants_text = kind == OptionKind::kText || kind == OptionKind::kChoice ||
+                          (kind == OptionKind::kList && option.range_text().empty());
   std::vector<std::string> texts;
   for (const auto& [text, plain] : setting.values) {
     if (option.group == OptionGroup::kArguments && kind == OptionKind::kList && text.starts_with('[') &&

@@ -1,8 +1,7 @@
-#include <fmt/format.h>
-
 #include <csignal>
 
 #include "cli/commands.hpp"
+#include "cli/evaluation_text.hpp"
 #include "cli/json.hpp"
 #include "halfstep/error.hpp"
 #include "halfstep/file_jobs.hpp"
@@ -12,22 +11,6 @@
 
 namespace halfstep::cli {
 namespace {
-
-std::string as_text(const Evaluation& result, int k) {
-  const Json figures = Json::parse(format_evaluation(result, k));
-  std::string table = fmt::format("{:<14}{:>9}{:>10}\n", "metric", "model", "baseline");
-  for (const auto& metric : figures["baseline"].items()) {
-    const bool ranked = metric.key() != "rmse" && metric.key() != "mae";
-    table += fmt::format("{:<14}{:>9.4f}{:>10.4f}\n",
-                         ranked ? fmt::format("{}@{}", metric.key(), k) : metric.key(),
-                         figures.at(metric.key()).get<double>(), metric.value().get<double>());
-  }
-  return table + fmt::format(
-                     "{} users. Test rows of unknown users: {}; of unknown items: {}.\n"
-                     "The baseline ranks by popularity{}.\n",
-                     result.users, result.unknown_user_rows, result.unknown_item_rows,
-                     result.model.rmse ? " and predicts the mean rating" : "");
-}
 
 Json json_of(const RowTable& table) {
   Json rows = Json::array();
@@ -62,7 +45,7 @@ Command evaluate_command(Session& session) {
   const auto run = [job, &session] {
     const Evaluation result = run_job(session.context(), *job, session.observer());
     session.json ? print_json(session, Json::parse(format_evaluation(result, job->k)))
-                 : session.print(as_text(result, job->k));
+                 : session.print(evaluation_text(result, *job));
   };
   return {"evaluate", "Score a model on held-out interactions, beside a baseline",
           joined({table_of(*job), session.device_options()}), run};

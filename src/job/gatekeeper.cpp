@@ -15,19 +15,6 @@ namespace {
 
 constexpr const char* kBaseline = "baseline";
 
-/// Deals the rows to the ranks of their users, and drops those that the model was trained on: it could not
-/// list them, and would predict them too well. Returns how many are left in all.
-Offset keep_unseen(Communicator& ranks, const Model& share, Interactions& rows) {
-  deal_users_like(ranks, rows, share.users.ids);
-  const std::vector<Index> users = rows.users.rows_in(share.users.ids);
-  const std::vector<Index> items = rows.items.rows_in(share.items.ids);
-  std::erase_if(rows.entries, [&](const Entry& entry) {
-    return users[entry.user] >= 0 &&
-           std::ranges::binary_search(share.seen_by(users[entry.user]), items[entry.item]);
-  });
-  return sum_values<Offset>(ranks, std::ssize(rows.entries));
-}
-
 /// While it lasts, a part has all the items' factors, which makes it a share.
 class WholeItems {
  public:
@@ -123,7 +110,23 @@ void Gatekeeper::compare_data(const Model& share, const Model& older, const std:
   }
 }
 
-Verdict Gatekeeper::compare(const Model& share, const std::string& rival, Interactions rows, int k) const {
+Offset Gatekeeper::keep_scorable(const Model& share, const std::string& name, Interactions& rows,
+                                 bool keep_seen) const {
+  Communicator& ranks = context_.communicator();
+  deal_users_like(ranks, rows, share.users.ids);
+  const std::vector<Index> users = rows.users.rows_in(share.users.ids);
+  const std::vector<Index> items = rows.items.rows_in(share.items.ids);
+  const std::size_t seen =
+      sum_values(ranks, std::erase_if(rows.entries, [&](const Entry& entry) {
+                   return !keep_seen && was_trained_on(share, users[entry.user], items[entry.item]);
+                 }));
+  if (seen > 0)
+    voice_.on_note(fmt::format("the gate leaves out {} validation rows that {} was trained on", seen, name));
+  return sum_values<Offset>(ranks, std::ssize(rows.entries));
+}
+
+Verdict Gatekeeper::compare(const Model& share, const std::string& rival, Interactions rows,
+                            const EvaluationOptions& options) const {
   Communicator& ranks = context_.communicator();
   const auto offered = sum_values<Offset>(ranks, std::ssize(rows.entries));
   Offset count = offered;
@@ -131,7 +134,7 @@ Verdict Gatekeeper::compare(const Model& share, const std::string& rival, Intera
   if (rival != kBaseline) {
     const Model older = load_share(ranks, rival, SeenItems::kLoad);
     compare_data(share, older, rival);
-    count = keep_unseen(ranks, older, rows);
+    count = keep_scorable(older, "the model at " + rival, rows, options.keep_seen);
     // So it is when the rows are the end of a log that was cut off.
     if (count * 10 < offered) {
       reject(
@@ -139,10 +142,10 @@ Verdict Gatekeeper::compare(const Model& share, const std::string& rival, Intera
           "The data may be cut off or out of date",
           rival, offered - count, offered);
     }
-    other = Evaluator(ranks, older, rows, k, UnknownRows::kMiss).of_model(context_);
+    other = Evaluator(ranks, older, rows, options, UnknownRows::kMiss).of_model(context_);
     deal_users_like(ranks, rows, share.users.ids);
   }
-  const Evaluator evaluator(ranks, share, rows, k, UnknownRows::kMiss);
+  const Evaluator evaluator(ranks, share, rows, options, UnknownRows::kMiss);
   const Metrics own = evaluator.of_model(context_);
   if (!other) other = evaluator.of_baseline();
   if (own.rmse && other->rmse) return {rival, "rmse", *own.rmse, *other->rmse, count};
@@ -151,17 +154,18 @@ Verdict Gatekeeper::compare(const Model& share, const std::string& rival, Intera
   return {rival, "ndcg", own.ndcg, other->ndcg, count};
 }
 
-std::vector<Verdict> Gatekeeper::judge(ModelPart& part, Interactions rows, int k) const {
+std::vector<Verdict> Gatekeeper::judge(ModelPart& part, Interactions rows,
+                                       const EvaluationOptions& options) const {
   if (rivals_.empty()) return {};
   Communicator& ranks = context_.communicator();
   rows.values = std::ranges::max(gather_values(ranks, rows.values));
-  if (keep_unseen(ranks, part, rows) == 0)
+  if (keep_scorable(part, "the new model", rows, options.keep_seen) == 0)
     reject("it was trained on all the validation rows, and cannot be judged");
   const WholeItems whole(ranks, part);
   std::vector<Verdict> verdicts;
   std::vector<std::string> losses;
   for (const std::string& rival : rivals_) {
-    const Verdict& verdict = verdicts.emplace_back(compare(part, rival, rows, k));
+    const Verdict& verdict = verdicts.emplace_back(compare(part, rival, rows, options));
     if (passes(verdict, margin_)) {
       voice_.on_note("good enough on the validation data: " + in_words(verdict));
     } else {

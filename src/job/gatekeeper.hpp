@@ -12,7 +12,7 @@ class Gatekeeper {
   Gatekeeper(Context& context, const Gate& gate, const Destination& destination, const JobObserver& voice);
 
   /// Throws Rejected, or returns how it did. Each rank gives any part of the rows. `part` is left as it was.
-  std::vector<Verdict> judge(ModelPart& part, Interactions rows, int k) const;
+  std::vector<Verdict> judge(ModelPart& part, Interactions rows, const EvaluationOptions& options) const;
 
  private:
   /// The folder to use for it, if any.
@@ -20,8 +20,13 @@ class Gatekeeper {
                                                       const Destination& destination) const;
   /// For what the validation rows cannot show, if they were drawn from the same faulty file.
   void compare_data(const Model& share, const Model& older, const std::string& rival) const;
-  /// `rows` are new to `share`.
-  [[nodiscard]] Verdict compare(const Model& share, const std::string& rival, Interactions rows, int k) const;
+  /// Deals the rows to the ranks of their users. Unless seen items are kept, it drops those that the model
+  /// was trained on: it could not list them, and would predict them too well. Returns how many are left in
+  /// all.
+  Offset keep_scorable(const Model& share, const std::string& name, Interactions& rows, bool keep_seen) const;
+  /// `share` can be scored on all the `rows`.
+  [[nodiscard]] Verdict compare(const Model& share, const std::string& rival, Interactions rows,
+                                const EvaluationOptions& options) const;
 
   Context& context_;
   const JobObserver& voice_;

@@ -49,8 +49,7 @@ void warn_of_shape(Intake& intake) {
   if (intake.users > 2 && intake.rows == intake.users) {
     intake.warnings.emplace_back(
         "no user has two rows, so nothing relates one item to another. If the users' column numbers the "
-        "rows, "
-        "--user-column names the right one");
+        "rows, --user-column names the right one");
   }
   if (items <= kHandful && intake.users > items && intake.rows >= Offset{2} * kHandful) {
     intake.warnings.push_back(
@@ -106,8 +105,7 @@ Intake take_in(Context& context, Interactions data, const TrainOptions& given,
       values && choice.feedback == Feedback::kExplicit && look_like_counts(*values, mean)) {
     intake.warnings.push_back(
         fmt::format("the values are taken for ratings, but look like counts: whole numbers from {} to {}, of "
-                    "mean {:.4g}. For "
-                    "counts pass --feedback implicit, and for ratings --feedback explicit",
+                    "mean {:.4g}. For counts pass --feedback implicit, and for ratings --feedback explicit",
                     values->least, values->most, mean));
   }
   warn_of_shape(intake);

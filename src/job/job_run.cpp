@@ -26,6 +26,7 @@ void check_job(TrainingJob& job) {
   check_ranges_of(job.gate);
   if (!job.validation.empty()) check_ranges(table_of(job));
   if (!job.gate.must_beat.empty() && job.validation.empty()) refuse("--must-beat needs --validation");
+  if (job.keep_seen && job.validation.empty()) refuse("--keep-seen needs --validation");
   if (job.gate.must_beat.empty() && job.gate.margin != 0) refuse("--margin needs --must-beat");
   if (job.gate.least_data != 0 &&
       std::ranges::count(job.gate.must_beat, "baseline") == std::ssize(job.gate.must_beat))
@@ -93,10 +94,11 @@ void JobRun::fit(Interactions data, JobGuidance guidance) {
   Communicator& ranks = context_.communicator();
   JobHooks hooks{
       .on_saving = [this](Offset done, Offset total) { voice.on_progress({"saving", done, total}); },
-      .provenance = [this](const TrainOptions& resolved) { return provenance_for(resolved); }};
+      .provenance = [this](const TrainOptions& resolved) { return provenance_for(resolved); },
+      .on_evaluation = [this](const Evaluation& evaluation) { result.validation = evaluation; }};
   if (!job_.gate.must_beat.empty()) {
     hooks.approve = [this, rows = guidance.validation.value()](ModelPart& part) mutable {
-      result.verdicts = gate_.judge(part, std::move(rows), job_.k);
+      result.verdicts = gate_.judge(part, std::move(rows), {.k = {job_.k}, .keep_seen = job_.keep_seen});
       end_phase("gate");
     };
   }
@@ -116,7 +118,8 @@ Provenance JobRun::provenance_for(const TrainOptions& resolved) {
                     .k = job_.k,
                     .patience = job_.patience,
                     .warm_start{job_.warm_start.folder},
-                    .align_to{job_.align_to.folder}};
+                    .align_to{job_.align_to.folder},
+                    .keep_seen = job_.keep_seen};
   again.options.precision = job_.options.precision;  // what it resolves to depends on the device
   OptionTable options = table_of(again);
   std::erase_if(options, [&](const Option& option) {

@@ -1,5 +1,7 @@
 // The options of whole jobs. src/base/option_tables.cpp has those of their parts.
 
+#include <sstream>
+
 #include "base/option_fields.hpp"
 #include "halfstep/file_jobs.hpp"
 #include "halfstep/query_jobs.hpp"
@@ -26,9 +28,40 @@ Option validation_option(Source& rows, const char* help) {
   return {"validation", rows.paths, help, kValidation};
 }
 
+Option spreadsheet_option(bool& on) {
+  return {"spreadsheet", on, "Put an apostrophe before ids that a spreadsheet would run as formulas",
+          kOutput};
+}
+
 Option log_option(std::string& path) {
   return {"log", path, "A file to which each note, warning, phase, iteration and outcome adds a line of JSON",
           kOutput};
+}
+
+/// The lengths of list, given as 5,10,20 or as a list of those.
+OptionField cutoffs_of(EvaluationJob& job) {
+  OptionField field;
+  field.kind = OptionKind::kList;
+  field.get = [&job] {
+    std::vector<std::string> texts{std::to_string(job.k)};
+    for (const int k : job.more_k) texts.push_back(std::to_string(k));
+    return texts;
+  };
+  field.set = [&job](const OptionValue& value) {
+    std::vector<int> all_k;
+    for (const std::string& list : std::get<std::vector<std::string>>(value)) {
+      std::istringstream texts(list + ',');
+      for (std::string text; std::getline(texts, text, ',');) {
+        const Option one{"k", all_k.emplace_back(), "", kCommon, {{.least = 1}}};
+        one.parse({&text, 1});
+        check_ranges({one});
+      }
+    }
+    if (all_k.empty()) return;
+    job.k = all_k[0];
+    job.more_k.assign(all_k.begin() + 1, all_k.end());
+  };
+  return field;
 }
 
 // The formatter would give each part of a long line a line of its own.
@@ -50,8 +83,7 @@ OptionTable table_of(Dtype& dtype) {
 OptionTable table_of(RowOutput& output) {
   return {
       {"output", output.path, "A .csv, .csv.gz or .parquet file to write, in place of stdout"},
-      {"spreadsheet", output.spreadsheet,
-       "Put an apostrophe before ids that a spreadsheet would run as formulas", kOutput},
+      spreadsheet_option(output.spreadsheet),
   };
 }
 
@@ -84,6 +116,7 @@ OptionTable table_of(TrainingJob& job) {
        "Stop after N iterations that score no better, and keep the best; 0 keeps the last", kValidation,
        {{.least = 0}}},
       {"k", job.k, "The length of the ranked lists in validation", kValidation, {{.least = 1}}},
+      {"keep-seen", job.keep_seen, "In validation, also list items that a user was trained on", kValidation},
       {"warm-start", job.warm_start.folder, "Start from this model's factors, for the ids that it has",
        kOtherModels},
       {"align-to", job.align_to.folder, "Rotate the result onto this model, as `align` does", kOtherModels},
@@ -145,7 +178,14 @@ OptionTable table_of(EvaluationJob& job) {
   const OptionTable own{
       model_argument(job.model),
       argument("test", job.test.paths, "Files or folders of held-out interactions"),
-      {"k", job.k, "The length of the ranked lists", kCommon, {{.least = 1}}},
+      {"k", cutoffs_of(job), "The length of the ranked lists, or several, as in 5,10,20", kCommon, {{.least = 1}}},
+      {"keep-seen", job.keep_seen, "Also list items that a user was trained on"},
+      {"allow", job.allow, "A file of item ids, one a line: list and score only these"},
+      {"block", job.block, "A file of item ids, one a line: never list or score these"},
+      {"unknown", job.unknown, "Leave out users that the model lacks, or give them the most popular items"},
+      {"against", job.against, "A model folder to compare with, user by user"},
+      {"per-user", job.per_user, "A .csv, .csv.gz or .parquet file to write each user's metrics to", kOutput},
+      spreadsheet_option(job.spreadsheet),
   };
   return joined({own, table_of(job.test.reading)});
 }

@@ -23,8 +23,9 @@ constexpr std::array kOwn{"device",   "threads", "memory-limit", "share-gpu", "p
                           "deadline", "quiet",   "json",         "log"};
 /// Hosts may mount the same files in different places. Where several ranks read these, their reader compares
 /// them.
-constexpr std::array kPaths{"data", "validation", "test",     "train",  "pairs",         "model",
-                            "to",   "warm-start", "align-to", "output", "checkpoint-dir"};
+constexpr std::array kPaths{"data",           "validation", "test",       "train",    "pairs",
+                            "model",          "to",         "warm-start", "align-to", "output",
+                            "checkpoint-dir", "against",    "per-user"};
 /// Paths too, of files that any rank may read alone, so that their reader cannot compare them.
 constexpr std::array kReadAlone{"history", "allow", "block", "matrix", "start-w", "start-h"};
 

@@ -29,30 +29,69 @@ std::string describe_run(const Report& report, const Model& model, Index users) 
                    {"Iterations", std::to_string(model.history.size())},
                    {"Median iteration", duration_text(median_seconds(model.history))},
                    {"Device", report.device}};
+  if (options.rating_scale) rows.insert(rows.end() - 4, {"Rating scale", rounded(options.rating_scale)});
   if (model.kept_iteration > 0)
     rows.insert(rows.end() - 2, {"Kept iteration", std::to_string(model.kept_iteration)});
   return html::section("run", "Run", html::table({}, rows));
 }
 
-std::string compare(const Metrics& own, const Metrics& baseline, int k) {
+/// `detail` may be null.
+std::string compare(const Metrics& own, const Metrics& baseline, int k, const Evaluation* detail) {
   html::Cells rows;
-  const auto add = [&](const std::string& name, auto Metrics::* metric) {
-    rows.push_back({name, rounded(own.*metric), rounded(baseline.*metric)});
+  const auto add = [&](const std::string& name, std::optional<double> of_model,
+                       std::optional<double> of_baseline, const std::string& interval = "") {
+    rows.push_back({name, rounded(of_model), rounded(of_baseline)});
+    if (!interval.empty()) rows.back().push_back(interval);
   };
-  if (own.rmse) add("RMSE", &Metrics::rmse);
-  if (own.mae) add("MAE", &Metrics::mae);
+  if (own.rmse) add("RMSE", own.rmse, baseline.rmse);
+  if (own.mae) add("MAE", own.mae, baseline.mae);
+  const Cutoff* cutoff = detail != nullptr ? &detail->at.at(0) : nullptr;
   for (const auto& [name, metric] : {std::pair("NDCG", &Metrics::ndcg),
                                      {"Recall", &Metrics::recall},
                                      {"Precision", &Metrics::precision},
                                      {"MAP", &Metrics::map},
-                                     {"Hit rate", &Metrics::hit_rate},
-                                     {"Coverage", &Metrics::coverage}}) {
-    add(fmt::format("{}@{}", name, k), metric);
+                                     {"Hit rate", &Metrics::hit_rate}}) {
+    add(fmt::format("{}@{}", name, k), own.*metric, baseline.*metric,
+        cutoff != nullptr
+            ? fmt::format("{:.3g} to {:.3g}", cutoff->interval.low.*metric, cutoff->interval.high.*metric)
+            : "");
   }
-  return html::section(
-      "metrics", "Validation",
-      html::table({"Metric", "Model", "Baseline"}, rows) +
-          html::paragraph("The baseline ranks by popularity, and predicts the mean rating."));
+  add(fmt::format("Coverage@{}", k), own.coverage, baseline.coverage);
+  std::vector<std::string> header{"Metric", "Model", "Baseline"};
+  std::string notes =
+      html::paragraph(own.rmse ? "The baseline ranks by popularity, and predicts the mean rating."
+                               : "The baseline ranks by popularity.");
+  if (detail != nullptr) {
+    header.emplace_back("95% interval");
+    add("Novelty, in bits", cutoff->exposure.novelty, cutoff->baseline_exposure.novelty);
+    add("Mean popularity", cutoff->exposure.mean_popularity, cutoff->baseline_exposure.mean_popularity);
+    notes += html::paragraph(
+        fmt::format("{} users. Rows of unknown users: {}; of unknown items: {}; that cannot be listed: {}.",
+                    detail->users, detail->unknown_user_rows, detail->unknown_item_rows, detail->seen_rows));
+  }
+  return html::section("metrics", "Validation", html::table(header, rows) + notes);
+}
+
+std::string show_activity(const Evaluation& detail, int k) {
+  if (detail.by_activity.size() < 2) return {};
+  html::Cells rows;
+  for (const ActivityGroup& group : detail.by_activity) {
+    rows.push_back({fmt::format("{} to {}", group.least_entries, group.most_entries),
+                    std::to_string(group.users), rounded(group.model.ndcg), rounded(group.baseline.ndcg)});
+  }
+  return html::section("activity", fmt::format("NDCG@{} by users' activity", k),
+                       html::table({"Training entries", "Users", "Model", "Baseline"}, rows));
+}
+
+/// On the validation data, or else of the best trial on the part that the search held out.
+std::string show_metrics(const TrainingResult& result, int k) {
+  if (const std::optional<Evaluation>& detail = result.validation)
+    return compare(detail->model, detail->baseline, k, &*detail) + show_activity(*detail, k);
+  const Model& model = result.model;
+  if (!model.history.empty() && model.kept().validation && model.baseline)
+    return compare(*model.kept().validation, *model.baseline, k, nullptr);
+  const std::optional<Tuning>& tuning = result.tuning;
+  return tuning ? compare(tuning->trials[tuning->best].metrics, tuning->baseline, k, nullptr) : "";
 }
 
 std::string plot_history(const Model& model, int k) {
@@ -67,7 +106,6 @@ std::string plot_history(const Model& model, int k) {
   if (const std::optional<Metrics>& kept = model.kept().validation; kept && model.baseline) {
     page += html::section("curve", metric_name(*kept, k),
                           html::curve(scores, "iteration", metric_of(*model.baseline)));
-    page += compare(*kept, *model.baseline, k);
   }
   return page;
 }
@@ -85,7 +123,6 @@ std::string plot_trials(const Tuning& tuning, int k) {
   const std::string metric = metric_name(tuning.baseline, k);
   return html::section("search", metric + " of each trial",
                        html::curve(scores, "trial", metric_of(tuning.baseline))) +
-         compare(tuning.trials[tuning.best].metrics, tuning.baseline, k) +
          html::section("trials", "Trials",
                        html::table({"Trial", "Factors", "Regularization", "Alpha", metric}, rows));
 }
@@ -122,7 +159,7 @@ std::string Report::html(const TrainingResult& result) const {
   for (const auto& [phase, seconds] : result.phases)
     times.push_back({phase, seconds, duration_text(seconds)});
   return html::page("halfstep: " + title,
-                    body + describe_run(*this, model, result.users) +
+                    body + describe_run(*this, model, result.users) + show_metrics(result, k) +
                         (result.tuning ? plot_trials(*result.tuning, k) : "") + plot_history(model, k) +
                         html::section("phases", "Time by phase", html::bars(times)) +
                         plot_lengths("users", "Users, by their number of entries", user_lengths) +

@@ -2,7 +2,7 @@
 
 #include "halfstep/json.hpp"
 #include "halfstep/training_job.hpp"
-#include "model/json_fields.hpp"
+#include "model/evaluation_json.hpp"
 
 namespace halfstep {
 namespace {
@@ -46,7 +46,8 @@ Json json_of(const Trial& trial) {
   const TrainOptions& options = trial.options;
   Json object{{"factors", options.factors},
               {"regularization", options.regularization.value()},
-              {"alpha", options.alpha ? Json(*options.alpha) : Json()}};
+              {"alpha", options.alpha ? Json(*options.alpha) : Json()},
+              {"rating_scale", options.rating_scale.value_or(1)}};
   write_metrics(trial.metrics, object);
   object["seconds"] = trial.seconds;
   return object;
@@ -81,6 +82,8 @@ std::string format_result(const TrainingResult& result) {
   if (model.preparation != Preparation()) json::each_dropped(model.dropped, json::Writer{object["dropped"]});
   for (const auto& [phase, seconds] : result.phases) object["phases"][phase] = seconds;
   if (kept.validation && model.baseline) {
+    if (result.validation)
+      object["validation"] = json::json_of(*result.validation, result.validation->at.at(0).k);
     write_metrics(*kept.validation, object["validation"]);
     write_metrics(*model.baseline, object["validation"]["baseline"]);
   }

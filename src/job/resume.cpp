@@ -1,5 +1,6 @@
 #include "job/resume.hpp"
 
+#include "als/rating_scale.hpp"
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
 #include "halfstep/option_tables.hpp"
@@ -35,7 +36,7 @@ std::string changes(TrainOptions saved, TrainOptions job, OnResume rule) {
 }
 
 /// What keeps `job` from continuing `saved`, or nothing. A cause is named before what follows from it.
-std::string difference(const Model& saved, const Model& job) {
+std::string difference(const Model& saved, const Model& job, const TrainOptions& given) {
   if (saved.kind() != ModelKind::kAls) return fmt::format("it is a model of kind {}", name_of(saved.kind()));
   if (saved.options.feedback != job.options.feedback)
     return changes({.feedback = saved.options.feedback}, {.feedback = job.options.feedback},
@@ -46,11 +47,18 @@ std::string difference(const Model& saved, const Model& job) {
     return fmt::format("the data has changed: it had {} entries and has {}, with another fingerprint",
                        saved.data.entries, job.data.entries);
   }
-  return changes(saved.options, job.options, OnResume::kFollowsData);
+  TrainOptions options = job.options;
+  // The defaults of release 0.1.0 are those of a rating scale of 1, whatever the ratings.
+  if (options.rating_scale && follows_ratings(given) && !saved.options.rating_scale &&
+      saved.options.regularization == kExplicitRegularization) {
+    options.rating_scale.reset();
+    options.regularization = kExplicitRegularization;
+  }
+  return changes(saved.options, options, OnResume::kFollowsData);
 }
 
-ResumePoint look_at_destination(Communicator& ranks, const Model& job, const Destination& destination,
-                                const TrainObserver& observer) {
+ResumePoint look_at_destination(Communicator& ranks, const Model& job, const TrainOptions& given,
+                                const Destination& destination, const TrainObserver& observer) {
   const std::string folder = destination.folder;
   ResumePoint point;
   bool described = false;
@@ -67,7 +75,7 @@ ResumePoint look_at_destination(Communicator& ranks, const Model& job, const Des
   std::string obstacle;
   try {
     point.model = load_share(ranks, folder, SeenItems::kVerify);
-    obstacle = difference(*point.model, job);
+    obstacle = difference(*point.model, job, given);
   } catch (const InputError& error) {
     obstacle = error.what();
     if (!may_replace || !(unshared || dynamic_cast<const Damaged*>(&error) != nullptr))
@@ -81,15 +89,15 @@ ResumePoint look_at_destination(Communicator& ranks, const Model& job, const Des
 
 }  // namespace
 
-ResumePoint find_resume_point(Communicator& ranks, const Model& job, int patience, Checkpoints& checkpoints,
-                              const TrainObserver& observer) {
+ResumePoint find_resume_point(Communicator& ranks, const Model& job, const TrainOptions& given, int patience,
+                              Checkpoints& checkpoints, const TrainObserver& observer) {
   const Destination& destination = checkpoints.destination();
   const bool may_replace = destination.if_exists == IfExists::kReplace;
   if (!destination.resume) {
     if (may_replace) checkpoints.clear();
     return {};
   }
-  ResumePoint point = look_at_destination(ranks, job, destination, observer);
+  ResumePoint point = look_at_destination(ranks, job, given, destination, observer);
   point.finished = point.model && is_finished(*point.model, job.options.iterations, patience);
   if (point.finished) {
     TrainOptions saved = point.model.value().options;
@@ -102,7 +110,7 @@ ResumePoint find_resume_point(Communicator& ranks, const Model& job, int patienc
 
   std::optional<Model> saved = checkpoints.load_newest(observer.on_warning);
   if (!saved) return point;
-  std::string obstacle = difference(*saved, job);
+  std::string obstacle = difference(*saved, job, given);
   if (obstacle.empty() && std::ssize(saved->history) > job.options.iterations)
     obstacle = fmt::format("it has {} iterations, more than --iterations", saved->history.size());
   if (obstacle.empty()) {

@@ -16,10 +16,10 @@ struct ResumePoint {
   bool finished = false;
 };
 
-/// `job` has the job's resolved options and its data's summary. Every rank calls it.
+/// `job` has the options that `given` resolved to, and its data's summary. Every rank calls it.
 /// What is of other data or another objective is an InputError that names the change, unless the job may
 /// overwrite. Then, and in a job that does not resume, the checkpoints are an older job's, and are removed.
-ResumePoint find_resume_point(Communicator& ranks, const Model& job, int patience, Checkpoints& checkpoints,
-                              const TrainObserver& observer);
+ResumePoint find_resume_point(Communicator& ranks, const Model& job, const TrainOptions& given, int patience,
+                              Checkpoints& checkpoints, const TrainObserver& observer);
 
 }  // namespace halfstep

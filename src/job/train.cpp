@@ -73,9 +73,10 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
   const Destination& destination = checkpoints.destination();
   const int patience = guidance.patience;
   Training training(context, std::move(data), options, observer, std::move(guidance));
+  ResumePoint point = find_resume_point(ranks, training.part, options, patience, checkpoints, observer);
+  if (point.model) training.keep_objective_of(*point.model);
   Provenance& provenance = training.part.provenance = hooks.provenance(training.part.options);
 
-  ResumePoint point = find_resume_point(ranks, training.part, patience, checkpoints, observer);
   // Paths may differ by rank, and the saved ones are rank 0's.
   if (point.finished &&
       any_rank(ranks, ranks.rank() == 0 && is_aligned_as(point.model.value(), provenance))) {
@@ -86,7 +87,7 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
     add_model(provenance, "resume", destination.folder, &*point.model);
   if (point.model) training.continue_from(std::move(*point.model));
 
-  training.finish([&] {
+  const auto between_iterations = [&] {
     const Offset done = std::ssize(training.part.history);
     const bool stop = any_rank(ranks, observer.should_stop());
     if (!stop && (destination.checkpoint_every == 0 || done % destination.checkpoint_every != 0)) return;
@@ -95,7 +96,8 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
     if (stop)
       throw Agreed<Stopped>(
           fmt::format("stopped after iteration {}, saved as {}; --resume continues", done, folder));
-  });
+  };
+  training.finish(between_iterations, hooks.on_evaluation);
   // A model that could not be judged is not lost.
   const auto with_checkpoint = [&](const Error& error) {
     return fmt::format("{}. The model is saved as {}; --resume continues", error.what(),

@@ -13,6 +13,7 @@ struct JobHooks {
   std::function<Provenance(const TrainOptions&)> provenance;
   /// Gets the trained model before it is saved, and may throw.
   std::function<void(ModelPart&)> approve = [](ModelPart&) {};
+  OnEvaluation on_evaluation;
 };
 
 /// train_into(), which gathers nothing: the result has the ids and seen offsets of this rank's run of users,

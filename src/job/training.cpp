@@ -11,6 +11,7 @@ namespace {
 std::string describe_model(const TrainOptions& options) {
   std::string text =
       fmt::format("{} factors, regularization {:g}", options.factors, options.regularization.value());
+  if (options.rating_scale) text += fmt::format(", rating scale {:g}", *options.rating_scale);
   if (options.alpha) text += fmt::format(", alpha {:.4g}", *options.alpha);
   return text + fmt::format(", {} precision", name_of(options.precision));
 }
@@ -18,6 +19,7 @@ std::string describe_model(const TrainOptions& options) {
 void check_guidance(const Guidance& guidance, const TrainOptions& options) {
   if (guidance.patience < 0) refuse("--patience must not be negative");
   if (guidance.patience > 0 && !guidance.validation) refuse("--patience needs --validation");
+  if (guidance.keep_seen && !guidance.validation) refuse("--keep-seen needs --validation");
   for (const auto& [flag, older] :
        {std::pair("--warm-start", guidance.warm_start), std::pair("--align-to", guidance.align_to)}) {
     if (older == nullptr) continue;
@@ -72,7 +74,8 @@ Training::Training(Context& context, Interactions data, const TrainOptions& give
   if (guidance_.warm_share) move_users_like(ranks_, *guidance_.warm_share, part.users.ids);
   if (guidance_.warm_start != nullptr) start_warm(*std::exchange(guidance_.warm_start, nullptr));
   guidance_.warm_share.reset();
-  if (guidance_.validation) set_.hold_out(std::move(*guidance_.validation), guidance_.k);
+  if (guidance_.validation)
+    set_.hold_out(std::move(*guidance_.validation), {.k = {guidance_.k}, .keep_seen = guidance_.keep_seen});
   end_phase("shard");
 }
 
@@ -90,6 +93,15 @@ void Training::start_warm(const Model& older) {
   observer_.on_note(fmt::format("{} users and {} items start from the older model", users, items));
   if (items == 0) observer_.on_warning("the model of --warm-start has none of these items");
   start_from(older);
+}
+
+void Training::keep_objective_of(const Model& saved) {
+  if (saved.options.rating_scale || !part.options.rating_scale) return;
+  observer_.on_note("keeping the regularization that the job began with, at a rating scale of 1");
+  part.options.rating_scale = saved.options.rating_scale;
+  part.options.regularization = saved.options.regularization;
+  als_.reset();
+  als_ = set_.start(part.options);
 }
 
 void Training::continue_from(Model saved) {
@@ -120,7 +132,7 @@ void Training::iterate() {
   if (const auto warning = losses_->check(latest.iteration, latest.loss)) observer_.on_warning(*warning);
 }
 
-void Training::finish(const std::function<void()>& between) {
+void Training::finish(const std::function<void()>& between, const OnEvaluation& on_evaluation) {
   const auto finished = [&] { return is_finished(part, part.options.iterations, guidance_.patience); };
   while (!finished()) {
     iterate();
@@ -134,6 +146,7 @@ void Training::finish(const std::function<void()>& between) {
   collect();
   als_.reset();
   set_.drop_shards();
+  if (on_evaluation && set_.validation() != nullptr) on_evaluation(set_.validation()->evaluate(part));
   if (guidance_.align_to != nullptr)
     observer_.on_note(align_parts(context_, ranks_, part, *guidance_.align_to).summary());
   end_phase("collect");

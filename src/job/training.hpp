@@ -14,6 +14,8 @@ struct JobGuidance : Guidance {
   std::unique_ptr<Model> warm_share;
 };
 
+using OnEvaluation = std::function<void(const Evaluation&)>;
+
 /// One run of training, from interactions to each rank's part of the model. Every rank makes every call.
 class Training {
  public:
@@ -21,10 +23,13 @@ class Training {
   Training(Context& context, Interactions data, const TrainOptions& given, const TrainObserver& observer,
            JobGuidance guidance);
 
+  /// For a job that find_resume_point() lets go on at another rating scale. Call it before continue_from().
+  void keep_objective_of(const Model& saved);
   /// `saved` is this rank's share.
   void continue_from(Model saved);
   /// Runs the iterations that are left, calling between() after each but the last, and completes `part`.
-  void finish(const std::function<void()>& between);
+  /// `on_evaluation`, if set, hears all about the finished model on any validation data.
+  void finish(const std::function<void()>& between, const OnEvaluation& on_evaluation = {});
   /// Brings the factors and biases of `part` up to date: the latest, or with patience the best so far.
   void collect();
   void end_phase(const char* name) { observer_.on_phase(name, watch_.lap()); }

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "als/rating_scale.hpp"
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
 #include "job/intake.hpp"
@@ -17,7 +18,7 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
   Intake intake = take_in(context, std::move(data), given, [&](Offset rows, const TrainOptions& options) {
     check_room_for_rows(context, rows, options);
   });
-  part.options = intake.options;
+  part.options = resolve_scale(context.communicator(), intake.ratings, given, intake.options);
   ratings_ = std::move(intake.ratings);
   const Offset entries = ratings_.summary.entries;
   size_ = {intake.users, ratings_.items.size(), entries, std::max(validated_k, 0), intake.rows - entries};
@@ -44,13 +45,10 @@ void TrainingSet::shard() {
   malloc_trim(0);
 }
 
-void TrainingSet::hold_out(Interactions validation, int k) {
-  const Evaluator& evaluator = validation_.emplace(context_, part, std::move(validation), k).evaluator();
-  part.baseline = evaluator.of_baseline();
-  const Evaluation& counts = evaluator.counts();
-  observer_.on_note(fmt::format(
-      "validating on {} users, where the baseline has {}. Rows of unknown users: {}; of unknown items: {}",
-      counts.users, part.baseline->summary(), counts.unknown_user_rows, counts.unknown_item_rows));
+void TrainingSet::hold_out(Interactions validation, const EvaluationOptions& options) {
+  part.baseline =
+      validation_.emplace(context_, part, std::move(validation), options).evaluator().of_baseline();
+  validation_->announce(*part.baseline, observer_);
 }
 
 TrainOptions TrainingSet::resolve(const TrainOptions& options) const {

@@ -18,7 +18,7 @@ class TrainingSet {
   /// Call it once, before the rest.
   void shard();
   /// Each rank gives any part of the rows.
-  void hold_out(Interactions validation, int k);
+  void hold_out(Interactions validation, const EvaluationOptions& options);
 
   /// Resolves options that differ from part.options only in what the shards do not depend on.
   /// Throws InputError if such a model cannot be trained.

@@ -53,11 +53,11 @@ class Search {
 
   /// Factors move by whole octaves alone: they change the cost more than the quality.
   [[nodiscard]] TrainOptions turned(TrainOptions options, Knob knob, double octaves) const {
-    const auto scale = [&](std::optional<double>& value) {
-      if (value) value = std::clamp(*value * std::exp2(octaves), 1e-12, 1e9);
+    const auto scale = [&](std::optional<double>& value, double unit) {
+      if (value) value = std::clamp(*value * std::exp2(octaves), 1e-12 * unit, 1e9 * unit);
     };
-    if (knob == Knob::kRegularization) scale(options.regularization);
-    if (knob == Knob::kAlpha) scale(options.alpha);
+    if (knob == Knob::kRegularization) scale(options.regularization, options.rating_scale.value_or(1));
+    if (knob == Knob::kAlpha) scale(options.alpha, 1);
     if (knob == Knob::kFactors) {
       const int factors = octaves > 0 ? options.factors * 2 : options.factors / 2;
       if (factors >= 1 && factors <= options_.max_factors) options.factors = factors;
@@ -117,6 +117,8 @@ Tuning search(Context& context, const Interactions& data, const std::optional<In
     check_ranges_of(options);
     if (validation && !options.validation_last.empty())
       refuse("give either --validation or --validation-last");
+    if (options.keep_seen && !validation && options.validation_last.empty())
+      refuse("--keep-seen needs --validation or --validation-last");
     // `split` draws by the same hash, so with its seed the pairs
     // that it left for training would all stay there.
     if (options.validation_last.empty()) {
@@ -131,7 +133,11 @@ Tuning search(Context& context, const Interactions& data, const std::optional<In
   const TrainObserver silent;
   TrainingSet set(context, std::move(parts.train), first, silent, options.k);
   set.shard();
-  set.hold_out(std::move(parts.test), options.k);
+  set.hold_out(std::move(parts.test), {.k = {options.k}, .keep_seen = options.keep_seen});
+  if (set.validation()->evaluator().counts().users == 0 && !set.part.baseline.value().rmse) {
+    throw Agreed<InputError>(
+        "every validation pair is in the training data too, so no trial could list one; add --keep-seen");
+  }
   const std::function<void()> step = [&] {
     between_iterations();
     if (any_rank(context.communicator(), should_stop()))

@@ -18,14 +18,15 @@ TrainingResult run_job(Context& context, TuningJob job, const JobObserver& obser
                        .stages = std::move(job.stages),
                        .seconds_before = job.seconds_before,
                        .gate = job.gate,
-                       .log = job.log};
+                       .log = job.log,
+                       .keep_seen = job.search.keep_seen};
   return JobRun::of(context, training, observer, [&](JobRun& run) {
     agree_on_job(context.communicator(), "tune", table_of(job.search));
     collectively(context.communicator(), [&] {
       check_ranges_of(job.search);
       if (!job.search.validation_last.empty()) to_span(job.search.validation_last, "--validation-last");
     });
-    JobGuidance guidance(Guidance{.k = job.search.k});
+    JobGuidance guidance(Guidance{.k = job.search.k, .keep_seen = job.search.keep_seen});
     Interactions data = run.read(guidance.validation);
 
     int trials = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "als/als.hpp"
+#include "halfstep/train.hpp"
 #include "model/model_part.hpp"
 #include "query/evaluator.hpp"
 
@@ -11,12 +12,19 @@ namespace halfstep {
 class Validation {
  public:
   /// `test` is any part of the rows.
-  Validation(Context& context, const ModelPart& part, Interactions test, int k);
+  Validation(Context& context, const ModelPart& part, Interactions test, const EvaluationOptions& options);
 
   [[nodiscard]] const Evaluator& evaluator() const { return *evaluator_; }
+  /// Says what is scored and what is left out.
+  void announce(const Metrics& baseline, const TrainObserver& observer) const;
   Metrics measure(const Als& als);
+  /// Of the factors that `part` has.
+  Evaluation evaluate(const ModelPart& part);
 
  private:
+  /// Both are this rank's runs.
+  void take_factors(Side users, Side items);
+
   Context& context_;
   Model own_;
   Interactions test_;

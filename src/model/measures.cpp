@@ -20,17 +20,6 @@ void each_measure(Step& iteration, const Visit& visit) {
 
 }  // namespace
 
-std::string format_evaluation(const Evaluation& result, int k) {
-  Json object;
-  write_metrics(result.model, object);
-  object.update({{"k", k},
-                 {"users", result.users},
-                 {"unknown_user_rows", result.unknown_user_rows},
-                 {"unknown_item_rows", result.unknown_item_rows}});
-  write_metrics(result.baseline, object["baseline"]);
-  return object.dump();
-}
-
 std::string format_history(const std::vector<Iteration>& history) {
   std::string text;
   for (const Iteration& iteration : history) {

@@ -18,8 +18,8 @@ Model load_share(Communicator& ranks, const std::filesystem::path& folder, SeenI
 void verify_model(const std::filesystem::path& folder);
 
 /// Moves users between the ranks' shares, so that one who is in a rank's `run` is in its share.
-/// They leave their seen items behind.
-void move_users_like(Communicator& ranks, Model& share, const Ids& run);
+/// They leave their seen items behind, unless those are to be kept.
+void move_users_like(Communicator& ranks, Model& share, const Ids& run, SeenItems seen = SeenItems::kVerify);
 
 /// Some users of a model, with all that belongs to them.
 struct Users {

@@ -1,5 +1,7 @@
 // NMF's start, updates and stopping rules.
 
+#include <utility>
+
 #include "base/fail.hpp"
 #include "base/stopwatch.hpp"
 #include "device/backend.hpp"
@@ -12,16 +14,40 @@ namespace {
 /// It makes every multiplicative update a descent (Fevotte and Idier 2011).
 double exponent_of(double beta) { return beta < 1 ? 1 / (2 - beta) : beta > 2 ? 1 / (beta - 1) : 1; }
 
+/// The updates take numbers near the least of T for zeros. So this multiplies a tiny X by the square of a
+/// power of two, which rounds nothing, and returns that power: the factors grow by it.
+template <class T>
+T magnify(Context& context, NmfMatrix<T>& x) {
+  constexpr double kTiny = 0x1p-20;
+  if (x.mean == 0 || x.mean >= kTiny) return 1;
+  Algebra<T> algebra(context);
+  const View<T> values = x.sparse != nullptr ? x.sparse->view().values : x.dense;
+  const double largest = algebra.reduce(Statistic::kMax, values);
+  if (largest == 0 || largest >= kTiny) return 1;
+  const T gain = std::ldexp(T{1}, -std::ilogb(largest) / 2);
+  // The square itself may be beyond T.
+  for (int pass = 0; pass < 2; ++pass) {
+    algebra.scale(gain, values, values);
+    if (x.sparse != nullptr)
+      algebra.scale(gain, x.sparse->transposed().values, x.sparse->transposed().values);
+    x.mean *= gain;
+  }
+  x.squared_norm = algebra.dot(values, values);
+  return gain;
+}
+
 template <class T>
 class NmfRun {
  public:
-  NmfRun(Context& context, const NmfMatrix<T>& x, const NmfSize& size, const NmfOptions& options,
+  /// `gain` is what magnify() gave for `x`. The options, the setup and the result are in the units before it.
+  NmfRun(Context& context, const NmfMatrix<T>& x, T gain, const NmfSize& size, const NmfOptions& options,
          const NmfSetup<T>& setup)
       : context_(context),
         algebra_(context),
         kernels_(context.backend().matrices<T>()),
         options_(options),
         setup_(setup),
+        gain_(gain),
         space_(context),
         buffers_(space_, kernels_, size, options),
         gradient_(context, x, buffers_, options) {
@@ -32,6 +58,15 @@ class NmfRun {
     }
     if (setup.w) assign(setup.w->view(), buffers_.w, "the starting W");
     if (setup.h) assign(setup.h->view(), buffers_.h.transposed(), "the starting H");
+    if (setup.fixed_h && !setup.w) {
+      const double mean =
+          algebra_.reduce(Statistic::kSum, buffers_.h) / static_cast<double>(buffers_.h.size());
+      algebra_.fill(static_cast<T>(mean), buffers_.w);
+    }
+    if (x.mean > 0 && options.solver == NmfSolver::kMu && options.floor == 0) {
+      if (setup.w) refuse_zeros(buffers_.w, "W");
+      if (setup.h && !setup.fixed_h) refuse_zeros(buffers_.h, "H");
+    }
   }
 
   /// The gradient in W is taken at the end of each iteration:
@@ -39,7 +74,7 @@ class NmfRun {
   Nmf<T> run() {
     const Stopwatch whole;
     Nmf<T> result;
-    result.objective = take_objective();
+    double objective = take_objective();
     for (int number = 1; number <= options_.iterations; ++number) {
       const Stopwatch watch;
       NmfIteration step{.iteration = number, .w_change = update(Factor::kW)};
@@ -47,17 +82,19 @@ class NmfRun {
         gradient_.take(Factor::kH);
         step.h_change = update(Factor::kH);
       }
-      step.objective = take_objective();
-      step.objective_change = ratio(std::abs(result.objective - step.objective), result.objective);
+      const double before = std::exchange(objective, take_objective());
+      step.objective = in_given_units(objective);
+      step.objective_change = ratio(std::abs(before - objective), before);
       step.seconds = watch.seconds();
-      result.objective = step.objective;
       setup_.on_iteration(result.history.emplace_back(step));
       result.stop = reason_to_stop(step, whole.seconds());
       if (result.stop != NmfStop::kIterations) break;
     }
+    result.objective = in_given_units(objective);
+    algebra_.scale(1 / gain_, buffers_.w, buffers_.w);
     result.w = download(context_, buffers_.w);
     const View<T> h{buffers_.upper.data, buffers_.h.columns, buffers_.h.rows};
-    algebra_.copy(buffers_.h.transposed(), h);
+    algebra_.scale(1 / gain_, buffers_.h.transposed(), h);
     result.h = download(context_, h);
     return result;
   }
@@ -79,7 +116,18 @@ class NmfRun {
     upload(context_, given, staged);
     if (algebra_.find_non_finite(staged) >= 0 || algebra_.reduce(Statistic::kMin, staged) < 0)
       refuse("{} has a number that is negative or not finite", what);
-    algebra_.copy(staged, factor);
+    algebra_.scale(gain_, staged, factor);
+  }
+
+  void refuse_zeros(View<T> factor, const char* name) {
+    if (algebra_.reduce(Statistic::kMax, factor) == 0)
+      refuse("the starting {} is all zeros, which --solver mu can only multiply; give another, or none",
+             name);
+  }
+
+  /// The divergence of X times s is s^beta times that of X.
+  [[nodiscard]] double in_given_units(double objective) const {
+    return objective * std::pow(double{gain_}, -2 * options_.beta);
   }
 
   double take_objective() {
@@ -93,7 +141,7 @@ class NmfRun {
   /// Returns the factor's relative change.
   double update(Factor own) {
     const View<T> factor = buffers_.factor(own);
-    const auto floor = static_cast<T>(options_.floor);
+    const auto floor = static_cast<T>(options_.floor * gain_);
     const Tally squares =
         options_.solver == NmfSolver::kHals
             ? kernels_.total({factor.rows, 1},
@@ -105,8 +153,10 @@ class NmfRun {
   }
 
   [[nodiscard]] NmfStop reason_to_stop(const NmfIteration& step, double seconds) const {
-    if (step.objective_change < options_.tolerance) return NmfStop::kTolerance;
-    if (std::max(step.w_change, step.h_change) < options_.factor_tolerance) return NmfStop::kFactorTolerance;
+    // With H fixed, a row's W must not depend on the rows that it came with, so all go on until none moves.
+    const double factor_tolerance = setup_.fixed_h ? 1e-15 : options_.factor_tolerance;
+    if (!setup_.fixed_h && step.objective_change < options_.tolerance) return NmfStop::kTolerance;
+    if (std::max(step.w_change, step.h_change) < factor_tolerance) return NmfStop::kFactorTolerance;
     return options_.seconds > 0 && seconds >= options_.seconds ? NmfStop::kSeconds : NmfStop::kIterations;
   }
 
@@ -115,6 +165,7 @@ class NmfRun {
   MatrixKernels<T>& kernels_;
   const NmfOptions& options_;
   const NmfSetup<T>& setup_;
+  T gain_;
   Workspace<T> space_;
   NmfBuffers<T> buffers_;
   NmfGradient<T> gradient_;
@@ -123,10 +174,11 @@ class NmfRun {
 }  // namespace
 
 template <class T>
-Nmf<T> run_nmf(Context& context, const NmfMatrix<T>& x, const NmfSize& size, const NmfOptions& options,
+Nmf<T> run_nmf(Context& context, NmfMatrix<T> x, const NmfSize& size, const NmfOptions& options,
                const NmfSetup<T>& setup) {
   if (setup.fixed_h && !setup.h) refuse("a fixed H must be given");
-  return NmfRun<T>(context, x, size, options, setup).run();
+  const T gain = magnify(context, x);
+  return NmfRun<T>(context, x, gain, size, options, setup).run();
 }
 
 template <class T>
@@ -138,9 +190,9 @@ std::size_t nmf_workspace_bytes(Context& context, const NmfSize& size, const Nmf
   return counter.bytes();
 }
 
-template Nmf<float> run_nmf(Context&, const NmfMatrix<float>&, const NmfSize&, const NmfOptions&,
+template Nmf<float> run_nmf(Context&, NmfMatrix<float>, const NmfSize&, const NmfOptions&,
                             const NmfSetup<float>&);
-template Nmf<double> run_nmf(Context&, const NmfMatrix<double>&, const NmfSize&, const NmfOptions&,
+template Nmf<double> run_nmf(Context&, NmfMatrix<double>, const NmfSize&, const NmfOptions&,
                              const NmfSetup<double>&);
 template std::size_t nmf_workspace_bytes<float>(Context&, const NmfSize&, const NmfOptions&);
 template std::size_t nmf_workspace_bytes<double>(Context&, const NmfSize&, const NmfOptions&);

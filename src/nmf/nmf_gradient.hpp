@@ -76,9 +76,9 @@ class NmfGradient {
   Divergence<T> divergence_;
 };
 
-/// The iterations, on an X that has been checked.
+/// The iterations, on an X that has been checked. They may change its values.
 template <class T>
-Nmf<T> run_nmf(Context& context, const NmfMatrix<T>& x, const NmfSize& size, const NmfOptions& options,
+Nmf<T> run_nmf(Context& context, NmfMatrix<T> x, const NmfSize& size, const NmfOptions& options,
                const NmfSetup<T>& setup);
 
 /// Fills W and H from the leading singular vectors of X (Boutsidis and Gallopoulos 2008).

@@ -28,7 +28,7 @@ Side solve_users(Backend& backend, Communicator& alone, const Model& model, cons
   Factors users(backend, user_layout, options.factors, options.bias);
   Workroom room;
   HalfStep step(backend, shard, {options, largest_value_of(entries)}, room);
-  const FixedView view = fixed.prepare();
+  const FixedView view = fixed.prepare(Lacking::kLeftToRidge, objective.stretch());
   check_solved(step.solve(users, [&](std::size_t /*batch*/) { return view; }));
   return users.collect(alone);
 }

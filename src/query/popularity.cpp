@@ -1,14 +1,42 @@
 #include "query/popularity.hpp"
 
+#include <fmt/format.h>
+
 #include "data/sharding.hpp"
 #include "device/ranking_problem.hpp"
 
 namespace halfstep {
 
-Popularity::Popularity(std::span<const Offset> counts, const ListOptions& options) {
-  std::vector<bool> listed(counts.size(), !options.allow);
+std::vector<Index> rows_among(const Ids& items, const std::vector<std::string>& ids) {
+  std::vector<Index> rows;
+  for (const std::string& id : ids) {
+    if (const std::optional<Index> row = items.find(id)) rows.push_back(*row);
+  }
+  return rows;
+}
+
+std::vector<bool> listed_items(std::size_t items, const ListOptions& options) {
+  std::vector<bool> listed(items, !options.allow);
   for (const Index item : options.allow.value_or(std::vector<Index>())) listed.at(item) = true;
   for (const Index item : options.block) listed.at(item) = false;
+  return listed;
+}
+
+bool is_blank(const Model& model, Index user) {
+  const int factors = model.options.factors;
+  // A model that was put together by hand may know nothing of its data.
+  return model.data.entries > 0 && model.seen_by(user).empty() &&
+         std::ranges::count(std::span(model.users.factors).subspan(Offset{user} * factors, factors), 0) ==
+             factors;
+}
+
+std::vector<std::string> warnings_of_blank_users(Offset count) {
+  if (count == 0) return {};
+  return {fmt::format("popular items are listed for {} of the users, who had no entries in training", count)};
+}
+
+Popularity::Popularity(std::span<const Offset> counts, const ListOptions& options) {
+  const std::vector<bool> listed = listed_items(counts.size(), options);
   for (Index item = 0; item < std::ssize(counts); ++item) {
     if (listed[item]) order_.push_back({item, static_cast<float>(counts[item])});
   }

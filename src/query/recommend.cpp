@@ -137,13 +137,25 @@ Lists recommend_for(Context& context, const Model& model, const People& people, 
   Lists lists = rank(
       context, {model.options.factors, people.users.factors, users, model.items.factors, model.items.bias},
       options, [&](Offset i) {
-        return std::span(seen + people.seen_offsets[users[i]], seen + people.seen_offsets[users[i] + 1]);
+        const Index* first = seen + people.seen_offsets[users[i]];
+        return std::span(first, options.keep_seen ? first : seen + people.seen_offsets[users[i] + 1]);
       });
   if (!model.options.bias) return lists;
   parallel_for(lists.slots.size(), kEntryBlock, [&](std::size_t i) {
     lists.slots[i].score += static_cast<float>(model.mean + people.users.bias[users[i / lists.width]]);
   });
   return lists;
+}
+
+/// Puts the most popular items in each list i for which lacks(i).
+template <class Lacks>
+void list_popular(const Model& model, const ListOptions& options, Lists& lists, const Lacks& lacks) {
+  std::optional<Popularity> popularity;
+  for (Offset i = 0; i < lists.size(); ++i) {
+    if (!lacks(i)) continue;
+    if (!popularity) popularity.emplace(Popularity::counts_of(*single_rank(), model), options);
+    popularity->fill({}, lists, i);
+  }
 }
 
 bool is_stranger(const NewUsers& fresh, Index user) {
@@ -159,18 +171,21 @@ std::span<const ScoredItem> Lists::operator[](Offset list) const {
 
 Lists recommend(Context& context, const Model& model, std::span<const Index> users,
                 const ListOptions& options) {
-  return recommend_for(context, model, model, users, options);
+  Lists lists = recommend_for(context, model, model, users, options);
+  list_popular(model, options, lists, [&](Offset i) { return is_blank(model, users[i]); });
+  return lists;
+}
+
+std::vector<std::string> list_warnings(const Model& model, std::span<const Index> users) {
+  check_rows(users, model.users.ids.size(), "user");
+  return warnings_of_blank_users(
+      std::ranges::count_if(users, [&](Index user) { return is_blank(model, user); }));
 }
 
 Lists recommend(Context& context, const Model& model, const NewUsers& fresh, std::span<const Index> users,
                 const ListOptions& options) {
   Lists lists = recommend_for(context, model, fresh, users, options);
-  std::optional<Popularity> popularity;
-  for (Offset i = 0; i < std::ssize(users); ++i) {
-    if (!is_stranger(fresh, users[i])) continue;
-    if (!popularity) popularity.emplace(Popularity::counts_of(*single_rank(), model), options);
-    popularity->fill({}, lists, i);
-  }
+  list_popular(model, options, lists, [&](Offset i) { return is_stranger(fresh, users[i]); });
   return lists;
 }
 

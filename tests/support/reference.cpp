@@ -41,7 +41,7 @@ double penalty(const Interactions& data, const Side& side, const TrainOptions& o
   double sum = 0;
   Offset row = 0;
   for (const std::vector<Entry>& entries : by_user(data)) {
-    double size = options.bias ? std::pow(side.bias[row], 2) : 0;
+    double size = options.bias ? std::pow(side.bias[row], 2) / options.rating_scale.value_or(1) : 0;
     for (int i = 0; i < options.factors; ++i) size += std::pow(side.factors[row * options.factors + i], 2);
     sum += ridge_of(entries, data.items.size(), options) * size;
     ++row;
@@ -76,7 +76,9 @@ ExactRows solve_users_exactly(const Interactions& data, const Side& items, const
       exact.loss += c * wanted * wanted;
     }
     Matrix a = shared + weighted * y.transpose();
-    a.diagonal().array() += ridge_of(row, items.ids.size(), options);
+    Vector ridges = Vector::Constant(size, ridge_of(row, items.ids.size(), options));
+    if (options.bias) ridges[size - 1] /= options.rating_scale.value_or(1);
+    a.diagonal() += ridges;
     const Vector x = row.empty() ? b : Vector(a.llt().solve(b));
     exact.loss -= b.dot(x);
     exact.rows.emplace_back(x.begin(), x.end());

@@ -154,14 +154,29 @@ class Lister {
 /// alike.
 RowTable list_for_known_users(Context& context, Lister& lister, const RowOutput& output) {
   Communicator& ranks = context.communicator();
-  const Users run = take_users(lister.model);
-  return lister.write(run.side.ids, "user", "item", output, [&](std::span<const Index> rows) {
+  Model& model = lister.model;
+  bool has_blank = false;
+  for (Index user = 0; user < model.users.ids.size() && !has_blank; ++user) has_blank = is_blank(model, user);
+  // recommend() could count only the users at hand.
+  std::optional<Popularity> popularity;
+  if (any_rank(ranks, has_blank)) popularity.emplace(Popularity::counts_of(ranks, model), lister.wanted);
+
+  const Users run = take_users(model);
+  Offset blank = 0;
+  RowTable table = lister.write(run.side.ids, "user", "item", output, [&](std::span<const Index> rows) {
     const Distinct users(rows);
-    fetch_users(ranks, run, users.rows, lister.model);
+    fetch_users(ranks, run, users.rows, model);
     Lists lists;
-    collectively(ranks, [&] { lists = recommend(context, lister.model, users.places, lister.wanted); });
+    collectively(ranks, [&] { lists = recommend(context, model, users.places, lister.wanted); });
+    for (Offset i = 0; popularity && i < lists.size(); ++i) {
+      if (!is_blank(model, users.places[i])) continue;
+      popularity->fill({}, lists, i);
+      ++blank;
+    }
     return lists;
   });
+  std::ranges::for_each(warnings_of_blank_users(sum_values(ranks, blank)), lister.voice.on_warning);
+  return table;
 }
 
 RowTable list_for_new_users(Context& context, Lister& lister, RecommendationJob& job) {
