@@ -63,7 +63,7 @@ class NmfRun {
           algebra_.reduce(Statistic::kSum, buffers_.h) / static_cast<double>(buffers_.h.size());
       algebra_.fill(static_cast<T>(mean), buffers_.w);
     }
-    if (x.mean > 0 && options.solver == NmfSolver::kMu && options.floor == 0) {
+    if (x.mean > 0 && options.solver == NmfSolver::kMu) {
       if (setup.w) refuse_zeros(buffers_.w, "W");
       if (setup.h && !setup.fixed_h) refuse_zeros(buffers_.h, "H");
     }

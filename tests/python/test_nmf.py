@@ -30,9 +30,8 @@ def test_a_start_of_zeros_is_refused_where_it_could_not_move(name):
     start[name] *= 0
     with pytest.raises(ValueError, match=f"the starting {name} is all zeros"):
         halfstep.NMF(1).fit_transform(x, **start)
-    for keywords in ({"solver": "hals"}, {"floor": 1e-3}):
-        model = halfstep.NMF(1, **keywords)
-        assert distance(model.fit_transform(x, **start) @ model.components_, x) < 1e-6
+    model = halfstep.NMF(1, solver="hals")
+    assert distance(model.fit_transform(x, **start) @ model.components_, x) < 1e-6
 
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
