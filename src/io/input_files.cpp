@@ -24,10 +24,12 @@ constexpr Offset kSamplesOfAll = 4096;
 
 /// Spark and Hadoop leave _SUCCESS, .crc files and the like beside the parts.
 std::vector<fs::path> files_below(const fs::path& folder) try {
+  refuse_versioned_table(folder);
   std::vector<fs::path> files;
   for (const fs::path& entry : std::set<fs::path>{fs::directory_iterator(folder), fs::directory_iterator()}) {
     const std::string name = entry.filename();
-    if (name.starts_with('_') || name.starts_with('.') || name.ends_with(".crc")) continue;
+    const bool is_key = name.find('=') != std::string::npos && fs::is_directory(entry);
+    if ((name.starts_with('_') && !is_key) || name.starts_with('.') || name.ends_with(".crc")) continue;
     std::ranges::move(fs::is_directory(entry) ? files_below(entry) : std::vector{entry},
                       std::back_inserter(files));
   }
@@ -47,7 +49,9 @@ std::string description_of(const InputFile& input, Offset samples) {
     const Offset start = (input.bytes - std::ssize(sample)) * i / std::max<Offset>(samples - 1, 1);
     checksum += read_summed(file, start, sample);
   }
-  return fmt::format("{} bytes with the sampled checksum {:08x}", input.bytes, checksum.crc32);
+  std::string text = fmt::format("{} bytes with the sampled checksum {:08x}", input.bytes, checksum.crc32);
+  for (const FolderKey& key : input.keys) text += fmt::format(", {}={}", key.name, key.value);
+  return text;
 }
 
 /// collectively(), for a fault that may be one host's alone.
@@ -97,6 +101,8 @@ InputFiles::InputFiles(Communicator& ranks, std::span<const fs::path> paths) : r
   });
   naming_the_rank(ranks_, [&] {
     for (const fs::path& path : paths) add(path);
+    const fs::path root = common_root(paths);
+    for (InputFile& file : files_) file.keys = folder_keys(root, file.path);
   });
   if (ranks_.size() > 1) read_unchanged([&] { agree(); });
 }

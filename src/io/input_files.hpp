@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "comm/communicator.hpp"
+#include "io/table_folders.hpp"
 
 namespace halfstep {
 
@@ -28,6 +29,8 @@ struct InputFile {
   Offset bytes = 0;
   /// Its inode, and the times of its last changes.
   std::array<std::int64_t, 5> version{};
+  /// Of its folders, below the one that all the given paths share.
+  std::vector<FolderKey> keys;
 };
 
 /// Some files, and all that lie below some folders. Every rank makes every call.

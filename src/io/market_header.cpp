@@ -61,6 +61,8 @@ MarketHeader parse_market_header(std::string_view text) {
   const std::string object = lower_case(banner.next());
   const std::string form = lower_case(banner.next());
   MarketHeader header{lower_case(banner.next()), lower_case(banner.next()), form == "coordinate"};
+  // SciPy writes this, though the format has no such field.
+  if (header.field == "unsigned-integer") header.field = "integer";
   if (object != "matrix" || !(header.sparse || form == "array") ||
       !(header.field == "real" || header.field == "integer" || (header.sparse && header.pattern())) ||
       !(header.symmetry == "general" || header.symmetry == "symmetric" ||
