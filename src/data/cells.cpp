@@ -33,6 +33,17 @@ std::optional<double> to_number(std::string_view cell, Decimal decimal) {
   return error == std::errc() ? number : std::strtod(std::string(cell).c_str(), nullptr);
 }
 
+bool is_blank(std::string_view cell) {
+  constexpr std::array<std::string_view, 7> kBlanks{"", "NA", "N/A", "NaN", "nan", "null", "NULL"};
+  return std::ranges::find(kBlanks, cell) != kBlanks.end();
+}
+
+std::optional<bool> to_truth(std::string_view cell) {
+  if (cell == "True" || cell == "TRUE" || cell == "true") return true;
+  if (cell == "False" || cell == "FALSE" || cell == "false") return false;
+  return std::nullopt;
+}
+
 bool may_mark_thousands(std::string_view cell) {
   if (cell.starts_with('-')) cell.remove_prefix(1);
   const std::size_t point = cell.find('.');
@@ -57,10 +68,32 @@ float to_value(std::string_view cell, Decimal decimal) {
   return static_cast<float>(*number);
 }
 
+std::optional<LocalDate> to_local_date(std::string_view cell) {
+  LocalDate date;
+  std::array<std::size_t, 3> digits{};
+  char mark = 0;
+  for (std::size_t i = 0; i < digits.size(); ++i) {
+    digits[i] = std::min(cell.find_first_not_of("0123456789"), cell.size());
+    if (digits[i] == 0 || digits[i] > 4) return std::nullopt;
+    std::from_chars(cell.data(), cell.data() + digits[i], date.numbers[i]);
+    cell.remove_prefix(digits[i]);
+    if (i == 2) break;
+    if (i == 0 && cell.find_first_of("/-.") == 0) mark = cell[0];
+    if (mark == 0 || !cell.starts_with(mark)) return std::nullopt;
+    cell.remove_prefix(1);
+  }
+  date.year_first = digits[0] == 4;
+  date.short_year = !date.year_first && digits[2] == 2;
+  date.rest = cell;
+  const bool fits = date.year_first ? digits[2] <= 2 : digits[0] <= 2 && digits[2] % 2 == 0;
+  if (!fits || digits[1] > 2 || !(cell.empty() || cell[0] == ' ' || cell[0] == ',')) return std::nullopt;
+  return date;
+}
+
 bool looks_like_time(std::string_view cell) {
   const std::optional<double> number = to_number(cell);
   // From the first date written as 19000101 to epoch nanoseconds.
-  return number ? *number >= 1.9e7 && *number < 1e19 : starts_with_iso_date(cell);
+  return number ? *number >= 1.9e7 && *number < 1e19 : starts_with_iso_date(cell) || to_local_date(cell);
 }
 
 }  // namespace halfstep

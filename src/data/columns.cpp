@@ -8,129 +8,126 @@
 
 #include "base/fail.hpp"
 #include "data/cells.hpp"
+#include "data/column_names.hpp"
 
 namespace halfstep {
 namespace {
 
-// Usual names, in lower case without punctuation. Those of users and items may also end in "id".
-constexpr std::string_view kUserNames =
-    " user u uid username customer cust member visitor reviewer account client person player listener "
-    "profile buyer author ";
-constexpr std::string_view kItemNames =
-    " item i iid movie film product prod article book isbn asin parentasin sku stockcode track song artist "
-    "album anime game app"
-    " video business venue location poi recipe content news joke beer course ";
-constexpr std::string_view kRatingNames =
-    " rating ratings rate score stars star overall value bookrating userrating grade vote ";
-constexpr std::string_view kCountNames =
-    " plays playcount playcounts play count counts cnt click clicks weight weights views view listens "
-    "listencount purchases"
-    " quantity qty visits frequency freq confidence strength hours playtime duration ";
-constexpr std::string_view kTimeNames =
-    " timestamp time ts date datetime unixtime epoch createdat updatedat ratedat eventtime unixreviewtime "
-    "tdat invoicedate ";
+using Of = ColumnName::Of;
 
-/// "User ID" and RecBole's "user_id:token" both give "userid".
-std::string simplified(std::string_view name) {
-  std::string plain;
-  for (const unsigned char byte : name.substr(0, name.find(':'))) {
-    if (std::isalnum(byte) != 0 || byte >= 0x80) plain += static_cast<char>(std::tolower(byte));
-  }
-  return plain;
-}
-
-bool is_among(std::string_view list, const std::string& name) {
-  return list.find(' ' + name + ' ') != std::string_view::npos;
-}
-
-/// 2 for a name such as "userid", 1 for "user", and 0 for one not on the list.
-int id_rank(std::string_view list, const std::string& name) {
-  if (name.ends_with("id") && is_among(list, name.substr(0, name.size() - 2))) return 2;
-  return is_among(list, name) ? 1 : 0;
-}
-
-/// A row number that pandas, R or a database wrote.
-bool is_row_number(const std::string& name) {
-  return name.empty() || name.starts_with("unnamed") || name.starts_with("indexlevel") ||
-         is_among(" index row rowid ", name);
+const char* flag_that_needs_times(const Preparation& preparation) {
+  return !preparation.since.empty() ? "--since" : !preparation.until.empty() ? "--until" : "--half-life";
 }
 
 class Finder {
  public:
-  Finder(std::span<const std::string> names, const std::function<Contents(int)>& contents)
-      : names_(names), contents_(contents), free_(names.size(), true) {
-    std::ranges::transform(names, std::back_inserter(plain_), simplified);
-    headed_ = std::ranges::any_of(names, [](const std::string& name) { return !name.empty(); });
-  }
+  Finder(std::span<const std::string> names, const std::function<Contents(int)>& contents, int of_folders)
+      : names_(names),
+        contents_(contents),
+        own_(count() - of_folders),
+        free_(names.size(), true),
+        meanings_(names.begin(), names.end()),
+        numbered_(is_numbered_header(names.first(own_))),
+        headed_(!numbered_ && !std::ranges::all_of(names.first(own_), &std::string::empty)) {}
 
-  Columns find(const ReadOptions& options) {
-    Columns found;
-    const bool wants_value = options.value_column != "none";
-    found.user = given(options.user_column, "--user-column");
-    found.item = given(options.item_column, "--item-column");
-    found.value = wants_value ? given(options.value_column, "--value-column") : -1;
-    found.time = options.time_column != "none" ? given(options.time_column, "--time-column") : -1;
+  Columns find(const ReadOptions& options) && {
+    const Preparation& preparation = options.preparation;
+    const bool weighs_events = !preparation.event_weights.empty();
+    const bool seeks_value = options.value_column.empty() && !weighs_events;
+    found_.user = given(options.user_column, "--user-column");
+    found_.item = given(options.item_column, "--item-column");
+    if (options.value_column != "none") found_.value = given(options.value_column, "--value-column");
+    if (options.time_column != "none") found_.time = given(options.time_column, "--time-column");
+    if (weighs_events) found_.event = given(preparation.event_column, "--event-column");
 
-    if (found.user < 0)
-      found.user = best("--user-column", [&](int i) { return id_rank(kUserNames, plain_[i]); });
-    if (found.item < 0)
-      found.item = best("--item-column", [&](int i) { return id_rank(kItemNames, plain_[i]); });
-    if (found.value < 0 && wants_value)
-      found.value = best("--value-column", [&](int i) { return names_value(i) ? 1 : 0; });
-    if (found.time < 0) found.time = first([&](int i) { return is_among(kTimeNames, plain_[i]); });
+    if (found_.user < 0) found_.user = best("--user-column", [&](int i) { return id_rank(i, Of::kUser); });
+    if (found_.item < 0) found_.item = best("--item-column", [&](int i) { return id_rank(i, Of::kItem); });
+    if (seeks_value) found_.value = best("--value-column", [&](int i) { return names_value(i) ? 1 : 0; });
+    if (found_.time < 0) found_.time = first([&](int i) { return i < own_ && meanings_[i].is_time(); });
+    if (weighs_events && found_.event < 0)
+      found_.event = best("--event-column", [&](int i) { return meanings_[i].event_rank(); });
 
-    const auto may_be_id = [&](int i) { return !names_value(i) && !(headed_ && is_row_number(plain_[i])); };
-    if (found.user < 0) found.user = first(may_be_id);
-    if (found.item < 0) found.item = first(may_be_id);
-    if (found.user < 0 || found.item < 0)
+    if (found_.user < 0) found_.user = unnamed_id(Of::kUser);
+    if (found_.item < 0) found_.item = unnamed_id(Of::kItem);
+    if (found_.user < 0 || found_.item < 0)
       refuse("it needs a user column and an item column, and has {}", listed());
-    if (found.time < 0)
-      found.time = first([&](int i) { return !is_id(i) && contents_(i) == Contents::kTimes; });
-    if (found.value < 0 && wants_value) found.value = unnamed_value();
+    if (found_.time < 0) found_.time = first([&](int i) { return holds_times(i); });
+    if (found_.value < 0 && seeks_value) found_.value = headed_ ? guessed_value() : next_value();
+    // It was sought all the same, lest it be taken for something else.
+    if (options.time_column == "none") found_.time = -1;
 
-    if (found.value >= 0)
-      found.values = is_among(kCountNames, plain_[found.value]) ? ValueKind::kCount : ValueKind::kRating;
-    found.description = fmt::format("user is {}, item is {}, {}", label(found.user), label(found.item),
-                                    found.value >= 0 ? "value is " + label(found.value) : "no value");
-    if (found.time >= 0) found.description += ", time is " + label(found.time);
-    return found;
+    if (weighs_events && found_.event < 0)
+      refuse("--event-weights needs a column of events, and it has {}; --event-column names one", listed());
+    if (preparation.needs_times() && found_.time < 0) {
+      refuse("{} needs a column of times, and it has {}; --time-column names one",
+             flag_that_needs_times(preparation), listed());
+    }
+    if (found_.value >= 0) {
+      const bool counts = weighs_events || meanings_[found_.value].values() == ValueKind::kCount;
+      found_.values = counts ? ValueKind::kCount : ValueKind::kRating;
+    }
+    if (!weighs_events && found_.values != ValueKind::kRating) note_events();
+    describe();
+    return std::move(found_);
   }
 
  private:
   [[nodiscard]] int count() const { return static_cast<int>(names_.size()); }
-  [[nodiscard]] bool names_value(int i) const {
-    return is_among(kRatingNames, plain_[i]) || is_among(kCountNames, plain_[i]);
+  [[nodiscard]] bool names_value(int i) const { return meanings_[i].values() != ValueKind::kNone; }
+  [[nodiscard]] bool is_row_number(int i) const {
+    return numbered_ ? i == 0 : headed_ && meanings_[i].is_row_number();
   }
-  [[nodiscard]] bool is_id(int i) const {
-    return headed_ && (plain_[i].ends_with("id") || is_row_number(plain_[i]));
+  [[nodiscard]] bool is_id(int i) const { return meanings_[i].plain().ends_with("id") || is_row_number(i); }
+  /// Of the file's own columns, and not of ids.
+  [[nodiscard]] bool holds(int i, Contents what) const {
+    return i < own_ && !is_id(i) && contents_(i) == what;
+  }
+  [[nodiscard]] bool holds_times(int i) const {
+    return meanings_[i].is_time() || (!is_id(i) && contents_(i) == Contents::kTimes);
+  }
+  /// Folders such as location=EU or app=web seldom hold items.
+  [[nodiscard]] int id_rank(int i, Of side) const {
+    const int rank = meanings_[i].id_rank(side);
+    const std::string& name = meanings_[i].plain();
+    return i < own_ || rank == 2 || name == "user" || name == "item" ? rank : 0;
   }
   [[nodiscard]] std::string label(int i) const {
     return names_[i].empty() ? fmt::format("column {}", i + 1) : shown(names_[i]);
   }
 
   [[nodiscard]] std::string listed() const {
-    if (!headed_) return fmt::format("{} column{} without names", count(), count() == 1 ? "" : "s");
+    if (!headed_) return fmt::format("{} column{} without names", own_, own_ == 1 ? "" : "s");
     std::vector<std::string> labels;
     for (int i = 0; i < std::min(count(), 20); ++i) labels.push_back(label(i));
     return fmt::format("the columns {}", fmt::join(labels, ", "));
   }
 
+  /// The first free column that fits, which stays free.
   template <class Fits>
-  int first(const Fits& fits) {
+  [[nodiscard]] int peek(const Fits& fits) const {
     for (int i = 0; i < count(); ++i) {
-      if (free_[i] && fits(i)) return take(i);
+      if (free_[i] && fits(i)) return i;
     }
     return -1;
   }
 
+  template <class Fits>
+  int first(const Fits& fits) {
+    return take(peek(fits));
+  }
+
   /// The free column of the highest rank above 0, which must be the only one of that rank.
+  /// Folders count only if the file has none.
   template <class Rank>
   int best(const char* flag, const Rank& rank) {
+    const int any = peek([&](int i) { return rank(i) > 0; });
+    if (any < 0) return -1;
+    const int end = any < own_ ? own_ : count();
     int top = 1;
-    for (int i = 0; i < count(); ++i) top = free_[i] ? std::max(top, rank(i)) : top;
-    const auto is_top = [&](int i) { return rank(i) == top; };
+    for (int i = any; i < end; ++i) top = free_[i] ? std::max(top, rank(i)) : top;
+    const auto is_top = [&](int i) { return i < end && rank(i) == top; };
     const int chosen = first(is_top);
-    if (const int rival = first(is_top); rival >= 0)
+    if (const int rival = peek(is_top); rival >= 0)
       refuse("either {} or {} could be meant; choose with {}", label(chosen), label(rival), flag);
     return chosen;
   }
@@ -138,12 +135,12 @@ class Finder {
   int given(const std::string& wanted, const char* flag) {
     if (wanted.empty()) return -1;
     auto column = std::ranges::find(names_, wanted) - names_.begin();
-    if (column == count() && !simplified(wanted).empty())
-      column = std::ranges::find(plain_, simplified(wanted)) - plain_.begin();
+    if (const ColumnName name(wanted); column == count() && !name.plain().empty())
+      column = std::ranges::find(meanings_, name.plain(), &ColumnName::plain) - meanings_.begin();
     if (int number = 0;
         column == count() && std::from_chars(wanted.data(), wanted.data() + wanted.size(), number).ptr ==
                                  wanted.data() + wanted.size()) {
-      column = number - 1;
+      column = number > 0 ? number - 1 : -1;
     }
     if (column < 0 || column >= count())
       refuse("{} {} is not there: it has {}", flag, shown(wanted), listed());
@@ -151,31 +148,88 @@ class Finder {
     return take(static_cast<int>(column));
   }
 
-  /// Without a header the value comes next by position. With one, it is the only other column of numbers.
-  int unnamed_value() {
-    if (headed_) {
-      return best("--value-column (or --value-column none)",
-                  [&](int i) { return !is_id(i) && contents_(i) == Contents::kNumbers ? 1 : 0; });
+  /// The next by position, unless a name says more.
+  int unnamed_id(Of side) {
+    if (const int coded = first([&](int i) { return i < own_ && meanings_[i].identifies(side); }); coded >= 0)
+      return coded;
+    const auto may_be_id = [&](int i) {
+      return i < own_ ? !names_value(i) && !is_row_number(i) : meanings_[i].id_rank(side) > 0;
+    };
+    const int next = peek(may_be_id);
+    if (next < 0 || !(meanings_[next].is_record_id() || meanings_[next].event_rank() == 2)) return take(next);
+    const int labelled = peek([&](int i) { return meanings_[i].labels(side); });
+    return take(labelled >= 0 ? labelled : next);
+  }
+
+  /// With a header: the only other column of numbers that is not a price or a code.
+  int guessed_value() {
+    const auto is_numeric = [&](int i) { return holds(i, Contents::kNumbers); };
+    const int guess = best("--value-column (or --value-column none)",
+                           [&](int i) { return !meanings_[i].is_price_or_code() && is_numeric(i) ? 1 : 0; });
+    if (guess >= 0) return warn_of_guess(guess);
+    if (const int left = peek([&](int i) { return meanings_[i].event_rank() == 0 && is_numeric(i); });
+        left >= 0) {
+      found_.notes.push_back(
+          fmt::format("{} is not taken for the value, since it seems to be a price or a code; --value-column "
+                      "would take it",
+                      label(left)));
     }
-    const int next =
-        first([&](int i) { return contents_(i) == Contents::kNumbers || contents_(i) == Contents::kText; });
-    if (next >= 0 && contents_(next) == Contents::kText) {
+    return -1;
+  }
+
+  /// Without a header: the next by position, or the only column of numbers after text such as a title.
+  int next_value() {
+    const auto is_numeric = [&](int i) { return holds(i, Contents::kNumbers); };
+    const int next = first([&](int i) { return is_numeric(i) || holds(i, Contents::kText); });
+    if (next < 0 || is_numeric(next)) return next;
+    const int later = first(is_numeric);
+    if (later < 0 || peek(is_numeric) >= 0) {
       refuse("{} should be the value, but is not a number; pass --value-column with another column, or none",
              label(next));
     }
-    return next;
+    return warn_of_guess(later);
+  }
+
+  int warn_of_guess(int value) {
+    found_.warnings.push_back(
+        fmt::format("{} is taken for the value by a guess, as the only column of numbers that could be; "
+                    "--value-column names the right one, or none",
+                    label(value)));
+    return value;
+  }
+
+  void note_events() {
+    int events = peek([&](int i) { return meanings_[i].event_rank() == 2; });
+    if (events < 0) events = peek([&](int i) { return meanings_[i].event_rank() == 1; });
+    if (events < 0) return;
+    found_.notes.push_back(
+        fmt::format("every kind of event in {} counts alike; --event-weights weighs them, as in "
+                    "--event-weights view=1,purchase=10",
+                    label(events)));
+  }
+
+  void describe() {
+    std::string& text = found_.description;
+    text = fmt::format("user is {}, item is {}, {}", label(found_.user), label(found_.item),
+                       found_.value >= 0 ? "value is " + label(found_.value) : "no value");
+    if (found_.time >= 0) text += ", time is " + label(found_.time);
+    if (found_.event >= 0) text += ", event is " + label(found_.event);
   }
 
   int take(int column) {
-    free_[column] = false;
+    if (column >= 0) free_[column] = false;
     return column;
   }
 
   std::span<const std::string> names_;
   const std::function<Contents(int)>& contents_;
+  /// How many columns the file itself has.
+  int own_;
   std::vector<bool> free_;
-  std::vector<std::string> plain_;
+  std::vector<ColumnName> meanings_;
+  bool numbered_;
   bool headed_;
+  Columns found_;
 };
 
 }  // namespace
@@ -188,21 +242,35 @@ Contents contents_of(std::span<const std::string> cells) {
   return std::ranges::count_if(cells, is_number) * 2 >= filled ? Contents::kNumbers : Contents::kText;
 }
 
+bool is_numbered_header(std::span<const std::string> cells) {
+  for (std::size_t i = 1; i < cells.size(); ++i) {
+    if (cells[i] != std::to_string(i - 1)) return false;
+  }
+  return cells.size() > 2 && cells[0].empty();
+}
+
 int count_known_names(std::span<const std::string> cells, const ReadOptions& options) {
-  const std::string flags[] = {options.user_column, options.item_column, options.value_column,
-                               options.time_column};
+  const ColumnName flags[] = {ColumnName(options.user_column), ColumnName(options.item_column),
+                              ColumnName(options.value_column), ColumnName(options.time_column),
+                              ColumnName(options.preparation.event_column)};
   return static_cast<int>(std::ranges::count_if(cells, [&](const std::string& cell) {
-    const std::string name = simplified(cell);
-    if (name.empty() || to_number(name)) return false;
-    return id_rank(kUserNames, name) > 0 || id_rank(kItemNames, name) > 0 || is_among(kRatingNames, name) ||
-           is_among(kCountNames, name) || is_among(kTimeNames, name) ||
-           std::ranges::any_of(flags, [&](const std::string& flag) { return simplified(flag) == name; });
+    const ColumnName name(cell);
+    if (name.plain().empty() || to_number(name.plain())) return false;
+    return name.id_rank(Of::kUser) > 0 || name.id_rank(Of::kItem) > 0 || name.values() != ValueKind::kNone ||
+           name.is_time() || name.event_rank() == 2 ||
+           std::ranges::find(flags, name.plain(), &ColumnName::plain) != std::end(flags);
   }));
 }
 
 Columns find_columns(std::span<const std::string> names, const std::function<Contents(int)>& contents,
-                     const ReadOptions& options) {
-  return Finder(names, contents).find(options);
+                     const ReadOptions& options, int of_folders) {
+  return Finder(names, contents, of_folders).find(options);
+}
+
+void check_without_times_and_events(const Preparation& preparation, std::string_view table) {
+  if (!preparation.event_weights.empty()) refuse("--event-weights needs events, and {} has none", table);
+  if (preparation.needs_times())
+    refuse("{} needs times, and {} has none", flag_that_needs_times(preparation), table);
 }
 
 }  // namespace halfstep

@@ -1,10 +1,11 @@
 #pragma once
 
-// Which of a table's columns are the user, the item, the value and the time.
+// Which of a table's columns are the user, the item, the value, the time and the kind of event.
 
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "halfstep/tables.hpp"
@@ -22,20 +23,32 @@ struct Columns {
   int item = -1;
   int value = -1;
   int time = -1;
+  /// Only if events are to be weighed.
+  int event = -1;
   ValueKind values = ValueKind::kNone;
   /// The choice in words.
   std::string description;
+  /// What else the user should hear of it.
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
 };
 
 /// A column whose name starts so is never taken for the user, the item or the value unasked.
 inline constexpr std::string_view kSetAside = "input_";
 
+/// What pandas writes above columns without names: an empty cell for its index, and then 0, 1, 2.
+bool is_numbered_header(std::span<const std::string> cells);
+
 /// How many of the cells are names that find_columns would know.
 int count_known_names(std::span<const std::string> cells, const ReadOptions& options);
 
-/// `names` has an empty name for each column of a table without a header.
-/// Throws InputError if there is doubt.
+/// `names` has an empty name for each column of a table without a header. The last `of_folders` come from
+/// key=value folders: they yield to the file's own, and are never a guess. Throws InputError if there is
+/// doubt, or no column that the preparation needs.
 Columns find_columns(std::span<const std::string> names, const std::function<Contents(int)>& contents,
-                     const ReadOptions& options);
+                     const ReadOptions& options, int of_folders = 0);
+
+/// For a table that has neither. Throws InputError, naming the flag, if the preparation needs one.
+void check_without_times_and_events(const Preparation& preparation, std::string_view table);
 
 }  // namespace halfstep
