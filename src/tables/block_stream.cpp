@@ -10,6 +10,7 @@
 #include <fstream>
 
 #include "tables/arrow.hpp"
+#include "tables/headings.hpp"
 #include "tables/records.hpp"
 
 namespace halfstep {
@@ -112,6 +113,7 @@ Offset BlockStream::line_start(Offset offset) const {
 }
 
 void BlockStream::start(const Dialect& dialect, const Share& share) {
+  form_ = dialect.form;
   separator_ = dialect.separator;
   offset_ = static_cast<Offset>(dialect.start);
   if (share.part == 0) line_ += static_cast<Offset>(count_line_ends(head().substr(0, dialect.start)));
@@ -148,7 +150,7 @@ std::size_t BlockStream::last_record_end(std::string_view text) const {
   // The last byte is left out: it may be the first half of a CRLF.
   std::size_t end = text.find_last_of("\r\n", text.size() - 2) + 1;
   if (end > 0 && text.substr(end - 1).starts_with("\r\n")) ++end;
-  if (text.find('"') == std::string_view::npos) return end;
+  if (form_ == TextForm::kJson || text.find('"') == std::string_view::npos) return end;
 
   // A quote that is open at the end of the text may be closed in what follows.
   RecordScanner scanner(text.substr(0, end), separator_);
@@ -162,19 +164,31 @@ std::size_t BlockStream::last_record_end(std::string_view text) const {
 std::optional<TextBlock> BlockStream::next(std::string& storage) {
   storage.assign(pending_);
   std::size_t end = 0;
-  for (std::size_t size = kBlockBytes; end == 0; size *= 2) {
+  for (std::size_t size = kBlockBytes; end <= repeated_bytes_; size *= 2) {
     if (size > 4 * kLongestRecord)
       refuse("{}, line {}: it is longer than the limit of {} bytes", path_.string(), line_ + lines_before(),
              kLongestRecord);
     fill(storage, size);
-    if (storage.empty()) return std::nullopt;
+    if (storage.size() <= repeated_bytes_) return std::nullopt;
     end = ended_ ? storage.size() : last_record_end(storage);
   }
   pending_.assign(storage, end);
   const TextBlock block{std::string_view(storage).substr(0, end), offset_, line_};
   offset_ += std::ssize(block.text);
   line_ += static_cast<Offset>(count_line_ends(block.text));
+  if (form_ == TextForm::kBlocks) repeat_heading(block.text);
   return block;
+}
+
+/// It takes the place and the line number of what came before the next block.
+void BlockStream::repeat_heading(std::string_view block) {
+  Heading last;
+  while (const std::optional<Heading> heading = next_heading(block, last.end)) last = *heading;
+  const std::string_view line = block.substr(last.begin, last.end - last.begin);
+  pending_.insert(0, line);
+  repeated_bytes_ = line.size();
+  offset_ -= std::ssize(line);
+  --line_;
 }
 
 }  // namespace halfstep

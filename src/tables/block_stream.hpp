@@ -30,7 +30,7 @@ class BlockStream {
   void start(const Dialect& dialect, const Share& share);
   [[nodiscard]] Offset lines_before() const;
 
-  /// The next block, which lies in `storage`; none at the end.
+  /// The next block, which lies in `storage`; none at the end. In a file with headings, each starts with one.
   std::optional<TextBlock> next(std::string& storage);
   /// Of the file as it is stored, since the last call.
   Offset take_bytes_read() { return std::exchange(*bytes_read_, 0); }
@@ -38,6 +38,7 @@ class BlockStream {
  private:
   void fill(std::string& text, std::size_t size);
   [[nodiscard]] std::size_t last_record_end(std::string_view text) const;
+  void repeat_heading(std::string_view block);
   /// The start of the first line at or after `offset`.
   [[nodiscard]] Offset line_start(Offset offset) const;
 
@@ -47,7 +48,10 @@ class BlockStream {
   std::shared_ptr<Offset> bytes_read_ = std::make_shared<Offset>();
   std::shared_ptr<void> codec_;
   std::shared_ptr<arrow::io::InputStream> input_;
+  TextForm form_ = TextForm::kDelimited;
   std::string separator_;
+  /// Of the heading that pending_ starts with again.
+  std::size_t repeated_bytes_ = 0;
   std::string pending_;
   bool ended_ = false;
   Offset share_start_ = 0;

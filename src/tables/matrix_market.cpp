@@ -7,6 +7,7 @@
 namespace halfstep {
 
 Dialect matrix_market_dialect(std::string_view head, const ReadOptions& options) {
+  check_layout_is_rows(options);
   const MarketHeader header = parse_market_header(head);
   if (!header.sparse) refuse("a Matrix Market file must be a coordinate matrix to be read as interactions");
   // Entries are read by lines, so the sizes must end theirs.
@@ -17,12 +18,12 @@ Dialect matrix_market_dialect(std::string_view head, const ReadOptions& options)
   Dialect dialect;
   dialect.separator = kSpaces;
   dialect.width = header.pattern() ? 2 : 3;
-  dialect.columns =
-      find_columns(std::vector<std::string>(dialect.width), [](int) { return Contents::kNumbers; }, options);
+  dialect.columns.names.resize(dialect.width);
+  static_cast<Columns&>(dialect.columns) =
+      find_columns(dialect.columns.names, [](int) { return Contents::kNumbers; }, options);
   dialect.start = header.end + rest_of_line.position();
   dialect.matrix = header;
-  dialect.description =
-      fmt::format("Matrix Market, {} and {}; {}", header.field, header.symmetry, dialect.columns.description);
+  dialect.description = fmt::format("Matrix Market, {} and {}", header.field, header.symmetry);
   return dialect;
 }
 

@@ -2,14 +2,12 @@
 #include <arrow/io/file.h>
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
-#include <arrow/scalar.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/exception.h>
 
-#include "data/columns.hpp"
 #include "tables/arrow.hpp"
-#include "tables/parquet_batch.hpp"
+#include "tables/arrow_rows.hpp"
 #include "tables/readers.hpp"
 
 namespace halfstep {
@@ -17,8 +15,10 @@ namespace {
 
 using parquet::arrow::FileReader;
 
-/// Few enough that a batch's columns stay in a core's cache, and malloc reuses their memory.
-constexpr Offset kBatchRows = 1 << 14;
+void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
+  if (field.is_leaf()) leaves.push_back(field.column_index);
+  for (const parquet::arrow::SchemaField& child : field.children) add_leaves(child, leaves);
+}
 
 /// What the row groups of a file share. Several threads may read groups at once.
 class ParquetFile {
@@ -27,17 +27,9 @@ class ParquetFile {
     const std::unique_ptr<FileReader> reader = open();
     metadata_ = reader->parquet_reader()->metadata();
     bytes_ = sink.input().bytes;
-    std::vector<std::string> names;
-    for (const auto& field : reader->manifest().schema_fields) names.push_back(field.field->name());
-    try {
-      columns_ = find_columns(names, [&](int column) { return contents(*reader, column); }, sink.options());
-    } catch (const InputError& error) {
-      refuse("{}: {}", sink.path().string(), error.what());
-    }
-    sink.description = "Parquet; " + columns_.description;
-    sink.values = columns_.values;
-    sink.row_word = "row";
-    if (!sink.options().times) columns_.time = -1;
+    arrow::FieldVector fields;
+    for (const auto& field : reader->manifest().schema_fields) fields.push_back(field.field);
+    rows_.emplace(sink, "Parquet", fields, [&](int column) { return first_cells(*reader, column); });
   }
 
   [[nodiscard]] const parquet::FileMetaData& metadata() const { return *metadata_; }
@@ -48,13 +40,11 @@ class ParquetFile {
     if (is_too_late()) return;
     const std::unique_ptr<FileReader> reader = open();
     std::vector<int> leaves;
-    for (const int column : {columns_.user, columns_.item, columns_.value, columns_.time}) {
-      if (column >= 0) leaves.push_back(leaf_of(*reader, column));
-    }
+    for (const int column : rows_->needed()) add_leaves(reader->manifest().schema_fields[column], leaves);
     const auto batches = check_(reader->GetRecordBatchReader({group}, leaves));
     while (const std::shared_ptr<arrow::RecordBatch> batch = check_(batches->Next())) {
       if (is_too_late()) return;
-      add_parquet_batch(*batch, columns_, first_row, sink_);
+      rows_->add(*batch, first_row);
       first_row += batch->num_rows();
       sink_.watch().advance(bytes_ * batch->num_rows() / std::max<Offset>(metadata_->num_rows(), 1));
     }
@@ -73,37 +63,27 @@ class ParquetFile {
     parquet::arrow::FileReaderBuilder builder;
     check_(builder.Open(file, streaming, metadata_));
     parquet::ArrowReaderProperties properties;
+    // Otherwise a UUID is any 16 bytes.
+    properties.set_arrow_extensions_enabled(true);
     properties.set_pre_buffer(false);
     properties.set_batch_size(kBatchRows);
     return check_(builder.properties(properties)->memory_pool(arrow::system_memory_pool())->Build());
   }
 
-  [[nodiscard]] int leaf_of(const FileReader& reader, int column) const {
-    const parquet::arrow::SchemaField& field = reader.manifest().schema_fields[column];
-    if (!field.is_leaf())
-      check_(arrow::Status::TypeError("its column ", shown(field.field->name()), " is nested"));
-    return field.column_index;
-  }
-
-  [[nodiscard]] Contents contents(FileReader& reader, int column) const {
-    const parquet::arrow::SchemaField& field = reader.manifest().schema_fields[column];
-    const arrow::Type::type type = field.field->type()->id();
-    if (!field.is_leaf() || metadata_->num_rows() == 0) return Contents::kText;
-    if (type == arrow::Type::TIMESTAMP || arrow::is_date(type)) return Contents::kTimes;
-    const auto batch = check_(check_(reader.GetRecordBatchReader({0}, {field.column_index}))->Next());
-    std::vector<std::string> cells;
-    for (Offset row = 0; batch && row < std::min<Offset>(batch->num_rows(), 500); ++row) {
-      if (batch->column(0)->IsValid(row))
-        cells.push_back(check_(batch->column(0)->GetScalar(row))->ToString());
+  [[nodiscard]] std::shared_ptr<arrow::Array> first_cells(FileReader& reader, int column) const {
+    const int leaf = reader.manifest().schema_fields[column].column_index;
+    for (int group = 0; group < metadata_->num_row_groups(); ++group) {
+      if (const auto batch = check_(check_(reader.GetRecordBatchReader({group}, {leaf}))->Next()))
+        return batch->column(0);
     }
-    return contents_of(cells);
+    return nullptr;
   }
 
   Sink& sink_;
   ArrowCheck<InputError> check_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   Offset bytes_ = 0;
-  Columns columns_;
+  std::optional<ArrowRows> rows_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Shares the files among the ranks, and reports on the whole.
+// Shares the files among the ranks.
 
 #include <arrow/memory_pool.h>
 #include <malloc.h>
@@ -13,6 +13,7 @@
 #include "comm/collectives.hpp"
 #include "data/first_id.hpp"
 #include "data/preparation.hpp"
+#include "tables/read_report.hpp"
 #include "tables/readers.hpp"
 #include "tables/row_count.hpp"
 
@@ -21,12 +22,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_parquet(const InputFile& input) {
-  const fs::path& path = input.path;
-  if (path.extension() == ".parquet") return true;
-  std::string magic(4, '\0');
-  if (input.regular) std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
-  return magic == "PAR1" && path.extension() != ".csv";
+enum class Format : std::uint8_t { kText, kParquet, kArrowFile, kArrowStream, kNpz };
+
+/// By its first bytes, since parts often have no extension.
+Format format_of(const InputFile& input) {
+  const fs::path extension = input.path.extension();
+  if (extension == ".parquet") return Format::kParquet;
+  if (extension == ".csv" || !input.regular) return Format::kText;
+  std::string head(64, '\0');
+  std::ifstream(input.path, std::ios::binary).read(head.data(), std::ssize(head));
+  if (head.starts_with("PAR1")) return Format::kParquet;
+  if (head.starts_with(std::string_view("ARROW1\0", 7))) return Format::kArrowFile;
+  if (head.starts_with("\xff\xff\xff\xff")) return Format::kArrowStream;
+  return head.starts_with("PK\3\4") && head.find(".npy") != std::string::npos ? Format::kNpz : Format::kText;
 }
 
 /// What a rank reads of a file.
@@ -38,7 +46,10 @@ struct Portion {
 /// A text file must be whole. A file that cannot be opened fails in its turn, so that the first faulty one is
 /// named.
 std::vector<ReadTask> tasks_of(const Portion& portion) try {
-  if (is_parquet(portion.file->input())) return parquet_tasks(*portion.file, portion.share);
+  const Format format = format_of(portion.file->input());
+  if (format == Format::kParquet) return parquet_tasks(*portion.file, portion.share);
+  if (format == Format::kNpz) return {[portion] { read_sparse_npz(*portion.file, portion.share); }};
+  if (format != Format::kText) return ipc_tasks(*portion.file, portion.share, format == Format::kArrowStream);
   return {[file = portion.file] { read_text(*file, {}); }};
 } catch (const InputError&) {
   return {[error = std::current_exception()] { std::rethrow_exception(error); }};
@@ -75,7 +86,7 @@ void read_files(Communicator& ranks, std::deque<Sink>& files, Offset total, Read
     }
     const Share share{ranks.rank(), ranks.size()};
     for (Sink* file : shared) {
-      if (is_parquet(file->input())) {
+      if (format_of(file->input()) != Format::kText) {
         portions.push_back({file, share});
         continue;
       }
@@ -89,74 +100,6 @@ void read_files(Communicator& ranks, std::deque<Sink>& files, Offset total, Read
   const std::string count = std::to_string(dealt.size());
   agree_on_terms(ranks, std::array{Term{"dealt", "how many files cannot be cut at line ends", count}});
   for (Sink* file : dealt) deal_text(ranks, *file);
-}
-
-/// A file's counts over all ranks.
-struct Tally {
-  Offset records = 0;
-  Offset rejected = 0;
-  Offset first_rejected = 0;
-  int first_rejecter = 0;
-  std::optional<ValueKind> values;
-  std::optional<Offset> promised;
-
-  Tally& operator+=(const Tally& other) {
-    if (other.rejected > 0 && (rejected == 0 || other.first_rejected < first_rejected)) {
-      first_rejected = other.first_rejected;
-      first_rejecter = other.first_rejecter;
-    }
-    records += other.records;
-    rejected += other.rejected;
-    values = std::max(values, other.values);
-    promised = std::max(promised, other.promised);
-    return *this;
-  }
-};
-
-/// Says what was found, and refuses what is wrong with the files together. Returns the kind of their values.
-ValueKind report(Communicator& ranks, const std::deque<Sink>& files, std::span<const fs::path> paths,
-                 const ReadOptions& options) {
-  std::string described;
-  Offset records = 0;
-  const Sink* first = nullptr;
-  ValueKind values = ValueKind::kNone;
-  for (const Sink& file : files) {
-    const std::string name = file.path();
-    if (!file.description.empty() && std::exchange(described, file.description) != file.description) {
-      options.on_note(fmt::format("{}: {}", name, described));
-    }
-    const auto tally = sum_values(ranks, Tally{file.records, file.rejected(), file.first_rejected(),
-                                               ranks.rank(), file.values, file.promised_records});
-    const std::string reason =
-        tally.rejected > 0 ? broadcast_text(ranks, file.first_reason(), tally.first_rejecter) : "";
-    const std::string fault = fmt::format("{} {}: {}", file.row_word, tally.first_rejected, reason);
-    collectively(ranks, [&] {
-      if (tally.rejected > 0 && !options.skip_bad_rows)
-        refuse("{}, {} (--skip-bad-rows leaves such rows out)", name, fault);
-      if (tally.promised && *tally.promised != tally.records + tally.rejected) {
-        refuse("{}: its header claims {} entries, and it holds {}", name, *tally.promised,
-               tally.records + tally.rejected);
-      }
-      if (tally.records > 0 && first != nullptr &&
-          (tally.values == ValueKind::kNone) != (values == ValueKind::kNone)) {
-        refuse("only one of {} and {} has a value column; --value-column none ignores it",
-               first->path().string(), name);
-      }
-    });
-    if (tally.rejected > 0) {
-      options.on_warning(fmt::format("{}: skipped {} bad row{}; the first is {}", name, tally.rejected,
-                                     tally.rejected == 1 ? "" : "s", fault));
-    }
-    if (tally.records > 0 && first == nullptr) {
-      first = &file;
-      values = tally.values.value_or(ValueKind::kNone);
-    }
-    records += tally.records;
-  }
-  collectively(ranks, [&] {
-    if (records == 0) refuse("{} holds no rows of data", paths[0].string());
-  });
-  return values;
 }
 
 void describe_rows(Communicator& ranks, const Interactions& data, const ReadOptions& options) {
@@ -185,7 +128,7 @@ Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, con
   }
   inputs.read_unchanged([&] { read_files(ranks, files, total, watch); });
   watch.finish();
-  const ValueKind values = report(ranks, files, paths, options);
+  const ValueKind values = report_reading(ranks, files, paths[0], options);
   Interactions data = std::move(builder).finish(values, ranks);
   describe_rows(ranks, data, options);
   // The reading threads' small blocks would otherwise stay with the process,

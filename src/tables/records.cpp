@@ -34,6 +34,10 @@ std::size_t count_line_ends(std::string_view text) {
   return count_of(text, text.find('\n') != kNowhere ? '\n' : '\r');
 }
 
+void refuse_width(std::ptrdiff_t fields, std::ptrdiff_t expected) {
+  refuse("it has {} field{} where {} are expected", fields, fields == 1 ? "" : "s", expected);
+}
+
 std::string Field::text() const {
   std::string text;
   const std::string_view inner = trimmed(raw);

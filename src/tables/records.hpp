@@ -33,6 +33,9 @@ inline bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
 /// LF, CRLF and a lone CR each end one line.
 std::size_t count_line_ends(std::string_view text);
 
+/// Throws InputError for a record of another width than its table.
+[[noreturn]] void refuse_width(std::ptrdiff_t fields, std::ptrdiff_t expected);
+
 class RecordScanner {
  public:
   RecordScanner(std::string_view text, std::string_view separator) : text_(text), separator_(separator) {}

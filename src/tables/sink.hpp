@@ -5,7 +5,9 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "data/columns.hpp"
 #include "halfstep/tables.hpp"
 #include "io/input_files.hpp"
 #include "tables/kept_rows.hpp"
@@ -47,14 +49,26 @@ class Sink {
   [[nodiscard]] Offset first_rejected() const { return first_rejected_; }
   /// Once the reading is over.
   [[nodiscard]] const std::string& first_reason() const { return first_reason_; }
-  /// Whether there is no point in reading on.
-  [[nodiscard]] bool stopped() const { return rejected_ > 0 && !options_.skip_bad_rows; }
+  /// Whether there is no point in reading on. It takes some rows to tell a bad one from a misread file.
+  [[nodiscard]] bool stopped() const {
+    constexpr Offset kRowsToJudgeBy = 500;
+    return rejected_ > 0 && !options_.skip_bad_rows && records + rejected_ >= kRowsToJudgeBy;
+  }
+
+  void describe(const std::string& form, const Columns& columns) {
+    description = form + "; " + columns.description;
+    notes = columns.notes;
+    warnings = columns.warnings;
+    values = columns.values;
+  }
 
   /// If set, is given the other columns of each batch.
   KeptRows* kept = nullptr;
 
-  // What the reader found.
+  // What the reader found. Each text is one line.
   std::string description;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
   std::optional<ValueKind> values;
   const char* row_word = "line";
   std::atomic<Offset> records = 0;

@@ -13,6 +13,8 @@ struct TextBlock {
   /// Of its first byte in the file.
   Offset offset = 0;
   Offset line = 1;
+  /// In a file with headings, the id of the one above rows that have none among them.
+  std::string_view heading;
 };
 
 /// Parses the block into the sink, which is told of each row that cannot be read.

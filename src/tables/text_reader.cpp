@@ -10,9 +10,9 @@ namespace halfstep {
 namespace {
 
 Dialect describe(std::string_view head, bool whole, Sink& sink) try {
-  Dialect dialect = find_dialect(head, whole, sink.options());
+  Dialect dialect = find_dialect(head, whole, sink.input().keys, sink.options());
   sink.description = dialect.description;
-  if (dialect.width > 0) sink.values = dialect.columns.values;
+  if (dialect.width > 0) sink.describe(dialect.description, dialect.columns);
   if (dialect.matrix) sink.promised_records = dialect.matrix->entries;
   return dialect;
 } catch (const InputError& error) {
@@ -64,7 +64,7 @@ bool read_text(Sink& sink, const Share& share) {
   if (share.parts > 1 && !seekable) return false;
   BlockStream stream(sink.input(), sink.watch());
   const Dialect dialect = describe(stream.head(), stream.head_is_whole(), sink);
-  if (share.parts > 1 && dialect.multiline) return false;
+  if (share.parts > 1 && dialect.sequential) return false;
   if (dialect.width == 0) return true;
   stream.start(dialect, share);
 

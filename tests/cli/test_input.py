@@ -288,9 +288,11 @@ def test_bad_rows_of_parquet_are_found_in_any_row_group(ranks):
 def test_the_first_unreadable_file_is_named():
     Path("parts").mkdir()
     for part in range(8):
-        pq.write_table(table(ROWS, pa.float64() if part == 2 else None), f"parts/{part}.parquet")
+        pq.write_table(
+            table([([1], 2, 3.0)], pa.list_(pa.int64())) if part == 2 else table(ROWS), f"parts/{part}.parquet"
+        )
     written("parts/5.parquet", "PAR1")
-    assert "2.parquet: its ids are floating-point" in refusal("train", "parts", "--output", "model")
+    assert "2.parquet: its column 'user_id' is nested" in refusal("train", "parts", "--output", "model")
 
 
 @pytest.mark.parametrize(("shape", "id_type"), [("uuid", pa.string()), ("catalogue", pa.int64())])

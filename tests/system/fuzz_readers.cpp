@@ -30,11 +30,15 @@ void read_table(std::string_view text, const ReadOptions& options) {
 }
 
 void read_delimited(const Input& input) {
-  // Arrow parses Parquet, and is not ours to fuzz.
-  if (input.text.starts_with("PAR1")) return;
+  // Arrow parses Parquet and its own formats, and is not ours to fuzz.
+  if (input.text.starts_with("PAR1") || input.text.starts_with("ARROW1") ||
+      input.text.starts_with("\xff\xff\xff\xff"))
+    return;
   ReadOptions options{.skip_bad_rows = input.bit(0), .times = input.bit(1)};
   if (input.bit(2)) options.header = input.bit(3);
   if (input.bit(4)) options.decimal_comma = input.bit(3);
+  if (input.bit(3) && !input.bit(2) && !input.bit(4))
+    options.layout = input.bit(1) ? TableLayout::kWide : TableLayout::kAdjacency;
   constexpr std::array kSeparators{"", "::", "space", "tab", ",", ";", "|", ""};
   options.separator = kSeparators.at(input.choice >> 5U);
   if (input.choice >> 5U == kSeparators.size() - 1) {

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <arrow/array.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "data/cells.hpp"
+#include "halfstep/tables.hpp"
+#include "tables/arrow.hpp"
+#include "tables/records.hpp"
+
+namespace halfstep {
+
+/// A typed column as text, integers or numbers, whichever suits its type and its use.
+/// Reading a cell throws InputError if it is of no such use.
+class ArrowCells {
+ public:
+  enum class Use : std::uint8_t { kId, kValue, kTime, kText };
+
+  ArrowCells(std::shared_ptr<arrow::Array> column, Use use, const ArrowCheck<InputError>& check);
+
+  [[nodiscard]] bool has_nulls() const { return cells_->null_count() > 0; }
+
+  /// `what` is "user" or "item".
+  void check_id(Offset row, const char* what) const;
+  /// Returns use(id), where id(row) is the text or the integer of a row that is not null.
+  template <class UseIds>
+  [[nodiscard]] auto with_ids(const UseIds& use) const {
+    if (signed_) return use([&](Offset row) { return signed_->Value(row); });
+    if (unsigned_) return use([&](Offset row) { return unsigned_->Value(row); });
+    if (numbers_) return use([&](Offset row) { return whole_id(row, "user or item"); });
+    return use([&](Offset row) { return trimmed(texts_->GetView(row)); });
+  }
+
+  [[nodiscard]] float value(Offset row, Decimal decimal) const;
+  [[nodiscard]] double time(Offset row, std::optional<DateOrder> order) const;
+  /// A null is empty.
+  [[nodiscard]] std::string_view text(Offset row) const {
+    return texts_->IsNull(row) ? "" : trimmed(texts_->GetView(row));
+  }
+
+ private:
+  [[nodiscard]] std::int64_t whole_id(Offset row, const char* what) const;
+
+  std::shared_ptr<arrow::Array> cells_;
+  // One of these is the same column.
+  std::shared_ptr<arrow::LargeStringArray> texts_;
+  std::shared_ptr<arrow::Int64Array> signed_;
+  std::shared_ptr<arrow::UInt64Array> unsigned_;
+  std::shared_ptr<arrow::DoubleArray> numbers_;
+  double unit_ = 1;
+  /// Of the floating-point type that ids were stored in.
+  int exact_bits_ = 0;
+};
+
+}  // namespace halfstep
