@@ -243,6 +243,7 @@ Contents contents_of(std::span<const std::string> cells) {
 }
 
 bool is_numbered_header(std::span<const std::string> cells) {
+  while (!cells.empty() && cells.back().empty()) cells = cells.first(cells.size() - 1);
   for (std::size_t i = 1; i < cells.size(); ++i) {
     if (cells[i] != std::to_string(i - 1)) return false;
   }

@@ -29,12 +29,17 @@ std::vector<std::string> long_column_of(std::string_view text, const Dialect& di
   return cells;
 }
 
-/// Names that we do not know: a first record without numbers, above a column of them.
+/// Names that we do not know: a first record without numbers, above a column of them or of True and False.
 bool is_unknown_header(std::span<const Record> records, int width) {
   if (records.size() < 2 || records[0].has_number() || records[0].width() != width) return false;
   for (int column = 0; column < width; ++column) {
-    const Contents contents = contents_of(column_of(records.subspan(1), column, width));
-    if ((contents == Contents::kNumbers || contents == Contents::kTimes) && !records[0].cells[column].empty())
+    const std::string& name = records[0].cells[column];
+    const std::vector<std::string> cells = column_of(records.subspan(1), column, width);
+    if (name.empty() || cells.empty()) continue;
+    const Contents contents = contents_of(cells);
+    const auto is_truth = [](const std::string& cell) { return to_truth(cell).has_value(); };
+    if (contents == Contents::kNumbers || contents == Contents::kTimes ||
+        (!is_truth(name) && std::ranges::all_of(cells, is_truth)))
       return true;
   }
   return false;
@@ -54,6 +59,14 @@ Decimal decimal_of(const Dialect& dialect, std::span<const Record> rows, const R
 
 std::string preamble_text(std::size_t lines) {
   return lines > 0 ? fmt::format(", {} line{} of title or comment", lines, lines == 1 ? "" : "s") : "";
+}
+
+/// How many lines of comment there are from `start` on, and where they end.
+std::pair<std::size_t, std::size_t> leading_comments(std::string_view head, std::size_t start) {
+  std::size_t lines = 0;
+  for (; is_comment(head.substr(start)); ++lines)
+    start = std::min(head.find_first_not_of("\r\n", head.find_first_of("\r\n", start)), head.size());
+  return {lines, start};
 }
 
 /// Whether the first of the rows stand under a heading such as "11:". A single one may be a title, unless the
@@ -131,7 +144,13 @@ Dialect find_dialect(std::string_view head, bool whole, const std::vector<Folder
     refuse(
         "it is not plain text. Save it as UTF-8 CSV; if it is compressed, end its name in .gz, .zst or .bz2");
   }
-  if (is_json(head.substr(start))) return json_dialect(head, start, whole, keys, options);
+
+  const auto [comments, after_comments] = leading_comments(head, start);
+  if (is_json(head.substr(after_comments))) {
+    Dialect dialect = json_dialect(head, after_comments, whole, keys, options);
+    dialect.description += preamble_text(comments);
+    return dialect;
+  }
 
   const TextSample sample = sample_text(head, start, whole, options);
   const std::vector<Record>& records = sample.records;

@@ -38,7 +38,7 @@ std::shared_ptr<arrow::StructArray> parse(std::string_view lines, const arrow::j
   if (status.ok()) status = parser->Finish(&rows);
   // Arrow's row is that of the block.
   if (!status.ok()) refuse("{}", status.message().substr(0, status.message().rfind(" in row ")));
-  // It stops without a word at a stray bracket or comma.
+  // It pays no heed to line ends.
   Offset count = 0;
   while (!take_line(lines).empty()) ++count;
   if (rows->length() != count || rows->type_id() != arrow::Type::STRUCT) refuse("it is not one JSON object");

@@ -30,6 +30,9 @@ struct Field {
 
 std::string_view trimmed(std::string_view text);
 inline bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
+inline bool is_comment(std::string_view line) {
+  return line.starts_with('#') || line.starts_with('%') || line.starts_with("//");
+}
 /// LF, CRLF and a lone CR each end one line.
 std::size_t count_line_ends(std::string_view text);
 

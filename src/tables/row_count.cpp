@@ -7,6 +7,7 @@
 #include "comm/collectives.hpp"
 #include "io/file.hpp"
 #include "tables/headings.hpp"
+#include "tables/records.hpp"
 
 namespace halfstep {
 namespace {
@@ -16,8 +17,7 @@ constexpr Offset kMostSamples = 32;
 
 /// A blank row may have separators, and a row of data has two ids.
 bool holds_data(std::string_view line) {
-  if (line.starts_with('#') || line.starts_with('%') || line.starts_with("//") || is_numbered_heading(line))
-    return false;
+  if (is_comment(line) || is_numbered_heading(line)) return false;
   constexpr std::string_view kFiller = " \t\r,;|:\"";
   return line.find_first_not_of(kFiller) != line.find_last_not_of(kFiller);
 }

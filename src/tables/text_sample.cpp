@@ -52,7 +52,7 @@ TextSample sample_under(const Separator& separator, std::string_view head, std::
     if (record.end == head.size() && !whole) break;
     for (const Field& field : scanner.fields()) record.cells.push_back(field.text());
     const std::string_view text = head.substr(begin, record.end - begin);
-    record.comment = text[0] == '#' || text[0] == '%' || text.starts_with("//");
+    record.comment = is_comment(text);
     if (record.comment && separator.text == kSpaces && record.cells[0].size() == 1)
       record.cells.erase(record.cells.begin());
     record.comment |= is_numbered_heading(text);
