@@ -32,13 +32,15 @@ class Finder {
 
   Columns find(const ReadOptions& options) && {
     const Preparation& preparation = options.preparation;
-    const bool weighs_events = !preparation.event_weights.empty();
+    const bool weighs_events =
+        !preparation.event_weights.empty() && (!options.events_optional || has_events(preparation));
     const bool seeks_value = options.value_column.empty() && !weighs_events;
     found_.user = given(options.user_column, "--user-column");
     found_.item = given(options.item_column, "--item-column");
     if (options.value_column != "none") found_.value = given(options.value_column, "--value-column");
     if (options.time_column != "none") found_.time = given(options.time_column, "--time-column");
     if (weighs_events) found_.event = given(preparation.event_column, "--event-column");
+    for (int i = 0; i < count(); ++i) free_[i] = free_[i] && !names_[i].starts_with(kSetAside);
 
     if (found_.user < 0) found_.user = best("--user-column", [&](int i) { return id_rank(i, Of::kUser); });
     if (found_.item < 0) found_.item = best("--item-column", [&](int i) { return id_rank(i, Of::kItem); });
@@ -132,8 +134,8 @@ class Finder {
     return chosen;
   }
 
-  int given(const std::string& wanted, const char* flag) {
-    if (wanted.empty()) return -1;
+  /// By its name or its number from 1. -1 if it is not there.
+  [[nodiscard]] int place_of(const std::string& wanted) const {
     auto column = std::ranges::find(names_, wanted) - names_.begin();
     if (const ColumnName name(wanted); column == count() && !name.plain().empty())
       column = std::ranges::find(meanings_, name.plain(), &ColumnName::plain) - meanings_.begin();
@@ -142,10 +144,20 @@ class Finder {
                                  wanted.data() + wanted.size()) {
       column = number > 0 ? number - 1 : -1;
     }
-    if (column < 0 || column >= count())
-      refuse("{} {} is not there: it has {}", flag, shown(wanted), listed());
+    return column < count() ? static_cast<int>(column) : -1;
+  }
+
+  [[nodiscard]] bool has_events(const Preparation& preparation) const {
+    if (!preparation.event_column.empty()) return place_of(preparation.event_column) >= 0;
+    return peek([&](int i) { return meanings_[i].event_rank() > 0; }) >= 0;
+  }
+
+  int given(const std::string& wanted, const char* flag) {
+    if (wanted.empty()) return -1;
+    const int column = place_of(wanted);
+    if (column < 0) refuse("{} {} is not there: it has {}", flag, shown(wanted), listed());
     if (!free_[column]) refuse("{} {} is already taken for something else", flag, shown(wanted));
-    return take(static_cast<int>(column));
+    return take(column);
   }
 
   /// The next by position, unless a name says more.

@@ -14,7 +14,8 @@ ColumnChoice choose_columns(std::span<const std::string> names,
     refuse("there are {} names for {} columns", names.size(), samples.size());
   const Columns found =
       find_columns(names, [&](int column) { return contents_of(samples[column]); }, options);
-  return {found.user, found.item, found.value, found.time, found.values};
+  return {found.user,   found.item,  found.value, found.time,
+          found.values, found.event, found.notes, found.warnings};
 }
 
 Interactions build_interactions(Offset rows, ValueKind values,
