@@ -49,7 +49,8 @@ endif()
 
 if(HALFSTEP_PROGRAM)
   halfstep_library(halfstep_tables tables src/tables/*.cpp src/job/tables/*.cpp)
-  target_link_libraries(halfstep_tables PUBLIC halfstep PRIVATE halfstep::arrow)
+  target_link_libraries(halfstep_tables PUBLIC halfstep PRIVATE halfstep::arrow
+                                                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
   if(TARGET halfstep::nccl)
     halfstep_library(halfstep_mpi mpi mpi/heartbeat.cpp mpi/mpi_communicator.cpp mpi/nccl_exchange.cpp)

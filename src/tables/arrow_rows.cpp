@@ -6,6 +6,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
+#include <numeric>
 #include <ranges>
 
 #include "tables/arrow_cells.hpp"
@@ -41,6 +42,7 @@ class DecodedRows {
     if (columns.time >= 0 && sink.options().reads_times())
       times_.emplace(column(columns.time), Use::kTime, check_);
     if (columns.event >= 0) events_.emplace(column(columns.event), Use::kText, check_);
+    if (sink.kept != nullptr) others_ = columns_to_keep(columns, sink.options(), column);
   }
 
   /// Adds all rows, or returns false and adds none.
@@ -65,6 +67,7 @@ class DecodedRows {
         sink_.reject(first_row_ + row + 1, error.what());
       }
     }
+    for (KeptColumn& other : others_) other.cells = check_(rows_of(other.cells, good));
     add(good);
   }
 
@@ -86,7 +89,7 @@ class DecodedRows {
                .values = values,
                .times = times,
                .events = events},
-              first_row_);
+              first_row_, others_);
     sink_.records += static_cast<Offset>(rows.size());
   }
 
@@ -101,6 +104,7 @@ class DecodedRows {
   std::optional<ArrowCells> values_;
   std::optional<ArrowCells> times_;
   std::optional<ArrowCells> events_;
+  std::vector<KeptColumn> others_;
 };
 
 bool is_nested(const arrow::Field& field) { return arrow::is_nested(field.type()->storage_id()); }
@@ -136,6 +140,10 @@ ArrowRows::ArrowRows(Sink& sink, const char* form, const arrow::FieldVector& fie
   for (const int column : needed_) {
     if (is_nested(*fields[column]))
       check(arrow::Status::TypeError("its column ", shown(names[column]), " is nested"));
+  }
+  if (sink.kept != nullptr) {
+    needed_.resize(fields.size());
+    std::iota(needed_.begin(), needed_.end(), 0);
   }
   // Its rows must be counted even if folders say all the rest.
   if (needed_.empty()) needed_.push_back(0);

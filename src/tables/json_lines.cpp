@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/fail.hpp"
@@ -90,8 +91,7 @@ struct JsonSample {
 
 constexpr const char* kHowToWrite =
     "JSON must have an object a line for each row, as from pandas' to_json(orient=\"records\", lines=True) "
-    "or "
-    "jq -c '.[]'";
+    "or jq -c '.[]'";
 
 }  // namespace
 
@@ -128,6 +128,30 @@ Dialect json_dialect(std::string_view head, std::size_t start, bool whole, const
       refuse("its field {} holds neither numbers nor strings. {}", shown(name), kHowToWrite);
   }
   return dialect;
+}
+
+std::vector<KeptColumn> kept_fields(std::string_view lines, ChosenColumns columns,
+                                    const ReadOptions& options) {
+  const int own = columns.own();
+  std::map<std::string, std::vector<std::string>> fields;
+  std::size_t rows = 0;
+  for (std::string_view line = take_line(lines); !line.empty(); line = take_line(lines), ++rows) {
+    const auto object = nlohmann::ordered_json::parse(line, nullptr, false);
+    if (!object.is_object()) refuse("it is not strict JSON in UTF-8, so its other fields cannot be copied");
+    for (const auto& [name, field] : object.items()) {
+      if (!fields.contains(name) && std::ranges::count(columns.names, name) == 0)
+        columns.names.push_back(name);
+      std::vector<std::string>& cells = fields[name];
+      cells.resize(rows);
+      if (!field.is_null()) cells.push_back(field.is_string() ? field.get<std::string>() : field.dump());
+    }
+  }
+  return columns_to_keep(columns, options, [&](int column) {
+    std::vector<std::string>& cells = fields[columns.names[column]];
+    const bool is_constant = column >= own && column - own < std::ssize(columns.constants);
+    cells.resize(rows, is_constant ? columns.constants[column - own] : "");
+    return column_of_texts(std::vector<std::string_view>(cells.begin(), cells.end()));
+  });
 }
 
 JsonRows::JsonRows(std::string_view lines, std::span<const std::string> names, std::span<const int> wanted) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tables/dialect.hpp"
+#include "tables/kept_rows.hpp"
 
 namespace halfstep {
 
@@ -20,6 +21,11 @@ bool is_json(std::string_view text);
 /// The columns are the fields of the first lines. Throws InputError for any other JSON than lines.
 Dialect json_dialect(std::string_view head, std::size_t start, bool whole, const std::vector<FolderKey>& keys,
                      const ReadOptions& options);
+
+/// columns_to_keep() of lines that JsonRows accepts, and the fields that the file's first lines lack. All are
+/// text, and a nested one is its JSON. Throws InputError.
+std::vector<KeptColumn> kept_fields(std::string_view lines, ChosenColumns columns,
+                                    const ReadOptions& options);
 
 /// Some fields of some lines.
 class JsonRows {

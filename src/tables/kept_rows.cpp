@@ -8,9 +8,12 @@
 #include <arrow/compute/cast.h>
 #include <arrow/scalar.h>
 
+#include <fmt/format.h>
 #include <algorithm>
 
+#include "base/parallel.hpp"
 #include "tables/arrow.hpp"
+#include "tables/arrow_cells.hpp"
 
 namespace halfstep {
 namespace {
@@ -36,14 +39,35 @@ arrow::Result<Cells> plain(const Cells& cells) {
   return arrow::compute::Cast(*cells, static_cast<const arrow::DictionaryType&>(type).value_type());
 }
 
-arrow::Result<Cells> taken(const Cells& cells, std::span<const Offset> rows, Offset first_row) {
+}  // namespace
+
+arrow::Result<Cells> rows_of(const Cells& cells, std::span<const Offset> rows, Offset first_row) {
   arrow::Int64Builder places;
   for (const Offset row : rows) ARROW_RETURN_NOT_OK(places.Append(row - first_row));
   ARROW_ASSIGN_OR_RAISE(const Cells indices, places.Finish());
-  return arrow::compute::Take(*cells, *indices);
+  ARROW_ASSIGN_OR_RAISE(const Cells all, plain(cells));
+  return arrow::compute::Take(*all, *indices);
 }
 
-}  // namespace
+Cells column_of_texts(std::span<const std::string_view> cells) {
+  const ArrowCheck<Error> check{"keep", "a column"};
+  arrow::LargeStringBuilder texts;
+  for (const std::string_view cell : cells) check(cell.empty() ? texts.AppendNull() : texts.Append(cell));
+  return check(texts.Finish());
+}
+
+std::vector<KeptColumn> columns_to_keep(const ChosenColumns& columns, const ReadOptions& options,
+                                        const std::function<Cells(int)>& cells) {
+  std::vector<KeptColumn> kept;
+  for (int column = 0; column < std::ssize(columns.names); ++column) {
+    if (column == columns.user || column == columns.item) continue;
+    if (column == columns.value && !options.preparation.weighs()) continue;
+    const std::string& name = columns.names[column];
+    kept.push_back(
+        {name.empty() ? fmt::format("column_{}", column + 1) : name, cells(column), column == columns.time});
+  }
+  return kept;
+}
 
 arrow::Result<Cells> as_texts(const arrow::Array& cells) {
   if (!arrow::is_nested(cells.type_id()))
@@ -90,11 +114,22 @@ Cells KeptRows::cells_of(const KeptColumn& column, std::span<const Offset> rows)
     const auto own = find_like(part.columns, column);
     const Cells piece =
         check(own == part.columns.end() ? arrow::MakeArrayOfNull(column.cells->type(), count)
-                                        : taken(own->cells, rows.first(count), part.first_row));
+                                        : rows_of(own->cells, rows.first(count), part.first_row));
     pieces.push_back(piece->type()->Equals(column.cells->type()) ? piece : check(as_texts(*piece)));
     rows = rows.subspan(count);
   }
   return check(arrow::Concatenate(pieces));
+}
+
+Array<double> KeptRows::times_of(std::span<const Offset> rows, std::optional<DateOrder> order) const try {
+  const auto column = std::ranges::find_if(columns_, &KeptColumn::is_time);
+  if (column == columns_.end()) return {};
+  const ArrowCells cells(cells_of(*column, rows), ArrowCells::Use::kTime, {"read the column", column->name});
+  Array<double> times(rows.size());
+  parallel_for(std::ssize(rows), kEntryBlock, [&](Offset row) { times[row] = cells.time(row, order); });
+  return times;
+} catch (const InputError&) {
+  return {};
 }
 
 }  // namespace halfstep

@@ -147,7 +147,7 @@ Interactions read_interactions(std::span<const fs::path> paths, const ReadOption
 Interactions read_and_keep(std::span<const fs::path> paths, const ReadOptions& options, KeptRows& kept) {
   Interactions data = read_with(*single_rank(), paths, options, &kept);
   kept.close();
-
+  if (!options.times) data.times = kept.times_of(data.sources, options.date_order);
   return data;
 }
 

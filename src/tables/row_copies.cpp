@@ -13,8 +13,6 @@
 namespace halfstep {
 namespace {
 
-constexpr std::size_t kSampleRows = 500;
-
 arrow::Result<KeptCells> as_integers(const KeptCells& cells) {
   return arrow::compute::Cast(*cells, arrow::int64());
 }
@@ -52,7 +50,7 @@ RowCopies::RowCopies(const KeptRows& kept, const Interactions& data) : kept_(kep
     }
   }
   const std::vector<std::string> own = column_names_of(data);
-  const auto sample = std::span(data.sources).first(std::min(kSampleRows, data.sources.size()));
+  const auto sample = std::span(data.sources).first(std::min<std::size_t>(kSampleRows, data.sources.size()));
   for (const KeptColumn& column : kept.columns()) {
     if (column.is_time) continue;
     std::vector<std::string> names = own;

@@ -29,9 +29,13 @@ class Sink {
   [[nodiscard]] const ReadOptions& options() const { return options_; }
 
   /// `place` rises through the file. Throws InputError, and adds nothing, if an id is faulty.
-  void add(TypedBatch rows, Offset place) {
+  /// `others` are the columns for `kept`.
+  void add(TypedBatch rows, Offset place, std::vector<KeptColumn> others = {}) {
     rows.position = number_ << 44U | static_cast<std::uint64_t>(place);
     builder_.add_typed(rows);
+    if (kept == nullptr) return;
+    const Offset count = std::visit([](const auto& ids) { return std::ssize(ids); }, rows.users);
+    kept->add(rows.position, count, std::move(others));
   }
 
   /// Records a row that cannot be read, by its line or row number.

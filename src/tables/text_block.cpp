@@ -94,12 +94,19 @@ void add_rows(const std::function<Cells(int)>& own_cells, Offset count, const Te
   }
   if (columns.event >= 0) rows.events = cells(columns.event);
   if (dialect.matrix) check_and_mirror(dialect, *dialect.matrix, rows);
+  std::vector<KeptColumn> others;
+  if (sink.kept != nullptr && dialect.form == TextForm::kJson) {
+    others = kept_fields(block.text, columns, sink.options());
+  } else if (sink.kept != nullptr && !dialect.matrix) {
+    others =
+        columns_to_keep(columns, sink.options(), [&](int column) { return column_of_texts(cells(column)); });
+  }
   sink.add({.users = rows.users,
             .items = rows.items,
             .values = rows.values,
             .times = rows.times,
             .events = rows.events},
-           block.offset);
+           block.offset, std::move(others));
   sink.records += count;
 }
 

@@ -69,7 +69,11 @@ def test_files_with_different_columns():
 @pytest.mark.parametrize(
     ("header", "flags", "names"),
     [
-        ("session,sku,user_id,item", "--user-column session --item-column sku", "user,item,input_user_id,input_item"),
+        (
+            "session,sku,user_id,item",
+            "--user-column session --item-column sku --value-column none",
+            "user,item,input_user_id,input_item",
+        ),
         ("user,item,rating,dwell", "--value-column none", "user,item,input_rating,input_dwell"),
         ("user,item,stars,rating", "--value-column stars", "user,item,rating,input_rating"),
         ("5,5,5,5", "", "user,item,rating,column_4"),
@@ -110,10 +114,13 @@ def test_day_first_dates():
     assert pairs_of(split_of(text, "--by", "last")[1]) == [("1", "jam"), ("2", "tea")]
 
 
-@pytest.mark.parametrize(("first", "words"), [("01/02/2021", "--date-order"), ("last week", "'last week'")])
-def test_a_random_split_needs_no_dates(first, words):
-    train, _ = split_of(f"user,item,date\n1,a,{first}\n1,b,03/01/2021\n", "--test-fraction", 0.0001)
-    assert [row["timestamp"] for row in train] == [first, "03/01/2021"]
+@pytest.mark.parametrize(
+    ("first", "second", "words"),
+    [("01/02/2021", "03/01/2021", "--date-order"), ("last week", "2021-01-03", "'last week'")],
+)
+def test_a_random_split_needs_no_dates(first, second, words):
+    train, _ = split_of(f"user,item,date\n1,a,{first}\n1,b,{second}\n", "--test-fraction", 0.0001)
+    assert [row["timestamp"] for row in train] == [first, second]
     assert words in refusal("split", "data.csv", *OUTPUTS, "--by", "last")
 
 
