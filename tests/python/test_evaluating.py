@@ -4,13 +4,12 @@ import json
 import warnings
 from pathlib import Path
 
+import halfstep
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 from conftest import rows_of, run, run_json, write_events
-
-import halfstep
 
 
 @pytest.fixture

@@ -1,12 +1,11 @@
 """NMF at the edges: single rows, starts of zeros, and tiny numbers."""
 
+import halfstep
 import numpy as np
 import pytest
 import scipy.optimize
 import scipy.sparse
 from conftest import distance
-
-import halfstep
 
 X = np.random.default_rng(0).random((20, 10))
 
