@@ -13,13 +13,14 @@
 #include "halfstep/error.hpp"
 #include "halfstep/matrix_files.hpp"
 #include "halfstep/tables.hpp"
+#include "io/npz.hpp"
 #include "tables/times.hpp"
 
 namespace halfstep::fuzz {
 namespace {
 
-void read_table(std::string_view text, const ReadOptions& options) {
-  const Interactions data = read_interactions(std::array{as_file(text)}, options);
+void read_table(const std::filesystem::path& path, const ReadOptions& options) {
+  const Interactions data = read_interactions(std::array{path}, options);
   for (const auto& [user, item, value] : data.entries) {
     require(user >= 0 && user < data.users.size() && item >= 0 && item < data.items.size());
     require(id_fault(data.users[user]) == nullptr && id_fault(data.items[item]) == nullptr);
@@ -46,10 +47,46 @@ void read_delimited(const Input& input) {
     options.item_column = "item";
     options.time_column = "4";
   }
-  read_table(input.text, options);
+  read_table(as_file(input.text), options);
 }
 
-void read_time(const Input& input) { require(std::isfinite(to_time(input.text))); }
+void read_time(const Input& input) {
+  std::optional<DateOrder> order = DateEvidence(std::array{std::string(input.text)}).order;
+  if (input.bit(0)) order = input.bit(1) ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
+  require(std::isfinite(to_time(input.text, order)));
+}
+
+/// The text is the value of one of the flags that prepare a log.
+void read_preparation(const Input& input) {
+  ReadOptions options;
+  Preparation& steps = options.preparation;
+  *std::array{&steps.since, &steps.until, &steps.half_life, &steps.event_weights}.at(input.choice % 4) =
+      input.text;
+  read_table(as_file("user,item,event,time\na,b,view,2024-01-31\na,c,cart,2024-03-01\nd,b,view,1999-12-31\n"),
+             options);
+}
+
+/// Either an archive as it is, or the lines of the text as its arrays, under checksums that hold.
+/// A line's first byte chooses the type of the rest.
+void read_npz(const Input& input) {
+  if (input.bit(0))
+    return read_table(as_file("PK\3\4" + std::string(input.text)), {.skip_bad_rows = input.bit(1)});
+  constexpr std::array kTypes{"|i1", "|u1", "<i2", "<i4", "<i8", "<u8", "<f4", "<f8"};
+  File file = File::create(as_file(""));
+  NpzWriter archive(file);
+  std::string_view rest = input.text;
+  for (const char* name :
+       {"format", "shape", "data", input.bit(2) ? "row" : "indptr", input.bit(2) ? "col" : "indices"}) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+    if (line.empty()) continue;
+    const char* type = kTypes.at(static_cast<std::uint8_t>(line[0]) % kTypes.size());
+    archive.add(name, type, {(std::ssize(line) - 1) / (type[2] - '0')},
+                std::as_bytes(std::span(line).subspan(1)));
+  }
+  archive.finish();
+  read_table(file.path(), {.skip_bad_rows = input.bit(1)});
+}
 
 template <class T>
 void read_dense(std::string_view text) {
@@ -66,7 +103,7 @@ void read_dense(std::string_view text) {
 void read_market(const Input& input) {
   const std::string text = fmt::format("{}%%MatrixMarket{}", input.bit(3) ? "\xef\xbb\xbf" : "", input.text);
   if (input.bit(1)) return input.bit(0) ? read_dense<double>(text) : read_dense<float>(text);
-  read_table(text, {.skip_bad_rows = input.bit(0), .times = input.bit(2)});
+  read_table(as_file(text), {.skip_bad_rows = input.bit(0), .times = input.bit(2)});
 }
 
 void read_npy(const Input& input) {
@@ -79,10 +116,15 @@ struct Parser {
   void (*read)(const Input&);
 };
 
-constexpr std::array kParsers{Parser{"text", read_delimited},     Parser{"time", read_time},
-                              Parser{"market", read_market},      Parser{"npy", read_npy},
-                              Parser{"model", read_model},        Parser{"job", read_job_file},
-                              Parser{"option", read_option_value}};
+constexpr std::array kParsers{Parser{"text", read_delimited},
+                              Parser{"time", read_time},
+                              Parser{"market", read_market},
+                              Parser{"npy", read_npy},
+                              Parser{"model", read_model},
+                              Parser{"job", read_job_file},
+                              Parser{"option", read_option_value},
+                              Parser{"npz", read_npz},
+                              Parser{"preparation", read_preparation}};
 
 const Parser& chosen_parser() {
   const char* name = std::getenv("HALFSTEP_FUZZ_PARSER");
