@@ -31,12 +31,16 @@ constexpr std::string_view kRecordNames =
 
 /// A name that ends in one of these is a price or a code.
 constexpr std::string_view kPriceAndCodeEndings = " price cost revenue code zip year category type ";
-/// So is one with such a word, unless another is a value's, as in "total_plays".
-constexpr std::string_view kPriceAndCodeWords =
-    " price cost revenue amount amt total subtotal sales spend spent paid payment fee tax discount profit "
-    "margin usd eur gbp code zip postal phone lat latitude lon lng longitude age gender sex year quarter "
-    "month week weekday day dow hour category cat class genre brand department dept aisle store shop channel "
-    "region country city type kind status version session position no nr number key ";
+/// So is one with such a word, unless another is a value's, as in "paid_views".
+constexpr std::string_view kPriceWords =
+    " price cost revenue amount amt subtotal sales spend paid payment fee tax discount profit margin usd eur "
+    "gbp ";
+/// These count as the last word alone: "session_minutes" and "times_per_week" are measures.
+constexpr std::string_view kCodeWords =
+    " total spent code zip postal phone lat latitude lon lng longitude age gender sex year quarter month "
+    "week "
+    "weekday day dow hour category cat class genre brand department dept aisle store shop channel region "
+    "country city type kind status version session position no nr number key ";
 
 bool is_among(std::string_view list, std::string_view name) {
   return !name.empty() && list.find(fmt::format(" {} ", name)) != std::string_view::npos;
@@ -102,9 +106,12 @@ ValueKind ColumnName::values() const { return values_named(plain_); }
 
 bool ColumnName::is_price_or_code() const {
   const auto names_value = [](const std::string& word) { return values_named(word) != ValueKind::kNone; };
-  const auto names_code = [](const std::string& word) { return is_among(kPriceAndCodeWords, word); };
+  const auto names_price = [](const std::string& word) { return is_among(kPriceWords, word); };
+  const bool is_measure = words_.size() > 1 && (words_.end()[-2] == "per" || words_.front() == "time");
+  const bool has_word =
+      std::ranges::any_of(words_, names_price) || (is_among(kCodeWords, words_.back()) && !is_measure);
   return event_rank() == 2 || is_joined(plain_, "", kPriceAndCodeEndings) ||
-         (std::ranges::any_of(words_, names_code) && std::ranges::none_of(words_, names_value));
+         (has_word && std::ranges::none_of(words_, names_value));
 }
 
 bool ColumnName::is_time() const { return is_among(kTimeNames, plain_); }

@@ -40,7 +40,9 @@ class Finder {
     if (options.value_column != "none") found_.value = given(options.value_column, "--value-column");
     if (options.time_column != "none") found_.time = given(options.time_column, "--time-column");
     if (weighs_events) found_.event = given(preparation.event_column, "--event-column");
-    for (int i = 0; i < count(); ++i) free_[i] = free_[i] && !names_[i].starts_with(kSetAside);
+    if (own_ > 2 && names_[0] == "user" && names_[1] == "item") {
+      for (int i = 0; i < own_; ++i) free_[i] = free_[i] && !names_[i].starts_with(kSetAside);
+    }
 
     if (found_.user < 0) found_.user = best("--user-column", [&](int i) { return id_rank(i, Of::kUser); });
     if (found_.item < 0) found_.item = best("--item-column", [&](int i) { return id_rank(i, Of::kItem); });
@@ -49,8 +51,10 @@ class Finder {
     if (weighs_events && found_.event < 0)
       found_.event = best("--event-column", [&](int i) { return meanings_[i].event_rank(); });
 
-    if (found_.user < 0) found_.user = unnamed_id(Of::kUser);
-    if (found_.item < 0) found_.item = unnamed_id(Of::kItem);
+    const bool by_codes =
+        found_.user < 0 && found_.item < 0 && coded_id(Of::kUser) >= 0 && coded_id(Of::kItem) >= 0;
+    if (found_.user < 0) found_.user = take(by_codes ? coded_id(Of::kUser) : unnamed_id(Of::kUser));
+    if (found_.item < 0) found_.item = take(by_codes ? coded_id(Of::kItem) : unnamed_id(Of::kItem));
     if (found_.user < 0 || found_.item < 0)
       refuse("it needs a user column and an item column, and has {}", listed());
     if (found_.time < 0) found_.time = first([&](int i) { return holds_times(i); });
@@ -75,7 +79,9 @@ class Finder {
 
  private:
   [[nodiscard]] int count() const { return static_cast<int>(names_.size()); }
-  [[nodiscard]] bool names_value(int i) const { return meanings_[i].values() != ValueKind::kNone; }
+  [[nodiscard]] bool names_value(int i) const {
+    return meanings_[i].values() != ValueKind::kNone && (i < own_ || contents_(i) != Contents::kText);
+  }
   [[nodiscard]] bool is_row_number(int i) const {
     return numbered_ ? i == 0 : headed_ && meanings_[i].is_row_number();
   }
@@ -87,11 +93,11 @@ class Finder {
   [[nodiscard]] bool holds_times(int i) const {
     return meanings_[i].is_time() || (!is_id(i) && contents_(i) == Contents::kTimes);
   }
-  /// Folders such as location=EU or app=web seldom hold items.
+  /// Folders such as app=web or client_id=7 seldom hold items or users.
   [[nodiscard]] int id_rank(int i, Of side) const {
     const int rank = meanings_[i].id_rank(side);
     const std::string& name = meanings_[i].plain();
-    return i < own_ || rank == 2 || name == "user" || name == "item" ? rank : 0;
+    return i < own_ || name == "user" || name == "userid" || name == "item" || name == "itemid" ? rank : 0;
   }
   [[nodiscard]] std::string label(int i) const {
     return names_[i].empty() ? fmt::format("column {}", i + 1) : shown(names_[i]);
@@ -160,17 +166,28 @@ class Finder {
     return take(column);
   }
 
-  /// The next by position, unless a name says more.
+  [[nodiscard]] int coded_id(Of side) const {
+    return peek([&](int i) { return i < own_ && meanings_[i].identifies(side); });
+  }
+
+  /// The next by position, unless its name rules it out.
   int unnamed_id(Of side) {
-    if (const int coded = first([&](int i) { return i < own_ && meanings_[i].identifies(side); }); coded >= 0)
-      return coded;
-    const auto may_be_id = [&](int i) {
+    const int next = peek([&](int i) {
       return i < own_ ? !names_value(i) && !is_row_number(i) : meanings_[i].id_rank(side) > 0;
-    };
-    const int next = peek(may_be_id);
-    if (next < 0 || !(meanings_[next].is_record_id() || meanings_[next].event_rank() == 2)) return take(next);
-    const int labelled = peek([&](int i) { return meanings_[i].labels(side); });
-    return take(labelled >= 0 ? labelled : next);
+    });
+    if (next < 0 || next >= own_) return next;
+    int rival = coded_id(side);
+    if (rival < 0) rival = peek([&](int i) { return meanings_[i].id_rank(side) == 2; });
+    if (meanings_[next].is_record_id() || meanings_[next].event_rank() == 2) {
+      if (rival < 0) rival = peek([&](int i) { return meanings_[i].labels(side); });
+      return rival >= 0 ? rival : next;
+    }
+    if (rival >= 0 && rival != next && !meanings_[next].labels(side)) {
+      found_.warnings.push_back(fmt::format(
+          "{0} is taken for the {1} by its place, though {2} could be meant; --{1}-column chooses",
+          label(next), side == Of::kUser ? "user" : "item", label(rival)));
+    }
+    return next;
   }
 
   /// With a header: the only other column of numbers that is not a price or a code.

@@ -33,7 +33,8 @@ struct Columns {
   std::vector<std::string> warnings;
 };
 
-/// A column whose name starts so is never taken for the user, the item or the value unasked.
+/// After the columns "user" and "item", as split writes them, one whose name starts so is never taken
+/// unasked.
 inline constexpr std::string_view kSetAside = "input_";
 
 /// What pandas writes above columns without names: an empty cell for its index, and then 0, 1, 2.

@@ -84,6 +84,11 @@ TEXTS = {
         "ReviewID,Rating,ProductID,CustomerEmail\nr1,4,p1,a@x\nr2,2,p2,a@x\nr3,5,p1,b@x\nr4,3,p3,b@x\n",
         ("a@x b@x", "p1 p2 p3", 4, 3.5),
     ),
+    "a track's name and number": ("user,track_name,track_number\n1,a,7\n1,b,7\n", ("1", "a b", 2, 0)),
+    "codes for both sides": ("shift,customer_email,product_code\nam,a@x,p1\npm,a@x,p2\n", ("a@x", "p1 p2", 2, 0)),
+    "inputs and outputs": ("input_id,output_id,score\n1,a,2\n1,b,4\n", ("1", "a b", 2, 3)),
+    "minutes of a session": ("user,item,session_minutes\n1,a,2\n1,b,4\n", ("1", "a b", 2, 3)),
+    "times a week": ("user,item,times_per_week\n1,a,2\n1,b,4\n", ("1", "a b", 2, 3)),
     "one row for each user": ("1,310,4,7\n2,311,2,7\n3,310,3,8\n", ("1 2 3", "310 311", 3, 3)),
     "floats in text": ("CustomerID,StockCode,Quantity\n101.0,A1,6\n102.0,B2,2\n", ("101.0 102.0", "A1 B2", 2, 0)),
 }
@@ -233,6 +238,26 @@ def test_the_keys_of_folders_are_columns():
     assert held_out("by-date") == [("1", "11"), ("2", "12")]
     parquet("by-rating/rating=__HIVE_DEFAULT_PARTITION__/part-0.parquet", user=[1], item=[13])
     assert "row 1: the value is missing" in refused("by-rating")
+
+
+@pytest.mark.parametrize(
+    ("folder", "text"),
+    [
+        ("client_id=7", "1,a\n2,b\n"),
+        ("app_id=web", "user,page\n1,a\n2,b\n"),
+        ("frequency=daily", "user,item\n1,a\n2,b\n"),
+    ],
+)
+def test_a_folder_does_not_displace_the_files_own_columns(folder, text):
+    written(text, f"data/{folder}/part.csv")
+    assert read("data") == ("1 2", "a b", 2, 0)
+    assert ("by its place" in said("data")) == ("_id" in folder)
+
+
+def test_a_folder_gives_the_side_that_its_files_lack():
+    for movie in (11, 12):
+        written("user,rating\n1,2\n2,4\n" if movie == 11 else "user,rating\n1,3\n", f"data/movie_id={movie}/part.csv")
+    assert read("data") == ("1 2", "11 12", 3, 3)
 
 
 def test_typed_ids_are_their_usual_text():
