@@ -5,6 +5,9 @@
 #include <arrow/extension_type.h>
 #include <arrow/util/decimal.h>
 
+#include <arrow/buffer.h>
+#include <arrow/scalar.h>
+#include <fmt/ranges.h>
 #include <cmath>
 
 #include "tables/times.hpp"
@@ -23,13 +26,8 @@ arrow::Result<Column> spelled(const arrow::FixedSizeBinaryArray& cells, const Te
 }
 
 std::string uuid_text(const std::uint8_t* bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (int i = 0; i < 16; ++i) {
-    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    text += kDigits[bytes[i] >> 4U];
-    text += kDigits[bytes[i] & 15U];
-  }
+  std::string text = fmt::format("{:02x}", fmt::join(bytes, bytes + 16, ""));
+  for (const int place : {20, 16, 12, 8}) text.insert(place, 1, '-');
   return text;
 }
 
@@ -47,7 +45,8 @@ arrow::Result<Column> decimals_as_ids(const arrow::Array& decimals) {
   });
 }
 
-/// Neither a dictionary nor an extension.
+}  // namespace
+
 arrow::Result<Column> plain(const Column& column) {
   if (column->type_id() == arrow::Type::EXTENSION) {
     const auto& extended = static_cast<const arrow::ExtensionArray&>(*column);
@@ -64,7 +63,27 @@ arrow::Result<Column> plain(const Column& column) {
       arrow::dictionary(coded.indices()->type(), texts->type()), coded.indices(), texts));
 }
 
-}  // namespace
+arrow::Result<Column> as_texts(const Column& column) {
+  ARROW_ASSIGN_OR_RAISE(const Column cells, plain(column));
+  const arrow::Type::type type = cells->type_id();
+  const bool is_bytes =
+      type == arrow::Type::FIXED_SIZE_BINARY || (arrow::is_base_binary_like(type) && !arrow::is_string(type));
+  if (!arrow::is_nested(type) && type != arrow::Type::FIXED_SIZE_BINARY) {
+    if (auto texts = arrow::compute::Cast(*cells, arrow::large_utf8()); texts.ok() || !is_bytes) return texts;
+  }
+  arrow::LargeStringBuilder texts;
+  for (Offset row = 0; row < cells->length(); ++row) {
+    ARROW_ASSIGN_OR_RAISE(const auto cell, cells->GetScalar(row));
+    if (!cell->is_valid) {
+      ARROW_RETURN_NOT_OK(texts.AppendNull());
+    } else {
+      ARROW_RETURN_NOT_OK(
+          texts.Append(is_bytes ? static_cast<const arrow::BaseBinaryScalar&>(*cell).value->ToHexString()
+                                : cell->ToString()));
+    }
+  }
+  return texts.Finish();
+}
 
 ArrowCells::ArrowCells(Column column, Use use, const ArrowCheck<InputError>& check) {
   const auto cast = [&](const std::shared_ptr<arrow::DataType>& type) {

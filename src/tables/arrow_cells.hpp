@@ -14,6 +14,11 @@
 
 namespace halfstep {
 
+/// Neither a dictionary nor an extension. UUIDs become their text.
+arrow::Result<std::shared_ptr<arrow::Array>> plain(const std::shared_ptr<arrow::Array>& column);
+/// Of type large_utf8. Binary cells that are not text are given in hexadecimal.
+arrow::Result<std::shared_ptr<arrow::Array>> as_texts(const std::shared_ptr<arrow::Array>& column);
+
 /// A typed column as text, integers or numbers, whichever suits its type and its use.
 /// Reading a cell throws InputError if it is of no such use.
 class ArrowCells {

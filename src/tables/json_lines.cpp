@@ -30,8 +30,53 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+/// Calls visit(place) for each byte that is not part of a string.
+template <class Visit>
+void outside_strings(std::string_view line, const Visit& visit) {
+  bool quoted = false;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == '"') {
+      quoted = !quoted;
+    } else if (!quoted) {
+      visit(at);
+    } else if (line[at] == '\\') {
+      ++at;
+    }
+  }
+}
+
+/// The parsers go down by recursion, and Arrow's across line ends.
+void check_depth(std::string_view line) {
+  constexpr int kDeepest = 200;
+  int depth = 0;
+  outside_strings(line, [&](std::size_t at) {
+    if (line[at] == ']' || line[at] == '}') --depth;
+    if ((line[at] == '[' || line[at] == '{') && ++depth > kDeepest)
+      refuse("it is nested more than {} deep", kDeepest);
+  });
+  if (depth != 0) refuse("it is not one JSON object");
+}
+
+/// Python writes NaN and Infinity, which Arrow takes and JSON does not have. They become strings.
+std::string strict(std::string_view line) {
+  std::string text;
+  std::size_t copied = 0;
+  outside_strings(line, [&](std::size_t at) {
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (at < copied || !line.substr(at).starts_with(word)) continue;
+      text += fmt::format("{}\"{}\"", line.substr(copied, at - copied), word);
+      copied = at + word.size();
+    }
+  });
+  return text.append(line.substr(copied));
+}
+
 /// Numbers and strings come as dictionaries of their text.
 std::shared_ptr<arrow::StructArray> parse(std::string_view lines, const arrow::json::ParseOptions& format) {
+  Offset count = 0;
+  std::string_view rest = lines;
+  for (std::string_view line = take_line(rest); !line.empty(); line = take_line(rest), ++count)
+    check_depth(line);
   std::unique_ptr<arrow::json::BlockParser> parser;
   std::shared_ptr<arrow::Array> rows;
   arrow::Status status = arrow::json::BlockParser::Make(arrow::system_memory_pool(), format, &parser);
@@ -40,8 +85,6 @@ std::shared_ptr<arrow::StructArray> parse(std::string_view lines, const arrow::j
   // Arrow's row is that of the block.
   if (!status.ok()) refuse("{}", status.message().substr(0, status.message().rfind(" in row ")));
   // It pays no heed to line ends.
-  Offset count = 0;
-  while (!take_line(lines).empty()) ++count;
   if (rows->length() != count || rows->type_id() != arrow::Type::STRUCT) refuse("it is not one JSON object");
   return std::static_pointer_cast<arrow::StructArray>(rows);
 }
@@ -136,7 +179,7 @@ std::vector<KeptColumn> kept_fields(std::string_view lines, ChosenColumns column
   std::map<std::string, std::vector<std::string>> fields;
   std::size_t rows = 0;
   for (std::string_view line = take_line(lines); !line.empty(); line = take_line(lines), ++rows) {
-    const auto object = nlohmann::ordered_json::parse(line, nullptr, false);
+    const auto object = nlohmann::ordered_json::parse(strict(line), nullptr, false);
     if (!object.is_object()) refuse("it is not strict JSON in UTF-8, so its other fields cannot be copied");
     for (const auto& [name, field] : object.items()) {
       if (!fields.contains(name) && std::ranges::count(columns.names, name) == 0)

@@ -6,7 +6,6 @@
 #include <arrow/array/concatenate.h>
 #include <arrow/compute/api_vector.h>
 #include <arrow/compute/cast.h>
-#include <arrow/scalar.h>
 
 #include <fmt/format.h>
 #include <algorithm>
@@ -31,12 +30,11 @@ auto find_like(Columns& columns, const KeptColumn& wanted) {
 }
 
 /// Of a type that Arrow can take rows of and join.
-arrow::Result<Cells> plain(const Cells& cells) {
-  const arrow::DataType& type = *cells->type();
-  if (type.id() == arrow::Type::STRING_VIEW) return as_texts(*cells);
-  if (type.id() == arrow::Type::BINARY_VIEW) return arrow::compute::Cast(*cells, arrow::large_binary());
-  if (type.id() != arrow::Type::DICTIONARY) return cells;
-  return arrow::compute::Cast(*cells, static_cast<const arrow::DictionaryType&>(type).value_type());
+arrow::Result<Cells> joinable(const Cells& cells) {
+  const arrow::Type::type type = cells->type_id();
+  if (type == arrow::Type::STRING_VIEW) return as_texts(cells);
+  if (type == arrow::Type::BINARY_VIEW) return arrow::compute::Cast(*cells, arrow::large_binary());
+  return type == arrow::Type::DICTIONARY ? plain(cells) : cells;
 }
 
 }  // namespace
@@ -45,7 +43,7 @@ arrow::Result<Cells> rows_of(const Cells& cells, std::span<const Offset> rows, O
   arrow::Int64Builder places;
   for (const Offset row : rows) ARROW_RETURN_NOT_OK(places.Append(row - first_row));
   ARROW_ASSIGN_OR_RAISE(const Cells indices, places.Finish());
-  ARROW_ASSIGN_OR_RAISE(const Cells all, plain(cells));
+  ARROW_ASSIGN_OR_RAISE(const Cells all, joinable(cells));
   return arrow::compute::Take(*all, *indices);
 }
 
@@ -69,20 +67,9 @@ std::vector<KeptColumn> columns_to_keep(const ChosenColumns& columns, const Read
   return kept;
 }
 
-arrow::Result<Cells> as_texts(const arrow::Array& cells) {
-  if (!arrow::is_nested(cells.type_id()))
-    return arrow::compute::Cast(cells, arrow::large_utf8(), arrow::compute::CastOptions::Unsafe());
-  arrow::LargeStringBuilder texts;
-  for (Offset row = 0; row < cells.length(); ++row) {
-    ARROW_ASSIGN_OR_RAISE(const auto cell, cells.GetScalar(row));
-    ARROW_RETURN_NOT_OK(cell->is_valid ? texts.Append(cell->ToString()) : texts.AppendNull());
-  }
-  return texts.Finish();
-}
-
 void KeptRows::add(std::uint64_t position, Offset rows, std::vector<KeptColumn> columns) {
   for (auto column = columns.begin(); column != columns.end(); ++column) {
-    column->cells = keeping(*column)(plain(column->cells));
+    column->cells = keeping(*column)(joinable(column->cells));
     while (find_like(columns, *column) != column) column->name += '_';
   }
   const std::scoped_lock lock(lock_);
@@ -99,7 +86,7 @@ void KeptRows::close() {
       if (known == columns_.end()) {
         columns_.push_back({column.name, column.cells->Slice(0, 0), column.is_time});
       } else if (!known->cells->type()->Equals(column.cells->type())) {
-        known->cells = keeping(column)(as_texts(*known->cells));
+        known->cells = keeping(column)(as_texts(known->cells));
       }
     }
   }
@@ -115,7 +102,7 @@ Cells KeptRows::cells_of(const KeptColumn& column, std::span<const Offset> rows)
     const Cells piece =
         check(own == part.columns.end() ? arrow::MakeArrayOfNull(column.cells->type(), count)
                                         : rows_of(own->cells, rows.first(count), part.first_row));
-    pieces.push_back(piece->type()->Equals(column.cells->type()) ? piece : check(as_texts(*piece)));
+    pieces.push_back(piece->type()->Equals(column.cells->type()) ? piece : check(as_texts(piece)));
     rows = rows.subspan(count);
   }
   return check(arrow::Concatenate(pieces));

@@ -19,9 +19,6 @@
 
 namespace halfstep {
 
-/// Of type large_utf8, with the bytes that they have.
-arrow::Result<std::shared_ptr<arrow::Array>> as_texts(const arrow::Array& cells);
-
 struct KeptColumn {
   std::string name;
   std::shared_ptr<arrow::Array> cells;

@@ -20,13 +20,12 @@ class RowCopies {
   void write(Interactions part, const File& file) const;
 
  private:
-  [[nodiscard]] KeptCells cells_of(const KeptColumn& column, std::span<const Offset> rows) const;
-
   const KeptRows& kept_;
-  /// Whether the times are written as whole numbers from their cells.
-  bool has_long_times_ = false;
-  /// In the order of writing, with the times first if they are among them.
+  /// Of the data's entries, if doubles do not hold them, and then the entries' sources.
+  std::shared_ptr<arrow::Int64Array> exact_times_;
+  Array<Offset> sources_;
   std::vector<KeptColumn> columns_;
+  /// Of the exact times, if there are any, and of those columns.
   std::vector<std::string> names_;
 };
 

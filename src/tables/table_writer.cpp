@@ -14,6 +14,7 @@
 #include "base/parallel.hpp"
 #include "halfstep/tables.hpp"
 #include "tables/arrow.hpp"
+#include "tables/arrow_cells.hpp"
 #include "tables/kept_rows.hpp"
 
 namespace halfstep {
@@ -143,7 +144,7 @@ struct TableWriter::State {
 
   void write_csv(std::vector<ColumnCells> columns) const {
     for (ColumnCells& column : columns) {
-      if (auto* kept = std::get_if<KeptCells>(&column)) *kept = check(as_texts(**kept));
+      if (auto* kept = std::get_if<KeptCells>(&column)) *kept = check(as_texts(*kept));
     }
     constexpr Offset kPieceRows = 1 << 14;
     const Offset rows = count_rows(columns[0]);

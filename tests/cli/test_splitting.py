@@ -1,9 +1,12 @@
 """What `split` keeps of its input."""
 
 import json
+import uuid
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from conftest import bytes_of, refusal, rows_of, run, run_json
 from shop import WEIGHTS_FLAG, shop_log, write_log
@@ -76,6 +79,7 @@ def test_files_with_different_columns():
         ),
         ("user,item,rating,dwell", "--value-column none", "user,item,input_rating,input_dwell"),
         ("user,item,stars,rating", "--value-column stars", "user,item,rating,input_rating"),
+        ("user,item,rating,2024", "--header", "user,item,rating,column_2024"),
         ("5,5,5,5", "", "user,item,rating,column_4"),
     ],
 )
@@ -108,6 +112,43 @@ def test_nanoseconds_keep_their_order_and_their_digits(source, flags):
     assert pd.read_csv("train.csv").timestamp.tolist() == times[1:]
 
 
+@pytest.mark.parametrize("zone", [None, "UTC"])
+@pytest.mark.parametrize("as_text", [False, True])
+def test_dates_keep_their_nanoseconds(zone, as_text):
+    times = pa.array([1700000000123456791, 1700000000123456789, 1700000000123456790], pa.timestamp("ns", zone))
+    columns = {"user": [1, 1, 1], "item": ["c", "a", "b"], "time": times.cast(pa.string()) if as_text else times}
+    pq.write_table(pa.table(columns), "data.parquet")
+    run("split", "data.parquet", "--by", "last", *OUTPUTS)
+    assert Path("test.csv").read_text() == "user,item,timestamp\n1,c,1700000000123456791\n"
+
+
+def test_bytes_are_written_as_text():
+    order = uuid.UUID(int=10)
+    columns = {"order": pa.array([order.bytes], pa.uuid()), "digest": [b"\xff\x00"], "note": [b"late"]}
+    pq.write_table(pa.table({"user": [1], "item": [2], **columns}), "data.parquet")
+    run("split", "data.parquet", "--test-fraction", 0.0001, *OUTPUTS)
+    assert Path("train.csv").read_text() == f"user,item,order,digest,note\n1,2,{order},FF00,late\n"
+
+
+def test_every_field_of_json_is_kept():
+    rows = [{"user": 1, "item": n} for n in range(600)]
+    rows[1] |= {"tags": ["NaN", {"a": 1}], "price": float("nan")}
+    rows[599] |= {"gift": True}
+    Path("data.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    run("split", "data.jsonl", "--test-fraction", 0.000001, *OUTPUTS)
+    train = rows_of(Path("train.csv").read_text())
+    assert (train[1]["tags"], train[1]["price"], train[1]["gift"]) == ('["NaN",{"a":1}]', "NaN", "")
+    assert train[599]["gift"] == "true"
+    for nest in ("[" * 30000, "[\n" * 30000):
+        Path("data.jsonl").write_text(f'{{"user":1,"item":2}}\n{{"user":1,"item":3,"x":{nest}{"]" * 30000}}}\n')
+        assert "line 2" in refusal("split", "data.jsonl", *OUTPUTS)
+
+
+def test_decayed_ratings_are_written_as_weights():
+    train, _ = split_of("user,item,rating,time\n1,a,4,0\n1,b,4,1\n", "--half-life", 1, "--test-fraction", 0.0001)
+    assert [(row["count"], row["input_rating"]) for row in train] == [("2", "4"), ("4", "4")]
+
+
 def test_day_first_dates():
     text = "Member,Date,Product\n1,27-04-2021,tea\n1,03-05-2021,jam\n2,14-02-2021,tea\n2,30-01-2021,rye\n"
     assert sum(map(len, split_of(text))) == 4
@@ -120,7 +161,7 @@ def test_day_first_dates():
 )
 def test_a_random_split_needs_no_dates(first, second, words):
     train, _ = split_of(f"user,item,date\n1,a,{first}\n1,b,{second}\n", "--test-fraction", 0.0001)
-    assert [row["timestamp"] for row in train] == [first, second]
+    assert [row["date"] for row in train] == [first, second]
     assert words in refusal("split", "data.csv", *OUTPUTS, "--by", "last")
 
 

@@ -19,6 +19,7 @@ SplitResult run_job(SplitJob job, const JobObserver& observer) {
   Interactions data = job.data.rows
                           ? take_whole(job.data, observer)
                           : read_and_keep(to_paths(job.data.paths), reading_of(job.data, observer), kept);
+  if (data.preparation.weighs()) data.values = ValueKind::kCount;
   const RowCopies copies(kept, data);
   if (job.options.at.empty()) copies.order_exactly(data);
   Split parts = split(std::exchange(data, {}), job.options);
