@@ -38,9 +38,13 @@ std::string changes(TrainOptions saved, TrainOptions job, OnResume rule) {
 /// What keeps `job` from continuing `saved`, or nothing. A cause is named before what follows from it.
 std::string difference(const Model& saved, const Model& job, const TrainOptions& given) {
   if (saved.kind() != ModelKind::kAls) return fmt::format("it is a model of kind {}", name_of(saved.kind()));
-  if (saved.options.feedback != job.options.feedback)
-    return changes({.feedback = saved.options.feedback}, {.feedback = job.options.feedback},
-                   OnResume::kMustMatch);
+  if (const auto was = saved.options.feedback; was != job.options.feedback) {
+    const std::string text =
+        changes({.feedback = was}, {.feedback = job.options.feedback}, OnResume::kMustMatch);
+    return was && !given.feedback
+               ? fmt::format("{}; pass --feedback {} to go on as before", text, name_of(*was))
+               : text;
+  }
   if (std::string text = changes(saved.options, job.options, OnResume::kMustMatch); !text.empty())
     return text;
   if (saved.data.fingerprint != job.data.fingerprint) {
