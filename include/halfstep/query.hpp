@@ -162,6 +162,8 @@ struct Evaluation {
   /// the `ruled_out_rows`, whose items are blocked or not allowed.
   Offset seen_rows = 0;
   Offset ruled_out_rows = 0;
+  /// Test rows that are left out for an implicit model, since their value is 0 or less.
+  Offset unwanted_rows = 0;
   /// For each k.
   std::vector<Cutoff> at;
   /// Up to four, from the least active.

@@ -26,6 +26,8 @@ struct Source {
 /// How rows are read that a model is scored on. Their events are weighed as in `training`, if they have any,
 /// and no other step of preparation is taken.
 ReadOptions reading_for_held_out_rows(ReadOptions training);
+/// Events are weighed as the model's were, unless `given` has weights of its own, or "none".
+ReadOptions reading_for_test(ReadOptions given, const Model& model);
 /// How new users' rows are read: as `given`, and where that says nothing with the model's event weights and
 /// decay. "none" as the weights or the half-life leaves them out.
 ReadOptions reading_for_history(ReadOptions given, const Model& model);

@@ -105,12 +105,14 @@ Interactions from_columns(nb::handle user_ids, nb::handle item_ids, const Input<
 Interactions from_matrix(Offset height, Offset width, const Input<Index>& rows, const Input<Index>& columns,
                          const Input<float>& values, int kind, const ReadOptions& reading) {
   const nb::gil_scoped_release released;
+  // A matrix's values are the weights already.
+  const Preparation preparation = reading.events_optional ? Preparation() : reading.preparation;
   return interactions_of({height,
                           width,
                           {rows.data(), rows.size()},
                           {columns.data(), columns.size()},
                           {values.data(), values.size()}},
-                         static_cast<ValueKind>(kind), reading.preparation);
+                         static_cast<ValueKind>(kind), preparation);
 }
 
 /// `samples` has some of each column's cells as text. Returns the user's, item's, value's, time's and event's

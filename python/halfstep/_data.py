@@ -112,7 +112,12 @@ def times_of(column: Any) -> NDArray[np.float64]:
     if times.dtype.kind not in "iuf":
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # that NumPy turns times with zones into UTC
-            times = (times.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+            try:
+                times = (times.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+            except ValueError as error:
+                raise ValueError(
+                    f"times must be numbers, datetimes or ISO dates, as pandas.to_datetime makes them: {error}"
+                ) from None
     if not np.isfinite(times).all():
         raise ValueError("a time is missing")
     return np.ascontiguousarray(times, np.float64)

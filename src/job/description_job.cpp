@@ -51,6 +51,8 @@ Description run_job(DescriptionJob job, const JobObserver& observer) {
   }
   TrainOptions options;
   if (data.preparation.weighs()) options.feedback = Feedback::kImplicit;
+  if (data.preparation.weighs() && data.values == ValueKind::kRating)
+    listener.on_warning("the values are ratings, which are weighed only with --feedback implicit");
   Intake intake =
       take_in(context, std::move(data), options, [](Offset /*rows*/, const TrainOptions& /*options*/) {});
   if (!options.feedback) listener.on_note(intake.notes.front());

@@ -30,15 +30,22 @@ ReadOptions reading_for_held_out_rows(ReadOptions training) {
   return training;
 }
 
-ReadOptions reading_for_history(ReadOptions given, const Model& model) {
+ReadOptions reading_for_test(ReadOptions given, const Model& model) {
   Preparation& steps = given.preparation;
-  const Preparation& trained = model.preparation;
   if (steps.event_weights == "none") {
     steps.event_weights.clear();
-  } else {
-    if (steps.event_weights.empty()) steps.event_weights = trained.event_weights;
-    if (steps.event_column.empty()) steps.event_column = trained.event_column;
+    return given;
   }
+  given.events_optional = steps.event_weights.empty() && steps.event_column.empty();
+  if (steps.event_weights.empty()) steps.event_weights = model.preparation.event_weights;
+  if (steps.event_column.empty()) steps.event_column = model.preparation.event_column;
+  return given;
+}
+
+ReadOptions reading_for_history(ReadOptions given, const Model& model) {
+  given = reading_for_test(std::move(given), model);
+  Preparation& steps = given.preparation;
+  const Preparation& trained = model.preparation;
   if (steps.half_life == "none") {
     steps.half_life.clear();
   } else if (steps.half_life.empty()) {

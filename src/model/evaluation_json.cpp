@@ -61,7 +61,8 @@ Json json_of(const Evaluation& result, int k) {
                  {"unknown_user_rows", result.unknown_user_rows},
                  {"unknown_item_rows", result.unknown_item_rows},
                  {"seen_rows", result.seen_rows},
-                 {"ruled_out_rows", result.ruled_out_rows}});
+                 {"ruled_out_rows", result.ruled_out_rows},
+                 {"unwanted_rows", result.unwanted_rows}});
   write_metrics(result.baseline, object["baseline"]);
   if (result.at.empty()) return object;
   object.update(json_of(result.at[0]));

@@ -42,6 +42,9 @@ std::vector<std::string> Evaluation::warnings(std::string_view data) const {
         fmt::format("--allow or --block rules out the items of {} of the {} rows, which are left out",
                     ruled_out_rows, data));
   }
+  if (unwanted_rows > 0)
+    texts.push_back(
+        fmt::format("{} of the {} rows have a value of 0 or less, and are left out", unwanted_rows, data));
   if (users == 0) {
     texts.push_back(fmt::format(
         "the {} data has nothing to rank for any user of the model, so every metric of the lists is 0",

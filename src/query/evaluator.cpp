@@ -45,8 +45,8 @@ Evaluator::Evaluator(Communicator& ranks, const Model& model, const Interactions
   allowed_ = allowed_among(test.items, options);
   find_wanted_items();
   counts_.users = sum_values(ranks, static_cast<Index>(users_.size()));
-  for (Offset* count :
-       {&counts_.unknown_user_rows, &counts_.unknown_item_rows, &counts_.seen_rows, &counts_.ruled_out_rows})
+  for (Offset* count : {&counts_.unknown_user_rows, &counts_.unknown_item_rows, &counts_.seen_rows,
+                        &counts_.ruled_out_rows, &counts_.unwanted_rows})
     *count = sum_values(ranks, *count);
 }
 
@@ -58,8 +58,10 @@ void Evaluator::find_wanted_items() {
     const Index item_row = item_rows_.at(item);
     counts_.unknown_user_rows += user_row < 0 ? 1 : 0;
     counts_.unknown_item_rows += user_row >= 0 && item_row < 0 && allowed_[item] ? 1 : 0;
-    if ((user_row < 0 && skips) || (model_.options.feedback == Feedback::kImplicit && value <= 0)) continue;
-    if (allowed_[item] && (options_.keep_seen || !was_trained_on(model_, user_row, item_row))) {
+    if (user_row < 0 && skips) continue;
+    if (model_.options.feedback == Feedback::kImplicit && value <= 0) {
+      ++counts_.unwanted_rows;
+    } else if (allowed_[item] && (options_.keep_seen || !was_trained_on(model_, user_row, item_row))) {
       of_user[user].push_back(item_row >= 0 ? item_row : ~item);
     } else {
       ++counts_.seen_rows;

@@ -148,3 +148,12 @@ def test_a_validation_file_needs_no_events(log):
 def test_steps_that_cannot_be_meant_are_refused(log, flags, words, ranks):
     assert words in refusal("train", "events.csv", *flags.split(), *SMALL, "--output", "model", ranks=ranks)
     assert not Path("model").exists()
+
+
+def test_test_rows_of_no_value_are_counted():
+    Path("train.csv").write_text("user,item\n1,a\n2,b\n2,c\n")
+    Path("test.csv").write_text("user,item,quantity\n1,b,0\n1,c,2\n2,a,0\n")
+    run("train", "train.csv", "--factors", 2, "--output", "model")
+    done = run("evaluate", "model", "test.csv", "--json")
+    assert json.loads(done.stdout)["unwanted_rows"] == 2
+    assert "2 of the test rows have a value of 0 or less" in done.stderr

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
+from conftest import run_json
 from shop import ALL_STEPS, WEIGHTS, prepared, shop_log
 
 
@@ -96,3 +97,27 @@ def test_ids_of_other_types():
     for wrong in (0.5, 2.0**53):
         with pytest.raises(ValueError, match="may have lost digits"):
             users_of(np.array([1, 1, wrong]))
+
+
+def test_rows_without_events_are_taken_as_they_are():
+    log = shop_log().assign(user_id=lambda rows: rows.user_id.factorize()[0], sku=lambda rows: rows.sku.factorize()[0])
+    model = small(event_weights=WEIGHTS).fit(log)
+    pairs = log[["user_id", "sku"]].drop_duplicates()[:60]
+    matrix = scipy.sparse.coo_array(([1.0] * 60, (pairs.user_id, pairs.sku)))
+    assert model.evaluate(matrix, keep_seen=True)["ndcg"] == model.evaluate(pairs, keep_seen=True)["ndcg"] > 0
+    own = pairs[pairs.user_id == 0]
+    row = scipy.sparse.coo_array(([1.0] * len(own), (own.user_id, own.sku)))
+    assert model.recommend(history=row)["item"].tolist() == model.recommend(history=own)["item"].tolist()
+
+
+def test_the_program_weighs_test_events_as_python_does():
+    log = shop_log()
+    model = small(event_weights=WEIGHTS | {"view": 0}).fit(log)
+    model.save("model")
+    log.to_parquet("test.parquet")
+    scored = run_json("evaluate", "model", "test.parquet", "--keep-seen")
+    assert scored["ndcg"] == model.evaluate(log, keep_seen=True)["ndcg"]
+    assert (
+        scored["ndcg"]
+        != run_json("evaluate", "model", "test.parquet", "--keep-seen", "--event-weights", "none")["ndcg"]
+    )

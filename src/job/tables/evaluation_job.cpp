@@ -62,11 +62,12 @@ Evaluation evaluate_on_first(Context& context, EvaluationJob& job, const JobObse
     std::optional<Model> other;
     if (!job.against.empty()) other = load_model(job.against);
     const EvaluationOptions options = options_of(job, model, other, voice);
+    job.test.reading = reading_for_test(job.test.reading, model);
     result = evaluate(context, model, take_whole(job.test, voice), options);
   });
   const auto share = [&](auto&... parts) { ((parts = gather_values(ranks, parts)[0]), ...); };
   share(result.model, result.baseline, result.users, result.unknown_user_rows, result.unknown_item_rows,
-        result.seen_rows, result.ruled_out_rows);
+        result.seen_rows, result.ruled_out_rows, result.unwanted_rows);
   return result;
 }
 
@@ -82,6 +83,7 @@ Evaluation evaluate_in_shares(Context& context, EvaluationJob& job, const JobObs
   collectively(ranks, [&] { options = options_of(job, share, other, voice); });
   // Rows in memory are rank 0's alone.
   if (any_rank(ranks, job.test.rows.has_value()) && ranks.rank() > 0) job.test.rows.emplace();
+  job.test.reading = reading_for_test(job.test.reading, share);
   Interactions test = take_share(context, job.test, voice);
   test.values = gather_values(ranks, test.values)[0];
   deal_users_like(ranks, test, share.users.ids);
