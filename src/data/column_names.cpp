@@ -116,6 +116,10 @@ bool ColumnName::is_price_or_code() const {
 
 bool ColumnName::is_time() const { return is_among(kTimeNames, plain_); }
 
+bool ColumnName::may_be_time() const {
+  return is_among(" timestamp time ts date datetime day at ", words_.back());
+}
+
 int ColumnName::event_rank() const {
   if (is_joined(plain_, kEventNames, " type name kind ")) return 2;
   return is_among(kEventNames, plain_) ? 1 : 0;

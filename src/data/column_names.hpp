@@ -36,6 +36,8 @@ class ColumnName {
   /// A price, an amount or a code: numbers that do not say how much a user likes an item.
   [[nodiscard]] bool is_price_or_code() const;
   [[nodiscard]] bool is_time() const;
+  /// Such as "order_date" or "play_time", of which only the cells tell.
+  [[nodiscard]] bool may_be_time() const;
   /// 2 for a name such as "event_type", 1 for "event", and 0 for any other.
   [[nodiscard]] int event_rank() const;
 

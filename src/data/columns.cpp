@@ -37,6 +37,7 @@ class Finder {
     const bool seeks_value = options.value_column.empty() && !weighs_events;
     found_.user = given(options.user_column, "--user-column");
     found_.item = given(options.item_column, "--item-column");
+    warn_if_swapped();
     if (options.value_column != "none") found_.value = given(options.value_column, "--value-column");
     if (options.time_column != "none") found_.time = given(options.time_column, "--time-column");
     if (weighs_events) found_.event = given(preparation.event_column, "--event-column");
@@ -170,24 +171,43 @@ class Finder {
     return peek([&](int i) { return i < own_ && meanings_[i].identifies(side); });
   }
 
+  void warn_if_swapped() {
+    if (found_.user < 0 || found_.item >= 0 || meanings_[found_.user].id_rank(Of::kItem) == 0) return;
+    if (peek([&](int i) { return id_rank(i, Of::kUser) > 0; }) < 0) return;
+    found_.warnings.push_back(fmt::format(
+        "--user-column chooses {}, which seems to hold the items; columns count from 1", label(found_.user)));
+  }
+
+  /// Times, and kinds of event: those can only be the items, after their user.
+  [[nodiscard]] bool holds_no_ids(int i, Of side) const {
+    return (meanings_[i].may_be_time() && contents_(i) == Contents::kTimes) ||
+           (meanings_[i].event_rank() == 2 && (side == Of::kUser || i < found_.user));
+  }
+
   /// The next by position, unless its name rules it out.
   int unnamed_id(Of side) {
-    const int next = peek([&](int i) {
+    const auto is_open = [&](int i) {
       return i < own_ ? !names_value(i) && !is_row_number(i) : meanings_[i].id_rank(side) > 0;
-    });
+    };
+    const int next = peek(is_open);
     if (next < 0 || next >= own_) return next;
     int rival = coded_id(side);
     if (rival < 0) rival = peek([&](int i) { return meanings_[i].id_rank(side) == 2; });
-    if (meanings_[next].is_record_id() || meanings_[next].event_rank() == 2) {
+    if (meanings_[next].is_record_id() || meanings_[next].event_rank() == 2 || holds_no_ids(next, side)) {
       if (rival < 0) rival = peek([&](int i) { return meanings_[i].labels(side); });
-      return rival >= 0 ? rival : next;
+      if (rival >= 0) return rival;
+      const int later = peek([&](int i) { return is_open(i) && !holds_no_ids(i, side); });
+      if (later > next) warn_of_place(later, side, "");
+      return later;
     }
-    if (rival >= 0 && rival != next && !meanings_[next].labels(side)) {
-      found_.warnings.push_back(fmt::format(
-          "{0} is taken for the {1} by its place, though {2} could be meant; --{1}-column chooses",
-          label(next), side == Of::kUser ? "user" : "item", label(rival)));
-    }
+    if (rival >= 0 && rival != next && !meanings_[next].labels(side))
+      warn_of_place(next, side, fmt::format(", though {} could be meant", label(rival)));
     return next;
+  }
+
+  void warn_of_place(int column, Of side, const std::string& doubt) {
+    found_.warnings.push_back(fmt::format("{0} is taken for the {1} by its place{2}; --{1}-column chooses",
+                                          label(column), side == Of::kUser ? "user" : "item", doubt));
   }
 
   /// With a header: the only other column of numbers that is not a price or a code.

@@ -12,6 +12,8 @@ namespace {
 
 /// Ratings on a scale of half stars, read as items, would be as many.
 constexpr Index kHandful = 10;
+/// A small sample may well have a handful of users.
+constexpr Offset kManyRows = 1000;
 
 struct Choice {
   Feedback feedback;
@@ -50,6 +52,12 @@ void warn_of_shape(Intake& intake) {
     intake.warnings.emplace_back(
         "no user has two rows, so nothing relates one item to another. If the users' column numbers the "
         "rows, --user-column names the right one");
+  }
+  if (intake.users <= kHandful && items > intake.users && intake.rows >= kManyRows) {
+    intake.warnings.push_back(
+        fmt::format("{} rows have only {} user{}. If that column holds categories, --user-column names the "
+                    "right one",
+                    intake.rows, intake.users, intake.users == 1 ? "" : "s"));
   }
   if (items <= kHandful && intake.users > items && intake.rows >= Offset{2} * kHandful) {
     intake.warnings.push_back(

@@ -347,3 +347,18 @@ def test_ids_that_are_not_utf8_never_reach_parquet():
     assert "is not UTF-8" in refusal("predict", "model", data, "--output", "c.parquet")
     assert not list(Path().glob("*.parquet"))
     assert rows_of(run("predict", "model", data).stdout)[0]["user"] == "caf\udce9"
+
+
+@pytest.mark.parametrize(
+    ("header", "first"), [("order_date", "2026-03-01"), ("seen_at", "1772323200"), ("event_type", "view")]
+)
+def test_times_and_kinds_of_event_are_not_users_by_their_place(header, first):
+    data = written(f"{header},who,what\n{first},ann,tea\n{first},ann,jam\n{first},bo,tea\n")
+    assert read(data)[:3] == ("bo ann", "jam tea", 3)
+    assert "'who' is taken for the user by its place" in said(data)
+
+
+def test_users_that_cannot_be_meant_are_warned_of():
+    data = written("shelf,what\n" + "".join(f"{row % 3},{row % 401}\n" for row in range(1000)))
+    assert "1000 rows have only 3 users" in said(data)
+    assert "columns count from 1" in said(written("item,user\na,1\nb,1\n"), "--user-column", 1)
