@@ -66,8 +66,10 @@ class Finder {
     if (weighs_events && found_.event < 0)
       refuse("--event-weights needs a column of events, and it has {}; --event-column names one", listed());
     if (preparation.needs_times() && found_.time < 0) {
-      refuse("{} needs a column of times, and it has {}; --time-column names one",
-             flag_that_needs_times(preparation), listed());
+      const bool may_be_the_models = options.events_optional && !preparation.has_window();
+      refuse("{} needs a column of times, and it has {}; --time-column names one{}",
+             flag_that_needs_times(preparation), listed(),
+             may_be_the_models ? ", and --half-life none leaves out the model's decay" : "");
     }
     if (found_.value >= 0) {
       const bool counts = weighs_events || meanings_[found_.value].values() == ValueKind::kCount;

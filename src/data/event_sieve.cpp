@@ -56,8 +56,7 @@ EventSieve::Tally& EventSieve::Tally::operator+=(const Tally& other) {
   outside += other.outside;
   weightless += other.weightless;
   weighed += other.weighed;
-  earliest = std::min(earliest, other.earliest);
-  latest = std::max(latest, other.latest);
+  times += other.times;
   return *this;
 }
 
@@ -88,8 +87,8 @@ Sifted EventSieve::sift(const TypedBatch& batch, std::size_t count) {
   Kinds unknown;
   for (std::size_t row = 0; row < count; ++row) {
     if (needs_times_) {
-      tally.earliest = std::min(tally.earliest, batch.times[row]);
-      tally.latest = std::max(tally.latest, batch.times[row]);
+      tally.times.earliest = std::min(tally.times.earliest, batch.times[row]);
+      tally.times.latest = std::max(tally.times.latest, batch.times[row]);
       if (!in_window(batch.times[row])) {
         ++tally.outside;
         continue;
@@ -139,19 +138,21 @@ void EventSieve::refuse_unknown_kinds(Communicator& ranks) const {
 void EventSieve::conclude(Communicator& ranks, Interactions& data) const {
   refuse_unknown_kinds(ranks);
   const Tally tally = sum_values(ranks, tally_);
+  if (since_) since_->check_beside(tally.times.earliest);
+  if (until_) until_->check_beside(tally.times.earliest);
   data.dropped.outside_window = tally.outside;
   data.dropped.weightless = tally.weightless;
   if (tally.weighed > 0) data.values = ValueKind::kCount;
-  if (needs_seconds_ && tally.earliest <= tally.latest && tally.latest < kEarliestDate) {
+  if (needs_seconds_ && tally.times.earliest <= tally.times.latest && tally.times.latest < kEarliestDate) {
     data.warnings.push_back(fmt::format(
         "the times only reach {}, and are taken for seconds since 1970. If they are in another unit, give "
         "--since, --until and --half-life as bare numbers in it",
-        tally.latest));
+        tally.times.latest));
   }
   if (any_rank(ranks, !data.entries.empty()) || tally.outside + tally.weightless == 0) return;
   if (tally.weightless > 0) throw Agreed<InputError>("no row is left: every event has the weight 0");
   throw Agreed<InputError>(fmt::format("no row lies within --since and --until: the times run from {} to {}",
-                                       time_text(tally.earliest), time_text(tally.latest)));
+                                       time_text(tally.times.earliest), time_text(tally.times.latest)));
 }
 
 }  // namespace halfstep

@@ -3,7 +3,6 @@
 // The steps of preparation that look at one row at a time: the window, and the weights of events. They come
 // before ids are numbered, so a row that they drop costs no more than its parsing.
 
-#include <limits>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -48,8 +47,7 @@ class EventSieve {
     Offset outside = 0;
     Offset weightless = 0;
     Offset weighed = 0;
-    double earliest = std::numeric_limits<double>::infinity();
-    double latest = -std::numeric_limits<double>::infinity();
+    TimeRange times;
 
     Tally& operator+=(const Tally& other);
   };

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cmath>
-#include <limits>
 
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
@@ -15,26 +14,17 @@
 namespace halfstep {
 namespace {
 
-constexpr double kNever = -std::numeric_limits<double>::infinity();
-
-/// Sums to the latest.
-struct Latest {
-  double time = kNever;
-
-  Latest& operator+=(const Latest& other) {
-    time = std::max(time, other.time);
-    return *this;
-  }
-};
+/// A value that is older than so many half-lives keeps less than a millionth.
+constexpr double kFadedAfter = 20;
 
 /// The rank has all entries of its users.
-std::vector<double> latest_by_user(const Interactions& data) {
-  std::vector<double> latest(data.users.size(), kNever);
+std::vector<double> latest_by_user(const Interactions& data, const TimeAmount& span) {
+  std::vector<double> latest(data.users.size(), TimeRange().latest);
   parallel_for(data.entries.size(), kEntryBlock, [&](std::size_t i) {
-    const std::atomic_ref time(latest[data.entries[i].user]);
-    double known = time.load(std::memory_order_relaxed);
-    while (known < data.times[i] &&
-           !time.compare_exchange_weak(known, data.times[i], std::memory_order_relaxed)) {
+    const std::atomic_ref of_user(latest[data.entries[i].user]);
+    const double time = span.alike(data.times[i]);
+    double known = of_user.load(std::memory_order_relaxed);
+    while (known < time && !of_user.compare_exchange_weak(known, time, std::memory_order_relaxed)) {
     }
   });
   return latest;
@@ -43,13 +33,23 @@ std::vector<double> latest_by_user(const Interactions& data) {
 void decay(Communicator& ranks, Interactions& data) {
   const TimeAmount half_life = to_span(data.preparation.half_life, "--half-life");
   const bool by_user = data.preparation.decay_from == DecayFrom::kUser;
-  const std::vector<double> latest = by_user ? latest_by_user(data) : std::vector{latest_time(ranks, data)};
-  parallel_for(data.entries.size(), kEntryBlock, [&](std::size_t i) {
+  const double last = latest_time(ranks, data, half_life);
+  const std::vector<double> latest = by_user ? latest_by_user(data, half_life) : std::vector{last};
+  const auto own_faded = parallel_sum<Offset>(data.entries.size(), kEntryBlock, [&](std::size_t i) {
     Entry& entry = data.entries[i];
-    const double age = half_life.alike(latest[by_user ? entry.user : 0]) - half_life.alike(data.times[i]);
-    entry.value = static_cast<float>(entry.value * std::exp2(-age / half_life.amount));
+    const double age = (latest[by_user ? entry.user : 0] - half_life.alike(data.times[i])) / half_life.amount;
+    entry.value = static_cast<float>(entry.value * std::exp2(-age));
+    return age > kFadedAfter ? 1 : 0;
   });
   if (data.values == ValueKind::kNone) data.values = ValueKind::kCount;
+
+  const Offset faded = sum_values(ranks, own_faded);
+  if (const auto rows = sum_values<Offset>(ranks, std::ssize(data.entries)); faded * 2 > rows) {
+    data.warnings.push_back(
+        fmt::format("--half-life {} leaves {} of {} rows less than a millionth of their value. The latest "
+                    "time is {}; if that is a wrong one, --until drops it",
+                    data.preparation.half_life, faded, rows, time_text(last)));
+  }
 }
 
 std::string counted(Offset count, const char* thing) {
@@ -69,9 +69,14 @@ void validate(const Preparation& preparation) {
     refuse("--max-user-entries is less than --min-user-entries");
 }
 
-double latest_time(Communicator& ranks, const Interactions& data) {
-  const auto time_of = [&](std::size_t i) { return Latest{data.times[i]}; };
-  return sum_values(ranks, parallel_sum<Latest>(data.times.size(), kEntryBlock, time_of)).time;
+double latest_time(Communicator& ranks, const Interactions& data, const TimeAmount& span) {
+  const auto time_of = [&](std::size_t i) {
+    const double time = span.alike(data.times[i]);
+    return TimeRange{time, time};
+  };
+  const TimeRange all = sum_values(ranks, parallel_sum<TimeRange>(data.times.size(), kEntryBlock, time_of));
+  span.check_beside(all.earliest);
+  return all.latest;
 }
 
 void decay_and_limit(Communicator& ranks, Interactions& data, bool keeps_times) {

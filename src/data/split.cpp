@@ -102,7 +102,7 @@ Split split_off_last(Communicator& ranks, const Interactions& data, std::string_
     if (data.times.size() != data.entries.size())
       refuse("{} needs times, and the data has no time column; --time-column names one", flag);
   });
-  const double start = last.alike(latest_time(ranks, data)) - last.amount;
+  const double start = latest_time(ranks, data, last) - last.amount;
   Split parts = divided(data, mark_by_time(data, [&](double time) { return last.alike(time) > start; }));
   if (!any_rank(ranks, !parts.train.entries.empty()))
     throw Agreed<InputError>(

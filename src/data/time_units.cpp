@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cmath>
@@ -16,6 +17,8 @@ namespace halfstep {
 namespace {
 
 constexpr double kDay = 86400;
+/// Beside dates, a smaller span more likely lacks its unit than counts seconds.
+constexpr double kLeastBareSpan = 1000;
 
 std::optional<double> midnight_of(int year, int month, int day) {
   const auto date = std::chrono::year(year) / month / day;
@@ -58,8 +61,9 @@ std::optional<double> of_iso_text(const std::string& text) {
 }  // namespace
 
 double in_seconds(double time) {
-  // Seconds reach 1e11 in the year 5138, and milliseconds passed it in 1973.
-  if (time < 1e11) return time >= 2.2e7 ? time : of_compact_date(time).value_or(time);
+  if (time < 1.9e11) return time >= 2.2e7 ? time : of_compact_date(time).value_or(time);
+  // Seconds reach this after the year 9999, which stands for "never", and milliseconds passed it in 1978.
+  if (time < 2.6e11) return of_compact_time(time * 100).value_or(time);
   if (time < 1e14) return time < 1.9e13 ? time / 1e3 : of_compact_time(time).value_or(time / 1e3);
   return time / (time < 1e17 ? 1e6 : 1e9);
 }
@@ -69,10 +73,24 @@ std::string time_text(double time) {
   return fmt::format("{:%FT%T}Z", fmt::gmtime(static_cast<std::time_t>(in_seconds(time))));
 }
 
+TimeRange& TimeRange::operator+=(const TimeRange& other) {
+  earliest = std::min(earliest, other.earliest);
+  latest = std::max(latest, other.latest);
+  return *this;
+}
+
+void TimeAmount::check_beside(double earliest) const {
+  if (!doubt.empty() && earliest >= kEarliestDate && std::isfinite(earliest)) throw Agreed<InputError>(doubt);
+}
+
 TimeAmount to_moment(const std::string& text, const char* flag) {
   if (const auto number = to_number(text, Decimal::kPoint); number && std::isfinite(*number)) {
     const std::optional<double> date = of_compact_date(*number);
-    return {date.value_or(*number), date.has_value()};
+    TimeAmount moment{date.value_or(*number), date.has_value()};
+    if (*number > 0 && *number < kEarliestDate)
+      moment.doubt =
+          fmt::format("the times are dates, so {} needs one such as 2026-01-31, not {}", flag, text);
+    return moment;
   }
   if (const std::optional<double> seconds = of_iso_text(text)) return {*seconds, true};
   refuse("{} needs a date such as 2026-01-31, a time such as 2026-01-31T18:00:00Z, or a number, not {}", flag,
@@ -88,7 +106,10 @@ TimeAmount to_span(std::string_view text, const char* flag) {
       (has_unit ? kSeconds.at(unit) : 1);
   if (!(amount > 0 && std::isfinite(amount)))
     refuse("{} needs a span above 0 such as 30d, with s, m, h or d, not {}", flag, shown(text));
-  return {amount, has_unit};
+  TimeAmount span{amount, has_unit};
+  if (!has_unit && amount < kLeastBareSpan)
+    span.doubt = fmt::format("the times are dates, so {0} {1} needs a unit, as in {1}d or {1}s", flag, text);
+  return span;
 }
 
 }  // namespace halfstep

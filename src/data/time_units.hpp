@@ -2,6 +2,7 @@
 
 // Times are kept as their files have them, and dates as seconds since 1970. Here they meet dates and spans.
 
+#include <limits>
 #include <string>
 #include <string_view>
 
@@ -11,19 +12,31 @@ namespace halfstep {
 inline constexpr double kEarliestDate = 1.9e7;
 
 /// In seconds since 1970. Its size tells whether a time counts seconds, milli-, micro- or nanoseconds, or is
-/// a date written as 20260131 or 20260131235959.
+/// a date written as 20260131, 202601312359 or 20260131235959.
 double in_seconds(double time);
 /// An ISO time, or the number itself if it is too small to be one.
 std::string time_text(double time);
+
+/// Sums to the range that covers both.
+struct TimeRange {
+  double earliest = std::numeric_limits<double>::infinity();
+  double latest = -std::numeric_limits<double>::infinity();
+
+  TimeRange& operator+=(const TimeRange& other);
+};
 
 /// A moment or a span as an option gives it.
 struct TimeAmount {
   double amount = 0;
   /// Otherwise it is in the unit of the data's times, whatever that is.
   bool is_seconds = false;
+  /// Of a bare number too small to be meant beside dates, such as 30 for 30d: what to say of it.
+  std::string doubt;
 
   /// A time of the data, in this one's unit.
   [[nodiscard]] double alike(double time) const { return is_seconds ? in_seconds(time) : time; }
+  /// Throws InputError if the data's times, of which all ranks give the earliest, settle the doubt.
+  void check_beside(double earliest) const;
 };
 
 /// Of an ISO date or time, which is in UTC unless it names a zone, or of a number. Throws InputError.

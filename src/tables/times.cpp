@@ -20,6 +20,13 @@ std::optional<double> to_date(std::string_view cell) {
     return static_cast<double>(ticks) / 1e6;
   if ((*kParser)(cell.data(), cell.size(), arrow::TimeUnit::NANO, &ticks))
     return static_cast<double>(ticks) / 1e9;
+  // Ruby and Git set the zone apart: 2026-01-31 18:00:00 +0100.
+  const std::size_t space = std::min(cell.find(" +"), cell.find(" -"));
+  if (space == std::string_view::npos || cell.find(':') > space || cell.rfind(' ') != space)
+    return std::nullopt;
+  const std::string joined = std::string(cell).erase(space, 1);
+  if ((*kParser)(joined.data(), joined.size(), arrow::TimeUnit::MICRO, &ticks))
+    return static_cast<double>(ticks) / 1e6;
   return std::nullopt;
 }
 

@@ -45,11 +45,13 @@ def test_steps_give_the_model_that_pandas_does(log, steps):
         assert bytes_of("model") == expected
 
 
-@pytest.mark.parametrize("form", ["s", "ms", "us", "ns", "parquet", "zoned", "compact"])
+@pytest.mark.parametrize("form", ["s", "ms", "us", "ns", "parquet", "zoned", "zone apart", "compact"])
 def test_times_may_be_in_any_usual_form(log, form):
     expected = model_of(prepared(log, **ALL_STEPS), *SMALL)
     if form == "zoned":
         log["timestamp"] = log.timestamp.dt.tz_convert("Etc/GMT-9").map(pd.Timestamp.isoformat)
+    elif form == "zone apart":
+        log["timestamp"] = log.timestamp.dt.tz_convert("Etc/GMT+5").dt.strftime("%Y-%m-%d %H:%M:%S %z")
     elif form == "compact":
         log["timestamp"] = log.timestamp.dt.strftime("%Y%m%d%H%M%S").astype(int)
     elif form != "parquet":
@@ -139,6 +141,8 @@ def test_a_validation_file_needs_no_events(log):
         ("--since 2026-02-30", "needs a date"),
         ("--since 2026-10-02 --until 2026-10-01", "is not before"),
         ("--since 2026-10-02 --time-column none", "--time-column"),
+        ("--half-life 30", "needs a unit, as in 30d"),
+        ("--until 2027", "needs one such as 2026-01-31"),
         ("--half-life 1w", "with s, m, h or d"),
         ("--decay-from user", "needs --half-life"),
         ("--min-user-entries 1000", "no row is left"),
@@ -157,3 +161,25 @@ def test_test_rows_of_no_value_are_counted():
     done = run("evaluate", "model", "test.csv", "--json")
     assert json.loads(done.stdout)["unwanted_rows"] == 2
     assert "2 of the test rows have a value of 0 or less" in done.stderr
+
+
+def test_times_of_several_kinds_are_aged_alike():
+    rows = "user,item,time\n1,a,{}\n1,b,{}\n2,a,{}\n"
+    Path("mixed.csv").write_text(rows.format(1772323200000, 202603020000, 1772496000))
+    Path("dates.csv").write_text(rows.format("2026-03-01", "2026-03-02", "2026-03-03"))
+    for name in ("mixed", "dates"):
+        run("train", f"{name}.csv", "--half-life", "1d", *SMALL, "--output", name)
+    assert bytes_of("mixed") == bytes_of("dates")
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_time_far_in_the_future_is_named(ranks):
+    Path("log.csv").write_text("user,item,time\n1,a,2026-03-01\n1,b,2026-03-02\n2,a,9999-12-31\n")
+    said = run("train", "log.csv", "--half-life", "30d", *SMALL, "--output", "model", ranks=ranks).stderr
+    assert "leaves 2 of 3 rows less than a millionth of their value. The latest time is 9999-12-31" in said
+
+
+def test_a_history_without_times_is_told_of_the_models_decay(log):
+    run("train", "events.csv", "--half-life", "30d", *SMALL, "--output", "model")
+    log[["user_id", "sku"]].to_csv("history.csv", index=False)
+    assert "--half-life none" in refusal("recommend", "model", "--history", "history.csv")
