@@ -178,3 +178,11 @@ def test_a_date_that_splits_nothing_is_refused(flags, words):
     write_log(shop_log(users=20), "events.csv")
     assert words in refusal("split", "events.csv", *flags.split(), *OUTPUTS)
     assert not Path("train.csv").exists()
+
+
+def test_flags_that_are_not_to_be_repeated_are_named():
+    Path("log.csv").write_text("who,what,time\n1,a,2026-03-01\n1,b,2026-03-02\n")
+    split = ["split", "log.csv", "--by", "last", "--train", "train.csv", "--test", "test.csv"]
+    assert "read them without" not in run(*split).stderr
+    assert "without the flags that chose those" in run(*split, "--user-column", "who").stderr
+    assert "without --half-life" in run(*split, "--half-life", "1d").stderr

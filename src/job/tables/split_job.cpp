@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include "base/fail.hpp"
 #include "data/split.hpp"
 #include "halfstep/file_jobs.hpp"
@@ -6,6 +9,24 @@
 #include "tables/row_copies.hpp"
 
 namespace halfstep {
+
+namespace {
+
+/// The flags that read the input would mislead, if they were given again for the files.
+void say_how_to_read(const ReadOptions& reading, const JobObserver& observer) {
+  const auto names_column = [](const std::string& flag) { return !flag.empty() && flag != "none"; };
+  if (std::ranges::any_of(
+          std::array{reading.user_column, reading.item_column, reading.value_column, reading.time_column},
+          names_column)) {
+    observer.on_note(
+        "the files have their own names for the user, item, value and time, so read them without the flags "
+        "that chose those");
+  }
+  if (!reading.preparation.half_life.empty())
+    observer.on_warning("the files' values are decayed already, so read them without --half-life");
+}
+
+}  // namespace
 
 SplitResult run_job(SplitJob job, const JobObserver& observer) {
   validate(job.options);
@@ -30,6 +51,7 @@ SplitResult run_job(SplitJob job, const JobObserver& observer) {
   OutputFile::commit_together({&train, &test});
   observer.on_note(fmt::format("wrote {} rows to {} and {} to {}", result.train_rows, job.train,
                                result.test_rows, job.test));
+  say_how_to_read(job.data.reading, observer);
   if (result.seen_rows > 0) {
     observer.on_warning(
         fmt::format("{} of the {} test rows have a pair that is in the training rows too. "
