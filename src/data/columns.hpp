@@ -12,6 +12,12 @@
 
 namespace halfstep {
 
+inline constexpr int kSampleRows = 500;
+
+/// The first cells of one of the file's columns, as text: so many, or as many as are at hand. A null is
+/// empty.
+using Sample = std::function<std::vector<std::string>(int column, int rows)>;
+
 enum class Contents : std::uint8_t { kNumbers, kTimes, kText, kEmpty };
 
 /// What a sample of a column's cells holds.

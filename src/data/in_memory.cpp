@@ -4,6 +4,7 @@
 #include "base/parallel.hpp"
 #include "data/columns.hpp"
 #include "data/preparation.hpp"
+#include "data/wide_tables.hpp"
 #include "halfstep/columns.hpp"
 
 namespace halfstep {
@@ -12,6 +13,12 @@ ColumnChoice choose_columns(std::span<const std::string> names,
                             std::span<const std::vector<std::string>> samples, const ReadOptions& options) {
   if (samples.size() != names.size())
     refuse("there are {} names for {} columns", names.size(), samples.size());
+  const Sample sample = [&](int column, int /*rows*/) { return samples[column]; };
+  if (seems_wide(names, static_cast<int>(names.size()), sample, options)) {
+    refuse(
+        "the table seems to have a row for each user and a column for each item; pass it as a sparse matrix, "
+        "or name --item-column if each row is one pair");
+  }
   const Columns found =
       find_columns(names, [&](int column) { return contents_of(samples[column]); }, options);
   return {found.user,   found.item,  found.value, found.time,

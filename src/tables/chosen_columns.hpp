@@ -2,7 +2,6 @@
 
 // What a sample of a table says of how to read it, whatever the file's form.
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,12 +11,6 @@
 #include "io/table_folders.hpp"
 
 namespace halfstep {
-
-inline constexpr int kSampleRows = 500;
-
-/// The first cells of one of the file's columns, as text: so many, or as many as are at hand. A null is
-/// empty.
-using Sample = std::function<std::vector<std::string>(int column, int rows)>;
 
 /// The file's own columns come first, and then one for each key of its folders.
 struct ChosenColumns : Columns {

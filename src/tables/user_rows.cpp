@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "data/column_names.hpp"
+#include "data/wide_tables.hpp"
 #include "tables/records.hpp"
 
 namespace halfstep {
@@ -53,8 +54,7 @@ class Pairs {
     if (std::ranges::all_of(cells_, &std::string_view::empty)) return;
     if (std::ranges::equal(cells_, dialect_.header)) return;
     ++rows;
-    if (dialect_.form == TextForm::kWide)
-      return add_cells(dialect_.columns.user == 0 ? cells_[0] : made_.emplace_back(std::to_string(line)));
+    if (dialect_.form == TextForm::kWide) return add_cells(line);
     for (const std::string_view item : std::span(cells_).subspan(1)) {
       if (item.empty()) continue;
       users.push_back(cells_[0]);
@@ -73,9 +73,11 @@ class Pairs {
     return field.quoting == Field::Quoting::kNone ? trimmed(field.raw) : made_.emplace_back(field.text());
   }
 
-  void add_cells(std::string_view user) {
+  void add_cells(Offset line) {
     if (std::ssize(cells_) == dialect_.width + 1 && cells_.back().empty()) cells_.pop_back();
     if (std::ssize(cells_) != dialect_.width) refuse_width(std::ssize(cells_), dialect_.width);
+    const std::string_view user =
+        dialect_.columns.user >= 0 ? cells_[dialect_.columns.user] : made_.emplace_back(std::to_string(line));
     for (int column = dialect_.columns.user + 1; column < dialect_.width; ++column) {
       const std::string_view cell = cells_[column];
       if (is_blank(cell)) continue;
@@ -97,12 +99,14 @@ class Pairs {
 void lay_out_wide(Dialect& dialect, const ReadOptions& options) {
   ChosenColumns& columns = dialect.columns;
   columns.names = dialect.header;
+  if (options.user_column.empty() && has_index_before_users(columns.names)) columns.user = 1;
   for (auto column = static_cast<int>(columns.names.size()); column < dialect.width; ++column)
     columns.names.push_back(std::to_string(column - columns.user));
   if (options.value_column != "none") columns.values = ValueKind::kRating;
   columns.description =
       fmt::format("user is {}, and each of {} columns is an item, but for blanks and zeros",
-                  columns.user == 0 ? "column 1" : "the line's number", dialect.width - columns.user - 1);
+                  columns.user >= 0 ? fmt::format("column {}", columns.user + 1) : "the line's number",
+                  dialect.width - columns.user - 1);
   dialect.sequential = columns.user < 0;
   if (dialect.separator == ";") dialect.decimal = Decimal::kEither;
   if (options.decimal_comma) dialect.decimal = *options.decimal_comma ? Decimal::kComma : Decimal::kPoint;

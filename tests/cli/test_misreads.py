@@ -362,3 +362,9 @@ def test_users_that_cannot_be_meant_are_warned_of():
     data = written("shelf,what\n" + "".join(f"{row % 3},{row % 401}\n" for row in range(1000)))
     assert "1000 rows have only 3 users" in said(data)
     assert "columns count from 1" in said(written("item,user\na,1\nb,1\n"), "--user-column", 1)
+
+
+def test_a_wide_table_after_its_index():
+    data = written(",user,tea,jam,rye\n0,ann,4,,1\n1,bo,,2,\n2,cy,5,,\n")
+    assert "--layout wide" in refused(data)
+    assert read(data, "--layout", "wide") == ("bo cy ann", "jam rye tea", 4, 3)

@@ -121,3 +121,9 @@ def test_the_program_weighs_test_events_as_python_does():
         scored["ndcg"]
         != run_json("evaluate", "model", "test.parquet", "--keep-seen", "--event-weights", "none")["ndcg"]
     )
+
+
+def test_a_wide_table_is_refused():
+    table = pd.DataFrame({"user": [1, 2, 3], "tea": [4, 0, 5], "jam": [0, 2, 0], "rye": [1, 0, 0]})
+    with pytest.raises(ValueError, match="a column for each item"):
+        small().fit(table)
