@@ -38,6 +38,15 @@ std::vector<fs::path> files_below(const fs::path& folder) try {
   refuse("cannot read {}: {}", error.path1().string(), error.code().message());
 }
 
+/// A shell's table/*.parquet names the stale files as well.
+void refuse_listed_versions(std::span<const fs::path> paths) {
+  std::set<fs::path> folders;
+  for (const fs::path& path : paths) {
+    if (path.extension() == ".parquet") folders.insert(fs::absolute(path).parent_path());
+  }
+  std::ranges::for_each(folders, refuse_versioned_table);
+}
+
 /// The samples are spread evenly, and cover a small file whole.
 std::string description_of(const InputFile& input, Offset samples) {
   if (!input.regular) return "a pipe or a device";
@@ -100,6 +109,7 @@ InputFiles::InputFiles(Communicator& ranks, std::span<const fs::path> paths) : r
     if (paths.empty()) refuse("no data file was given");
   });
   naming_the_rank(ranks_, [&] {
+    if (paths.size() > 1) refuse_listed_versions(paths);
     for (const fs::path& path : paths) add(path);
     const fs::path root = common_root(paths);
     for (InputFile& file : files_) file.keys = folder_keys(root, file.path);

@@ -368,3 +368,10 @@ def test_a_wide_table_after_its_index():
     data = written(",user,tea,jam,rye\n0,ann,4,,1\n1,bo,,2,\n2,cy,5,,\n")
     assert "--layout wide" in refused(data)
     assert read(data, "--layout", "wide") == ("bo cy ann", "jam rye tea", 4, 3)
+
+
+def test_a_versioned_tables_files_are_refused_when_they_are_listed():
+    written("{}", "table/_delta_log/0.json")
+    parts = [parquet(f"table/part-{part}.parquet", user=[1, 2], item=[part, 3]) for part in (0, 1)]
+    assert "a Delta table" in refused(*parts)
+    assert read(parts[0])[2] == 2
