@@ -22,7 +22,8 @@ bool differ(const Option& was, const Option& now) {
 }
 
 /// In words, for the options that follow one rule.
-std::string changes(TrainOptions saved, TrainOptions job, OnResume rule) {
+template <class Options = TrainOptions>
+std::string changes(Options saved, Options job, OnResume rule) {
   const OptionTable was = table_of(saved);
   const OptionTable now = table_of(job);
   const auto text_of = [](const Option& option) { return option.text().empty() ? "unset" : option.text(); };
@@ -48,6 +49,8 @@ std::string difference(const Model& saved, const Model& job, const TrainOptions&
   if (std::string text = changes(saved.options, job.options, OnResume::kMustMatch); !text.empty())
     return text;
   if (saved.data.fingerprint != job.data.fingerprint) {
+    if (std::string text = changes(saved.preparation, job.preparation, OnResume::kMustMatch); !text.empty())
+      return text;
     return fmt::format("the data has changed: it had {} entries and has {}, with another fingerprint",
                        saved.data.entries, job.data.entries);
   }

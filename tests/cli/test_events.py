@@ -183,3 +183,9 @@ def test_a_history_without_times_is_told_of_the_models_decay(log):
     run("train", "events.csv", "--half-life", "30d", *SMALL, "--output", "model")
     log[["user_id", "sku"]].to_csv("history.csv", index=False)
     assert "--half-life none" in refusal("recommend", "model", "--history", "history.csv")
+
+
+def test_resuming_names_the_step_that_changed(log):
+    job = ["train", "events.csv", *SMALL, "--output", "model", "--resume"]
+    run(*job, "--half-life", "30d")
+    assert "--half-life was 30d and is now 7d" in refusal(*job, "--half-life", "7d")
