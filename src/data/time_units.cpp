@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "base/fail.hpp"
+#include "comm/collectives.hpp"
 #include "data/cells.hpp"
 
 namespace halfstep {
