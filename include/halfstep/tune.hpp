@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "halfstep/context.hpp"
 #include "halfstep/interactions.hpp"
 #include "halfstep/model.hpp"
+#include "halfstep/query.hpp"
 
 namespace halfstep {
 
@@ -35,6 +37,8 @@ struct Tuning {
   /// The place of the best trial.
   std::size_t best = 0;
   Metrics baseline;
+  /// Of the best trial, in full. Not if the search had validation data of its own, which scores the model.
+  std::optional<Evaluation> evaluation;
 };
 
 /// Searches regularization, alpha and factors, from `start` as the first trial, for the best

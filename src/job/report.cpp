@@ -85,13 +85,12 @@ std::string show_activity(const Evaluation& detail, int k) {
 
 /// On the validation data, or else of the best trial on the part that the search held out.
 std::string show_metrics(const TrainingResult& result, int k) {
-  if (const std::optional<Evaluation>& detail = result.validation)
-    return compare(detail->model, detail->baseline, k, &*detail) + show_activity(*detail, k);
+  const std::optional<Evaluation>& detail =
+      result.validation || !result.tuning ? result.validation : result.tuning->evaluation;
+  if (detail) return compare(detail->model, detail->baseline, k, &*detail) + show_activity(*detail, k);
   const Model& model = result.model;
-  if (!model.history.empty() && model.kept().validation && model.baseline)
-    return compare(*model.kept().validation, *model.baseline, k, nullptr);
-  const std::optional<Tuning>& tuning = result.tuning;
-  return tuning ? compare(tuning->trials[tuning->best].metrics, tuning->baseline, k, nullptr) : "";
+  if (model.history.empty() || !model.kept().validation || !model.baseline) return {};
+  return compare(*model.kept().validation, *model.baseline, k, nullptr);
 }
 
 std::string plot_history(const Model& model, int k) {

@@ -22,7 +22,9 @@ class Search {
          const std::function<void()>& between_iterations)
       : set_(set), options_(options), on_trial_(on_trial), between_iterations_(between_iterations) {}
 
-  Tuning run() && {
+  /// `in_full` keeps the best trial's evaluation.
+  Tuning run(bool in_full) && {
+    in_full_ = in_full;
     tuning_.baseline = set_.part.baseline.value();
     attempt(set_.part.options);
     for (double octaves = 1; octaves > 0.01;) {
@@ -90,6 +92,8 @@ class Search {
     on_trial_(trial);
     const bool best = metrics.merit() > tuning_.trials[tuning_.best].metrics.merit();
     if (best) tuning_.best = tuning_.trials.size() - 1;
+    if (in_full_ && tuning_.best + 1 == tuning_.trials.size())
+      tuning_.evaluation = set_.validation()->evaluate();
     return best;
   }
 
@@ -97,6 +101,7 @@ class Search {
   TuneOptions options_;
   const std::function<void(const Trial&)>& on_trial_;
   const std::function<void()>& between_iterations_;
+  bool in_full_ = false;
   Tuning tuning_;
 };
 
@@ -143,7 +148,7 @@ Tuning search(Context& context, const Interactions& data, const std::optional<In
     if (any_rank(context.communicator(), should_stop()))
       throw Agreed<Stopped>("stopped during the search, which is not saved");
   };
-  return Search(set, options, on_trial, step).run();
+  return Search(set, options, on_trial, step).run(!validation);
 }
 
 }  // namespace halfstep

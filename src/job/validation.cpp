@@ -54,7 +54,7 @@ Metrics Validation::measure(const Als& als) {
 Evaluation Validation::evaluate(const ModelPart& part) {
   own_.users.factors = Array<float>();  // or the last copy would be held beside the new one
   take_factors({{}, part.users.factors, part.users.bias}, {{}, part.items.factors, part.items.bias});
-  return evaluator_->evaluate(context_);
+  return evaluate();
 }
 
 }  // namespace halfstep

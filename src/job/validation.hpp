@@ -18,6 +18,8 @@ class Validation {
   /// Says what is scored and what is left out.
   void announce(const Metrics& baseline, const TrainObserver& observer) const;
   Metrics measure(const Als& als);
+  /// Of the factors that were last measured.
+  Evaluation evaluate() { return evaluator_->evaluate(context_); }
   /// Of the factors that `part` has.
   Evaluation evaluate(const ModelPart& part);
 

@@ -68,7 +68,8 @@ def test_one_job_file_prepares_tunes_trains_and_reports(log):
     assert bytes_of("model") == model_of(rows, *best, "--device", "cpu")
     assert result["dropped"]["heavy_users"] == 1
     assert result["best"]["ndcg"] > 2 * result["baseline"]["ndcg"]
-    assert "NDCG" in Path("model/report.html").read_text()
+    report = Path("model/report.html").read_text()
+    assert all(words in report for words in ("95% interval", "Training entries", f"{result['best']['ndcg']:.4g}"))
     run("train", "--config", "model/job.toml", "--output", "again")
     assert bytes_of("again") == bytes_of("model")
 
