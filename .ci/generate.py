@@ -22,16 +22,23 @@ TYPES = {
     "text": "str | int",
     "weights": "str | dict[str, float] | dict[int, float]",
     "moment": "str | float | date",
+    "span": "str | float | timedelta",
     "path": "str | PathLike[str]",
     "list": "str | PathLike[str] | Sequence[str | PathLike[str]]",
 }
 # Text options that take other objects, by their text.
-SPECIAL_KINDS = {"event_weights": "weights", "since": "moment", "until": "moment"}
+SPECIAL_KINDS = {
+    "event_weights": "weights",
+    "since": "moment",
+    "until": "moment",
+    "half_life": "span",
+    "validation_last": "span",
+}
 HEAD = '''"""The keywords of the models. .ci/generate.py writes this file from the library's tables of options."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from datetime import date
+from datetime import date, timedelta
 from os import PathLike
 from typing import Literal, TypedDict
 '''

@@ -32,6 +32,11 @@ std::string pairs_of(nb::handle given) {
   return text;
 }
 
+/// Of a timedelta.
+std::string span_of(nb::handle given) {
+  return fmt::format("{}s", nb::cast<double>(given.attr("total_seconds")()));
+}
+
 void set(const Option& option, nb::handle given) {
   const OptionKind kind = option.field.kind;
   if (given.is_none() && (option.field.optional || kind == OptionKind::kText || kind == OptionKind::kList))
@@ -46,9 +51,10 @@ void set(const Option& option, nb::handle given) {
     case OptionKind::kList: value = names_of(given); break;
     case OptionKind::kText: {
       std::filesystem::path path;
-      value = nb::try_cast(given, path)         ? path.string()
-              : nb::isinstance<nb::dict>(given) ? pairs_of(given)
-                                                : text;
+      value = nb::try_cast(given, path)             ? path.string()
+              : nb::isinstance<nb::dict>(given)     ? pairs_of(given)
+              : nb::hasattr(given, "total_seconds") ? span_of(given)
+                                                    : text;
       break;
     }
     default: return option.parse({&text, 1});

@@ -42,6 +42,8 @@ def id_text(value: object, what: str) -> str:
     if isinstance(value, Decimal) and value.is_finite() and value == int(value):
         return str(int(value))
     if isinstance(value, float | np.floating):
+        if np.isnan(value):
+            raise ValueError(f"one of the {what} ids is missing")
         return str(whole_ids(np.array([value]), what)[0])
     raise ValueError(f"{what} ids must be integers or text, and one is {value!r}")
 
@@ -109,6 +111,8 @@ def values_of(column: Any) -> NDArray[np.float32]:
 
 def times_of(column: Any) -> NDArray[np.float64]:
     times = np.asarray(column)
+    if hasattr(column, "isna") and column.isna().any():
+        raise ValueError("a time is missing")
     if times.dtype.kind not in "iuf":
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # that NumPy turns times with zones into UTC

@@ -3,7 +3,7 @@
 import pickle
 import uuid
 import warnings
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 
 import halfstep
@@ -127,3 +127,16 @@ def test_a_wide_table_is_refused():
     table = pd.DataFrame({"user": [1, 2, 3], "tea": [4, 0, 5], "jam": [0, 2, 0], "rye": [1, 0, 0]})
     with pytest.raises(ValueError, match="a column for each item"):
         small().fit(table)
+
+
+def test_a_span_may_be_a_timedelta():
+    models = [small(event_weights=WEIGHTS, half_life=span).fit(shop_log()) for span in ("9d", timedelta(days=9))]
+    assert (models[0].item_factors == models[1].item_factors).all()
+
+
+@pytest.mark.parametrize("column", ["user_id", "timestamp"])
+def test_a_missing_cell_is_named(column):
+    log = shop_log()
+    log.loc[5, column] = None
+    with pytest.raises(ValueError, match="is missing"):
+        small(event_weights=WEIGHTS, half_life="9d").fit(log)
