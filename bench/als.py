@@ -14,23 +14,22 @@ class Row(NamedTuple):
     shape: str
     feedback: str
     factors: int
-    bar_ms: float | None = None
     # cumf_als for explicit feedback and implicit 0.7.3 for implicit, as measured on an H200.
     peer_ms: float | None = None
 
 
 ROWS = [
-    Row("netflix", "explicit", 100, 15, 137),
-    Row("netflix", "biases", 64, 12),
-    Row("netflix", "biases", 128, 22),
-    Row("netflix", "implicit", 64, 12, 464),
-    Row("netflix", "implicit", 128, 20, 594),
-    Row("netflix", "implicit", 256, 90, 956),
+    Row("netflix", "explicit", 100, 137),
+    Row("netflix", "biases", 64),
+    Row("netflix", "biases", 128),
+    Row("netflix", "implicit", 64, 464),
+    Row("netflix", "implicit", 128, 594),
+    Row("netflix", "implicit", 256, 956),
     Row("netflix/10", "biases", 128),
-    Row("ml20m", "explicit", 100, 4, 31.4),
-    Row("ml20m", "implicit", 128, 6, 136),
-    Row("longtail", "explicit", 100, 45, 448),
-    Row("longtail", "implicit", 128, 55, 773),
+    Row("ml20m", "explicit", 100, 31.4),
+    Row("ml20m", "implicit", 128, 136),
+    Row("longtail", "explicit", 100, 448),
+    Row("longtail", "implicit", 128, 773),
 ]
 
 
@@ -38,7 +37,6 @@ def als_cells(row: Row, result: Result) -> list[object]:
     return [
         *row[:3],
         f"**{result['ms']:.1f}**",
-        row.bar_ms or "",
         f"{row.peer_ms:g} ({row.peer_ms / result['ms']:.1f}x)" if row.peer_ms else "",
         f"{result['unfused_ms']:.0f} ({result['unfused_ms'] / result['ms']:.1f}x)",
         f"{result['floor_ms']:.1f} ({result['ms'] / result['floor_ms']:.1f}x)",
@@ -66,12 +64,12 @@ def run(settings: Settings) -> tuple[Result, str]:
     requests = ["top:netflix:explicit:128"] + [f"check:{row.shape}:{row.feedback}:{row.factors}" for row in ROWS]
     top, *als = settings.measure(requests)
     job = whole_job(settings.program)
-    header = ["Shape", "Feedback", "Factors", "ms", "Target", "Peer", "Unfused", "Floor", "GB", "Loss", "vs. plain CG"]
+    header = ["Shape", "Feedback", "Factors", "ms", "Peer", "Unfused", "Floor", "GB", "Loss", "vs. plain CG"]
     phases = ", ".join(f"{name} {seconds:.2f}" for name, seconds in job["phases"].items())
     other: list[list[object]] = [
-        [f"netflix, CSV to a saved model ({phases})", f"**{job['seconds']:.2f} s**", "5 s"],
-        ["netflix, top 10 of every user at 128 factors", f"**{top['ms']:.0f} ms**", "100 ms"],
+        [f"netflix, CSV to a saved model ({phases})", f"**{job['seconds']:.2f} s**"],
+        ["netflix, top 10 of every user at 128 factors", f"**{top['ms']:.0f} ms**"],
     ]
     text = table(header, [als_cells(row, result) for row, result in zip(ROWS, als, strict=True)])
-    text += "\n" + table(["Work", "Time", "Target"], other)
+    text += "\n" + table(["Work", "Time"], other)
     return {"als": als, "top": top, "job": job}, text

@@ -9,9 +9,9 @@ from common import Result, Settings, table
 
 SIZE = 16384
 POLAR_SIZE = 4096
-# The target in milliseconds for each beta, and cuNMF's and cuPolar's times on an H200.
-DENSE = {2: (1.7, 3.45), 1: (3, 8.92), 0: (3.5, 10.86), 1.5: (5, 12.63)}
-POLAR = {"float": (115, 115), "double": (148, 148)}
+# cuNMF's milliseconds for each beta, and cuPolar's, on an H200.
+DENSE = {2: 3.45, 1: 8.92, 0: 10.86, 1.5: 12.63}
+POLAR = {"float": 115, "double": 148}
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -52,28 +52,18 @@ def run(settings: Settings) -> tuple[Result, str]:
         [
             f"dense, {SIZE} x {SIZE}",
             *cells(own),
-            *DENSE[beta],
+            DENSE[beta],
             f"{cpu[str(beta)] * 1e3:.0f}",
             f"{own['peak_bytes'] / 1e9:.2f}",
         ]
         for beta, own in zip(DENSE, dense, strict=True)
     ]
-    nmf_rows += [["netflix", *cells(own), 60, "", "", f"{own['peak_bytes'] / 1e9:.2f}"] for own in sparse]
+    nmf_rows += [["netflix", *cells(own), "", "", f"{own['peak_bytes'] / 1e9:.2f}"] for own in sparse]
     polar_rows = [
-        [*cells(own), *POLAR[kind], f"{cpu[kind] * 1e3:.0f}", own["iterations"], own["residual"], own["orthogonality"]]
+        [*cells(own), POLAR[kind], f"{cpu[kind] * 1e3:.0f}", own["iterations"], own["residual"], own["orthogonality"]]
         for kind, own in zip(POLAR, polar, strict=True)
     ]
-    text = table(["NMF, 64 factors", "Beta", "ms", "Target", "cuNMF", "scikit-learn", "GB"], nmf_rows)
-    header = [
-        f"Polar, {POLAR_SIZE} x {POLAR_SIZE}",
-        "ms",
-        "Target",
-        "cuPolar",
-        "SciPy",
-        "Steps",
-        "Residual",
-        "Orthogonality",
-    ]
-    return {"dense": dense, "sparse": sparse, "polar": polar, "cpu_seconds": cpu}, text + "\n" + table(
-        header, polar_rows
-    )
+    text = table(["NMF, 64 factors", "Beta", "ms", "cuNMF", "scikit-learn", "GB"], nmf_rows)
+    header = [f"Polar, {POLAR_SIZE} x {POLAR_SIZE}", "ms", "cuPolar", "SciPy", "Steps", "Residual", "Orthogonality"]
+    text += "\n" + table(header, polar_rows)
+    return {"dense": dense, "sparse": sparse, "polar": polar, "cpu_seconds": cpu}, text
