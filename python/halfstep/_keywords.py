@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from datetime import date
+from datetime import date, timedelta
 from os import PathLike
 from typing import Literal, TypedDict
 
@@ -68,7 +68,7 @@ class AlsKeywords:
     until: str | float | date | None = None
     event_column: str | int | None = None
     event_weights: str | dict[str, float] | dict[int, float] | None = None
-    half_life: str | int | None = None
+    half_life: str | float | timedelta | None = None
     decay_from: Literal["latest", "user"] = "latest"
     max_user_entries: int = 0
     min_user_entries: int = 0
@@ -168,7 +168,7 @@ class TuneKeywords(TypedDict, total=False):
     trials: int
     max_factors: int
     validation_fraction: float
-    validation_last: str | PathLike[str] | None
+    validation_last: str | float | timedelta | None
     k: int
     keep_seen: bool
     log: str | PathLike[str] | None
