@@ -100,7 +100,7 @@ Dialect pair_dialect(std::string_view head, const TextSample& sample, std::vecto
   dialect.width = headed ? rows[above].width() : std::max(sample.usual_width, 1);
   if (in_blocks) {
     dialect.form = TextForm::kBlocks;
-    keys.insert(keys.begin(), {"movie id", ""});
+    keys.insert(keys.begin(), {"item id", ""});
     --above;
   }
   dialect.start = headed ? rows[above].end : rows[above].begin;
@@ -123,7 +123,7 @@ Dialect pair_dialect(std::string_view head, const TextSample& sample, std::vecto
   dialect.columns = choose_by_sample(std::move(names), cells, keys, options);
   dialect.decimal = decimal_of(dialect, rows, options);
   dialect.sequential = in_blocks;
-  dialect.description = in_blocks ? fmt::format("{}-separated, in blocks under a movie id{}",
+  dialect.description = in_blocks ? fmt::format("{}-separated, in blocks under an item id{}",
                                                 sample.separator.name, preamble_text(above))
                                   : delimited_text(sample.separator.name, headed, above);
   return dialect;
