@@ -235,8 +235,10 @@ class Finder {
     if (next < 0 || is_numeric(next)) return next;
     const int later = first(is_numeric);
     if (later < 0 || peek(is_numeric) >= 0) {
-      refuse("{} should be the value, but is not a number; pass --value-column with another column, or none",
-             label(next));
+      refuse(
+          "{} should be the value, but is not a number; pass --header if the first line names the columns, "
+          "or else --value-column with another column, or none",
+          label(next));
     }
     return warn_of_guess(later);
   }
@@ -308,8 +310,9 @@ int count_known_names(std::span<const std::string> cells, const ReadOptions& opt
   return static_cast<int>(std::ranges::count_if(cells, [&](const std::string& cell) {
     const ColumnName name(cell);
     if (name.plain().empty() || to_number(name.plain())) return false;
-    return name.id_rank(Of::kUser) > 0 || name.id_rank(Of::kItem) > 0 || name.values() != ValueKind::kNone ||
-           name.is_time() || name.event_rank() == 2 ||
+    const auto names = [&](Of side) { return name.id_rank(side) > 0 || name.identifies(side); };
+    return names(Of::kUser) || names(Of::kItem) || name.values() != ValueKind::kNone || name.is_time() ||
+           name.event_rank() == 2 ||
            std::ranges::find(flags, name.plain(), &ColumnName::plain) != std::end(flags);
   }));
 }

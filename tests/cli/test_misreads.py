@@ -190,9 +190,10 @@ def test_a_bad_row_far_down_a_block_has_its_line(ranks):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("]", "JSON parse error"),
+        ("]", "it is not one JSON object"),
         ("{} {}", "it is not one JSON object"),
-        ('{"user_id": "u1", "busi', "JSON parse error"),
+        ('{"user_id": "u1", "busi', "it is not one JSON object"),
+        ('{"user_id": u1}', "JSON parse error"),
         ('{"user_id": "u1", "stars": 3}', "the item id is empty"),
         ('{"user_id": "u1", "business_id": "b3", "stars": null}', "the value is missing"),
         ('{"user_id": ["u1"], "business_id": "b3", "stars": 3}', "JSON parse error: Column(/user_id)"),
@@ -354,8 +355,12 @@ def test_ids_that_are_not_utf8_never_reach_parquet():
 )
 def test_times_and_kinds_of_event_are_not_users_by_their_place(header, first):
     data = written(f"{header},who,what\n{first},ann,tea\n{first},ann,jam\n{first},bo,tea\n")
-    assert read(data)[:3] == ("bo ann", "jam tea", 3)
-    assert "'who' is taken for the user by its place" in said(data)
+    assert read(data, "--header")[:3] == ("bo ann", "jam tea", 3)
+    assert "'who' is taken for the user by its place" in said(data, "--header")
+
+
+def test_a_header_of_unknown_names_above_text_is_asked_about():
+    assert "pass --header if the first line names" in refused(written("who,what,where\nann,tea,home\nbo,jam,work\n"))
 
 
 def test_users_that_cannot_be_meant_are_warned_of():
