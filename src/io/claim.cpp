@@ -102,6 +102,17 @@ void discard(const fs::path& place) try {
   fail("cannot remove {}: {}", place.string(), error.code().message());
 }
 
+void clear_up_within(const fs::path& folder) {
+  std::set<std::string> outputs;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename();
+    const std::size_t end = name.rfind(fmt::format(".{}", kPartial));
+    if (name.starts_with('.') && end != std::string::npos && end > 1) outputs.insert(name.substr(1, end - 1));
+  }
+  for (const std::string& name : outputs) const Claim clears_up(folder / name);
+}
+
 Claim::Claim(const fs::path& output, Parents parents) : place_(place_of(output)) {
   if (held_by_this_thread().contains(place_)) return;
   try {

@@ -14,6 +14,8 @@ std::filesystem::path aside_of(const std::filesystem::path& place);
 void discard(const std::filesystem::path& place);
 /// What cannot be deleted stays, as a folder on NFS does while one of its files is open.
 void remove_quietly(const std::filesystem::path& path);
+/// Removes what dead jobs left beside the outputs in a folder, even those that no job will claim again.
+void clear_up_within(const std::filesystem::path& folder);
 
 enum class Parents : std::uint8_t { kMustExist, kMake };
 

@@ -9,6 +9,7 @@
 #include "comm/collectives.hpp"
 #include "data/ratings.hpp"
 #include "halfstep/matrix_files.hpp"
+#include "io/claim.hpp"
 #include "io/output.hpp"
 #include "io/paths.hpp"
 #include "job/sources.hpp"
@@ -212,6 +213,7 @@ std::vector<StageResult> Stages::run_once(Stage stage, const JobObserver& observ
     text = File::open(model_ / kManifestName).read_text() +
            job_file_text(name_of(stage), std::visit([](auto& job) { return table_of(job); }, stage)) +
            "\n# Files\n";
+    clear_up_within(output);
     done = stamp_holds(output, text);
   });
   if (any_rank(ranks, done)) return {};

@@ -149,7 +149,9 @@ def test_the_example_jobs_stages_equal_the_commands(sample, device):
         for name in ("Q.npy", "H.npy"):
             assert Path("q", name).read_bytes() == Path(result["output"], name).read_bytes()
 
+    Path("topics/.rank-7.partial-1-1").mkdir()
     assert run_json("train", sample, *config, "--resume", *device, ranks=2)["stages"] == {"nmf": [], "polar": []}
+    assert not list(Path("topics").glob(".*partial*"))
     Path("topics/.made-from").unlink()
     assert len(run_json("train", sample, *config, "--resume", *device)["stages"]["nmf"]) == 1
     assert [path.name for path in Path("topics").glob("rank-*")] == ["rank-0"]
