@@ -47,7 +47,7 @@ def test_help_shows_the_defaults_whatever_else_is_given():
         ("train --no_bias", "did you mean --no-bias?"),
         ("train --iter 3", "did you mean --iterations?"),
         ("train --colour red", "no option --colour (see --help-all)"),
-        ("info one two", "the argument two is one too many"),
+        ("export one two", "the argument two is one too many"),
         ("train a.csv", "--output is required"),
     ],
 )

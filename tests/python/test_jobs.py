@@ -118,7 +118,7 @@ FEW = {"user": [row % 20 for row in range(140)], "item": [row % 7 for row in ran
 
 def test_tuning_changes_only_the_keywords_that_it_searches():
     model = halfstep.ALS(2, device="cpu").tune(FEW, trials=2)
-    assert (model.precision, model.feedback, model.duplicates) == ("mixed", None, None)
+    assert (model.precision, model.feedback, model.duplicates) == ("mixed", "explicit", None)
     assert model.regularization == model.summary["best"]["regularization"]
 
 

@@ -38,6 +38,7 @@ TEST_P(MemoryPlan, CoversTheRescueOfEveryRow) {
   options.factors = 128;
   options.iterations = 1;
   options.bias = false;
+  options.rating_scale = 1;
   const Model start{.options = options,
                     .items = {data.items, random_numbers(std::size_t{60} * 128, 1, 1e7F)}};
   Context fresh({.device = context().device()});
