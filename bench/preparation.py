@@ -4,6 +4,10 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from common import Result, Settings, table
 from jobs import data_of, time_job
 
@@ -24,11 +28,6 @@ STEPS = {
 
 def log_of(settings: Settings, folder: Path) -> Path:
     """The shape's parts with two more columns: a rising time, and a kind of event."""
-    # The other parts of the benchmark need neither.
-    import numpy as np
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     log = folder / "uuid-log"
     if log.exists():
         return log
