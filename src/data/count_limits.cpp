@@ -22,15 +22,28 @@ class Pruning {
         items(data.items.size(), Fate::kKept),
         ranks_(ranks),
         limits_(data.preparation),
-        sets_(data) {
+        sets_(data),
+        own_users_(count_over_ranks(*single_rank(), std::ssize(sets_.cells()), sets_.gap() + 1,
+                                    [cells = sets_.cells()](Offset cell) { return cells[cell]; })) {
     parallel_for(data.users.size(), kEntryBlock, [&](Index user) {
       if (limits_.max_user_entries > 0 && std::ssize(sets_[user]) > limits_.max_user_entries) {
         heavy_rows += sets_.rows_of(user);
         drop_user(user, Fate::kHeavy);
       }
+      drop_if_light(user);
     });
-    drop_light_users();
-    while (limits_.min_item_entries > 1 && drop_light_items()) drop_light_users();
+    while (limits_.min_item_entries > 1 && drop_light_items()) {
+      parallel_for(data.users.size(), 16 * kRowBlock, [&](Index user) {
+        sets_.erase_if(user, [fates = items.data()](Index item) { return fates[item] != Fate::kKept; });
+        drop_if_light(user);
+      });
+    }
+  }
+
+  /// Whether an entry of this rank is left for it.
+  [[nodiscard]] bool uses_user(Index user) const { return !sets_[user].empty(); }
+  [[nodiscard]] bool uses_item(Index item) const {
+    return items[item] == Fate::kKept && own_users_[item] > 0;
   }
 
   std::vector<Fate> users;
@@ -40,25 +53,24 @@ class Pruning {
  private:
   void drop_user(Index user, Fate fate) {
     users[user] = fate;
-    sets_.erase_if(user, [](Index /*item*/) { return true; });
+    sets_.erase_if(user, [&](Index item) {
+      std::atomic_ref(own_users_[item]).fetch_sub(1, std::memory_order_relaxed);
+      return true;
+    });
   }
 
-  void drop_light_users() {
-    parallel_for(static_cast<Index>(users.size()), 16 * kRowBlock, [&](Index user) {
-      sets_.erase_if(user, [&](Index item) { return items[item] != Fate::kKept; });
-      if (users[user] == Fate::kKept && std::ssize(sets_[user]) < limits_.min_user_entries)
-        drop_user(user, Fate::kLight);
-    });
+  void drop_if_light(Index user) {
+    if (users[user] == Fate::kKept && std::ssize(sets_[user]) < limits_.min_user_entries)
+      drop_user(user, Fate::kLight);
   }
 
   /// Whether any of them had a user, who may now be light.
   bool drop_light_items() {
-    const std::span<const Index> cells = sets_.cells();
-    const Array<Offset> counts = count_over_ranks(ranks_, std::ssize(cells), sets_.gap() + 1,
-                                                  [&](Offset cell) { return cells[cell]; });
+    Array<Offset> counts = own_users_;
+    ranks_.all_reduce(counts);
     bool changed = false;
     for (std::size_t item = 0; item < items.size(); ++item) {
-      if (counts[item] >= limits_.min_item_entries) continue;
+      if (items[item] != Fate::kKept || counts[item] >= limits_.min_item_entries) continue;
       items[item] = Fate::kLight;
       changed = changed || counts[item] > 0;
     }
@@ -68,17 +80,35 @@ class Pruning {
   Communicator& ranks_;
   const Preparation& limits_;
   ItemSets sets_;
+  /// For each item that is kept, how many of this rank's users have it.
+  Array<Offset> own_users_;
 };
+
+/// Takes the ids that have lost their entries away in the same pass, unless all are to stay.
+void drop_entries(Interactions& data, const Pruning& fates) {
+  if (data.keeps_ids) {
+    return keep_entries(data, [&](Offset /*i*/, const Entry& entry) {
+      return fates.uses_user(entry.user) && fates.uses_item(entry.item);
+    });
+  }
+  const Array<Index> users = keep_ids(data.users, [&](Index user) { return fates.uses_user(user); });
+  const Array<Index> items = keep_ids(data.items, [&](Index item) { return fates.uses_item(item); });
+  const auto renumber = [&](Offset /*i*/, Entry& entry) {
+    entry = {users[entry.user], items[entry.item], entry.value};
+    return entry.user >= 0 && entry.item >= 0;
+  };
+  keep_entries(data, renumber, [&](const Entry& later) {
+    __builtin_prefetch(&users[later.user]);
+    __builtin_prefetch(&items[later.item]);
+  });
+}
 
 }  // namespace
 
 void limit_counts(Communicator& ranks, Interactions& data) {
   const Pruning fates(ranks, data);
   const Offset before = std::ssize(data.entries);
-  keep_entries(data, [&](std::size_t i) {
-    return fates.users[data.entries[i].user] == Fate::kKept &&
-           fates.items[data.entries[i].item] == Fate::kKept;
-  });
+  drop_entries(data, fates);
   DroppedRows& dropped = data.dropped;
   dropped.heavy_users = sum_values<Offset>(ranks, std::ranges::count(fates.users, Fate::kHeavy));
   dropped.rows_of_heavy_users = sum_values<Offset>(ranks, fates.heavy_rows);
@@ -91,9 +121,6 @@ void limit_counts(Communicator& ranks, Interactions& data) {
         "no row is left: --max-user-entries dropped {}, and --min-user-entries and --min-item-entries {}",
         dropped.rows_of_heavy_users, dropped.rows_of_light_ids));
   }
-  if (data.keeps_ids) return;
-  drop_unused_ids(data, Axis::kUsers);
-  drop_unused_ids(data, Axis::kItems);
 }
 
 }  // namespace halfstep

@@ -8,6 +8,7 @@
 #include "base/random.hpp"
 #include "comm/runs.hpp"
 #include "data/id_runs.hpp"
+#include "data/renumber.hpp"
 #include "data/sharding.hpp"
 #include "data/sorting.hpp"
 #include "device/backend.hpp"
@@ -104,24 +105,18 @@ Dropped merge_rows(Ratings& ratings, const MergeRules& rules) {
   return dropped;
 }
 
-/// Removes the ids whose count is 0, and returns for each old row the number of kept rows before it.
-std::vector<Index> keep_used(Ids& ids, Array<Offset>& counts) {
-  std::vector<Index> before{0};
-  std::string lines;
-  for (Index row = 0; row < ids.size(); ++row) {
-    if (counts[row] > 0) lines.append(ids[row]).push_back('\n');
-    before.push_back(before.back() + (counts[row] > 0 ? 1 : 0));
-  }
-  ids = Ids(std::move(lines));
+/// Removes the ids whose count is 0, and returns the new rows of the others.
+Array<Index> keep_used(Ids& ids, Array<Offset>& counts) {
+  Array<Index> rows = keep_ids(ids, [&](Index row) { return counts[row] > 0; });
   std::erase(counts, 0);
-  return before;
+  return rows;
 }
 
 void drop_unused_ids(Ratings& ratings) {
   keep_used(ratings.users, ratings.user_counts);
   ratings.own.offsets.erase(std::unique(ratings.own.offsets.begin(), ratings.own.offsets.end()),
                             ratings.own.offsets.end());
-  const std::vector<Index> new_row = keep_used(ratings.items, ratings.item_counts);
+  const Array<Index> new_row = keep_used(ratings.items, ratings.item_counts);
   ratings.own.rows = std::ssize(ratings.own.offsets) - 1;
   ratings.own.columns = ratings.items.size();
   parallel_for(ratings.own.indices.size(), kEntryBlock,

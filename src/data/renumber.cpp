@@ -30,6 +30,17 @@ Interactions with_known_items(const Interactions& data, const Ids& items) {
   return known;
 }
 
+Array<Index> keep_ids(Ids& ids, const std::function<bool(Index row)>& keeps) {
+  Array<Index> rows(ids.size());
+  Index count = 0;
+  for (Index row = 0; row < ids.size(); ++row) rows[row] = keeps(row) ? count++ : -1;
+  if (count == ids.size()) return rows;
+  ids = spell_each(ids.size(), [&](Offset row, const auto& add) {
+    if (rows[row] >= 0) add(ids[static_cast<Index>(row)]);
+  });
+  return rows;
+}
+
 void drop_unused_ids(Interactions& data, Axis axis) {
   Ids& ids = axis == Axis::kUsers ? data.users : data.items;
   Index Entry::* const id = axis == Axis::kUsers ? &Entry::user : &Entry::item;
@@ -38,13 +49,9 @@ void drop_unused_ids(Interactions& data, Axis axis) {
     std::atomic<bool>& mark = used.at(data.entries[i].*id);
     if (!mark.load(std::memory_order_relaxed)) mark.store(true, std::memory_order_relaxed);
   });
-  Array<Index> rows(ids.size());
-  Index count = 0;
-  for (Index row = 0; row < ids.size(); ++row) rows[row] = used[row] ? count++ : -1;
-  if (count == ids.size()) return;
-  ids = spell_each(ids.size(), [&](Offset row, const auto& add) {
-    if (rows[row] >= 0) add(ids[static_cast<Index>(row)]);
-  });
+  const Array<Index> rows =
+      keep_ids(ids, [&](Index row) { return used[row].load(std::memory_order_relaxed); });
+  if (ids.size() == std::ssize(rows)) return;
   parallel_for(data.entries.size(), kEntryBlock,
                [&](std::size_t i) { data.entries[i].*id = rows[data.entries[i].*id]; });
 }

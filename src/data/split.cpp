@@ -67,9 +67,9 @@ Marks mark_from(const Interactions& data, const std::string& text) {
 
 Split divided(const Interactions& data, const Marks& held_out) {
   Split parts{data, {}};
-  keep_entries(parts.train, [&](std::size_t i) { return held_out[i] == 0; });
+  keep_entries(parts.train, [&](Offset i, const Entry& /*entry*/) { return held_out[i] == 0; });
   parts.test = data;
-  keep_entries(parts.test, [&](std::size_t i) { return held_out[i] != 0; });
+  keep_entries(parts.test, [&](Offset i, const Entry& /*entry*/) { return held_out[i] != 0; });
   return parts;
 }
 
@@ -116,7 +116,8 @@ Split split_off_last(Communicator& ranks, const Interactions& data, std::string_
 }
 
 Offset count_seen_rows(const Split& parts) {
-  const ItemSets seen(parts.train);
+  ItemSets seen(parts.train);
+  seen.sort();
   return parallel_sum<Offset>(parts.test.entries.size(), kEntryBlock, [&](std::size_t i) {
     return std::ranges::binary_search(seen[parts.test.entries[i].user], parts.test.entries[i].item) ? 1 : 0;
   });
