@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 #include <sstream>
 
 #include "base/fail.hpp"
@@ -30,6 +31,27 @@ std::string_view without_spaces(std::string_view text) {
 std::optional<TimeAmount> bound_of(const std::string& text, const char* flag) {
   return text.empty() ? std::nullopt : std::optional(to_moment(text, flag));
 }
+
+/// For the kinds of one batch. Those that a dictionary has coded are known by their address.
+class KindFinder {
+ public:
+  explicit KindFinder(std::span<const EventWeight> weights) : weights_(weights), met_at_(weights.size()) {}
+
+  /// Null if it has no weight.
+  const EventWeight* find(std::string_view kind) {
+    for (std::size_t i = 0; i < weights_.size(); ++i) {
+      if (kind.size() != weights_[i].kind.size() || (kind.data() != met_at_[i] && kind != weights_[i].kind))
+        continue;
+      met_at_[i] = kind.data();
+      return &weights_[i];
+    }
+    return nullptr;
+  }
+
+ private:
+  std::span<const EventWeight> weights_;
+  std::vector<const char*> met_at_;
+};
 
 }  // namespace
 
@@ -77,43 +99,58 @@ bool EventSieve::in_window(double time) const {
          (!until_ || until_->alike(time) < until_->amount);
 }
 
+void EventSieve::apply_window(std::span<const double> times, Array<Index>& rows, Tally& tally) const {
+  tally.times = std::transform_reduce(
+      times.begin(), times.end(), TimeRange(),
+      [](TimeRange range, const TimeRange& other) { return range += other; },
+      [](double time) { return TimeRange{time, time}; });
+  // Most batches of a log lie wholly within it. Times of one unit keep their order.
+  const auto is_inside = [&](double time) { return is_in_seconds(time) && in_window(time); };
+  if (is_inside(tally.times.earliest) && is_inside(tally.times.latest)) return;
+  tally.outside = static_cast<Offset>(std::erase_if(rows, [&](Index row) { return !in_window(times[row]); }));
+}
+
+void EventSieve::weigh(const TypedBatch& batch, Sifted& kept, Tally& tally) {
+  const std::span events = batch.events;
+  const std::span values = batch.values;
+  KindFinder kinds(weights_);
+  Kinds unknown;
+  kept.values.resize(kept.rows.size());
+  Offset size = 0;
+  for (const Index row : kept.rows) {
+    const EventWeight* event = kinds.find(events[row]);
+    if (event == nullptr) {
+      add_kind(unknown, events[row]);
+    } else if (const double value = values.empty() ? event->weight : values[row] * event->weight;
+               value == 0) {
+      ++tally.weightless;
+    } else {
+      kept.values[size] = static_cast<float>(value);
+      kept.rows[size++] = row;
+    }
+  }
+  kept.rows.resize(size);
+  kept.values.resize(size);
+  tally.weighed = size;
+  const std::scoped_lock lock(lock_);
+  for (const std::string& kind : unknown) add_kind(unknown_kinds_, kind);
+}
+
 Sifted EventSieve::sift(const TypedBatch& batch, std::size_t count) {
   if (needs_times_ && batch.times.size() != count)
     refuse("--since, --until and --half-life need the time of each event; --time-column names their column");
-  const bool weighs = !weights_.empty() && !batch.events.empty();
-  Sifted kept{Array<Index>(count), Array<float>(weighs || !batch.values.empty() ? count : 0)};
-  std::size_t size = 0;
+  Sifted kept{Array<Index>(count), {}};
+  std::iota(kept.rows.begin(), kept.rows.end(), 0);
   Tally tally;
-  Kinds unknown;
-  for (std::size_t row = 0; row < count; ++row) {
-    if (needs_times_) {
-      tally.times.earliest = std::min(tally.times.earliest, batch.times[row]);
-      tally.times.latest = std::max(tally.times.latest, batch.times[row]);
-      if (!in_window(batch.times[row])) {
-        ++tally.outside;
-        continue;
-      }
-    }
-    double value = batch.values.empty() ? 1 : batch.values[row];
-    if (weighs) {
-      const auto event = std::ranges::find(weights_, batch.events[row], &EventWeight::kind);
-      if (event == weights_.end()) {
-        add_kind(unknown, batch.events[row]);
-        continue;
-      }
-      value *= event->weight;
-      ++(value == 0 ? tally.weightless : tally.weighed);
-      if (value == 0) continue;
-    }
-    if (!kept.values.empty()) kept.values[size] = static_cast<float>(value);
-    kept.rows[size++] = static_cast<Index>(row);
+  if (needs_times_) apply_window(batch.times, kept.rows, tally);
+  if (!weights_.empty() && !batch.events.empty()) {
+    weigh(batch, kept, tally);
+  } else if (!batch.values.empty()) {
+    kept.values.resize(kept.rows.size());
+    std::ranges::transform(kept.rows, kept.values.begin(), [&](Index row) { return batch.values[row]; });
   }
-  kept.rows.resize(size);
-  kept.values.resize(std::min(size, kept.values.size()));
-
   const std::scoped_lock lock(lock_);
   tally_ += tally;
-  for (const std::string& kind : unknown) add_kind(unknown_kinds_, kind);
   return kept;
 }
 

@@ -53,6 +53,8 @@ class EventSieve {
   };
 
   [[nodiscard]] bool in_window(double time) const;
+  void apply_window(std::span<const double> times, Array<Index>& rows, Tally& tally) const;
+  void weigh(const TypedBatch& batch, Sifted& kept, Tally& tally);
   void refuse_unknown_kinds(Communicator& ranks) const;
 
   std::optional<TimeAmount> since_;

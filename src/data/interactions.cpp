@@ -107,14 +107,14 @@ struct InteractionsBuilder::State {
   /// Of the rows that the sieve keeps.
   CodedBatch sift_and_code(const TypedBatch& batch, std::size_t count) {
     Sifted kept = sieve.sift(batch, count);
-    const Array<double> times = stores_times() ? gathered(batch.times, kept.rows) : Array<double>();
     const auto with_ids = [&](auto user_ids, auto item_ids) {
       const auto kept_users = gathered(user_ids, kept.rows);
       const auto kept_items = gathered(item_ids, kept.rows);
+      const Array<double> times = gathered(batch.times, kept.rows);
       return code({std::span(kept_users), std::span(kept_items), kept.values, times, batch.position});
     };
     CodedBatch coded = kept.rows.size() == count
-                           ? code({batch.users, batch.items, kept.values, times, batch.position})
+                           ? code({batch.users, batch.items, kept.values, batch.times, batch.position})
                            : std::visit(with_ids, batch.users, batch.items);
     coded.given = count;
     if (extras.sources) coded.rows = std::move(kept.rows);

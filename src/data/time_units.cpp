@@ -2,7 +2,6 @@
 
 #include <fmt/chrono.h>
 
-#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cmath>
@@ -62,7 +61,8 @@ std::optional<double> of_iso_text(const std::string& text) {
 }  // namespace
 
 double in_seconds(double time) {
-  if (time < 1.9e11) return time >= 2.2e7 ? time : of_compact_date(time).value_or(time);
+  if (is_in_seconds(time)) return time;
+  if (time < 1.9e11) return of_compact_date(time).value_or(time);
   // Seconds reach this after the year 9999, which stands for "never", and milliseconds passed it in 1978.
   if (time < 2.6e11) return of_compact_time(time * 100).value_or(time);
   if (time < 1e14) return time < 1.9e13 ? time / 1e3 : of_compact_time(time).value_or(time / 1e3);
@@ -72,12 +72,6 @@ double in_seconds(double time) {
 std::string time_text(double time) {
   if (time < kEarliestDate || time > 1e19) return fmt::format("{}", time);
   return fmt::format("{:%FT%T}Z", fmt::gmtime(static_cast<std::time_t>(in_seconds(time))));
-}
-
-TimeRange& TimeRange::operator+=(const TimeRange& other) {
-  earliest = std::min(earliest, other.earliest);
-  latest = std::max(latest, other.latest);
-  return *this;
 }
 
 void TimeAmount::check_beside(double earliest) const {

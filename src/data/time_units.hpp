@@ -2,6 +2,7 @@
 
 // Times are kept as their files have them, and dates as seconds since 1970. Here they meet dates and spans.
 
+#include <algorithm>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -11,6 +12,8 @@ namespace halfstep {
 /// No smaller number is taken for a date or for a time since 1970.
 inline constexpr double kEarliestDate = 1.9e7;
 
+/// Whether its size says that it counts seconds since 1970.
+inline bool is_in_seconds(double time) { return time >= 2.2e7 && time < 1.9e11; }
 /// In seconds since 1970. Its size tells whether a time counts seconds, milli-, micro- or nanoseconds, or is
 /// a date written as 20260131, 202601312359 or 20260131235959.
 double in_seconds(double time);
@@ -22,7 +25,11 @@ struct TimeRange {
   double earliest = std::numeric_limits<double>::infinity();
   double latest = -std::numeric_limits<double>::infinity();
 
-  TimeRange& operator+=(const TimeRange& other);
+  TimeRange& operator+=(const TimeRange& other) {
+    earliest = std::min(earliest, other.earliest);
+    latest = std::max(latest, other.latest);
+    return *this;
+  }
 };
 
 /// A moment or a span as an option gives it.
@@ -34,7 +41,9 @@ struct TimeAmount {
   std::string doubt;
 
   /// A time of the data, in this one's unit.
-  [[nodiscard]] double alike(double time) const { return is_seconds ? in_seconds(time) : time; }
+  [[nodiscard]] double alike(double time) const {
+    return is_seconds && !is_in_seconds(time) ? in_seconds(time) : time;
+  }
   /// Throws InputError if the data's times, of which all ranks give the earliest, settle the doubt.
   void check_beside(double earliest) const;
 };

@@ -1,16 +1,14 @@
 #include "tables/arrow_cells.hpp"
 
 #include <arrow/array/builder_binary.h>
+#include <arrow/buffer.h>
 #include <arrow/compute/cast.h>
 #include <arrow/extension_type.h>
-#include <arrow/util/decimal.h>
-
-#include <arrow/buffer.h>
 #include <arrow/scalar.h>
+#include <arrow/util/decimal.h>
 #include <fmt/ranges.h>
-#include <cmath>
 
-#include "tables/times.hpp"
+#include <cmath>
 
 namespace halfstep {
 namespace {
@@ -29,6 +27,13 @@ std::string uuid_text(const std::uint8_t* bytes) {
   std::string text = fmt::format("{:02x}", fmt::join(bytes, bytes + 16, ""));
   for (const int place : {20, 16, 12, 8}) text.insert(place, 1, '-');
   return text;
+}
+
+/// Whether it is less work to read the dictionary than the cells.
+bool has_small_dictionary(const arrow::Array& column) {
+  if (column.type_id() != arrow::Type::DICTIONARY) return false;
+  const arrow::Array& words = *static_cast<const arrow::DictionaryArray&>(column).dictionary();
+  return words.length() < column.length() && arrow::is_base_binary_like(words.type_id());
 }
 
 /// Whole ones lose their fraction of zeros.
@@ -89,6 +94,14 @@ ArrowCells::ArrowCells(Column column, Use use, const ArrowCheck<InputError>& che
   const auto cast = [&](const std::shared_ptr<arrow::DataType>& type) {
     column = check(arrow::compute::Cast(*column, type, arrow::compute::CastOptions::Unsafe()));
   };
+  if (use == Use::kText && has_small_dictionary(*column)) {
+    const auto& coded = static_cast<const arrow::DictionaryArray&>(*column);
+    *this = ArrowCells(coded.dictionary(), use, check);
+    for (Offset row = 0; row < cells_->length(); ++row) words_.push_back(text(row));
+    codes_ = std::static_pointer_cast<arrow::Int64Array>(
+        check(arrow::compute::Cast(*coded.indices(), arrow::int64())));
+    return;
+  }
   column = check(plain(column));
   if (use == Use::kId && arrow::is_decimal(column->type_id())) column = check(decimals_as_ids(*column));
   const arrow::Type::type type = column->type_id();
@@ -142,12 +155,6 @@ float ArrowCells::value(Offset row, Decimal decimal) const {
   if (const char* fault = value_fault(numbers_->Value(row)))
     refuse("the value {} {}", numbers_->Value(row), fault);
   return static_cast<float>(numbers_->Value(row));
-}
-
-double ArrowCells::time(Offset row, std::optional<DateOrder> order) const {
-  if (texts_) return to_time(text(row), order);
-  if (numbers_->IsNull(row) || !std::isfinite(numbers_->Value(row))) refuse("the time is missing");
-  return numbers_->Value(row) * unit_;
 }
 
 }  // namespace halfstep

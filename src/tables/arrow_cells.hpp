@@ -2,15 +2,19 @@
 
 #include <arrow/array.h>
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 
+#include "base/fail.hpp"
 #include "data/cells.hpp"
 #include "halfstep/tables.hpp"
 #include "tables/arrow.hpp"
 #include "tables/records.hpp"
+#include "tables/times.hpp"
 
 namespace halfstep {
 
@@ -41,13 +45,22 @@ class ArrowCells {
   }
 
   [[nodiscard]] float value(Offset row, Decimal decimal) const;
-  [[nodiscard]] double time(Offset row, std::optional<DateOrder> order) const;
+  [[nodiscard]] double time(Offset row, std::optional<DateOrder> order) const {
+    if (texts_) return to_time(text(row), order);
+    if (numbers_->IsNull(row) || !std::isfinite(numbers_->Value(row))) refuse("the time is missing");
+    return numbers_->Value(row) * unit_;
+  }
   /// A null is empty.
   [[nodiscard]] std::string_view text(Offset row) const {
+    if (codes_) return codes_->IsNull(row) ? "" : word(codes_->Value(row));
     return texts_->IsNull(row) ? "" : trimmed(texts_->GetView(row));
   }
 
  private:
+  [[nodiscard]] std::string_view word(std::uint64_t code) const {
+    if (code >= words_.size()) refuse("a cell's code is not in its column's dictionary");
+    return words_[code];
+  }
   [[nodiscard]] std::int64_t whole_id(Offset row, const char* what) const;
 
   std::shared_ptr<arrow::Array> cells_;
@@ -56,6 +69,9 @@ class ArrowCells {
   std::shared_ptr<arrow::Int64Array> signed_;
   std::shared_ptr<arrow::UInt64Array> unsigned_;
   std::shared_ptr<arrow::DoubleArray> numbers_;
+  /// Of a text with a dictionary, which `cells_` then is.
+  std::shared_ptr<arrow::Int64Array> codes_;
+  std::vector<std::string_view> words_;
   double unit_ = 1;
   /// Of the floating-point type that ids were stored in.
   int exact_bits_ = 0;

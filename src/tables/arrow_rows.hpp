@@ -26,6 +26,10 @@ class ArrowRows {
 
   /// The file's columns that a batch must have, in ascending order.
   [[nodiscard]] const std::vector<int>& needed() const { return needed_; }
+  /// The one of them that is best left coded by its dictionary, or -1.
+  [[nodiscard]] int coded() const {
+    return sink_.kept == nullptr && columns_.event < columns_.own() ? columns_.event : -1;
+  }
 
   /// Adds a batch to the sink, which is told of each row that cannot be read. `first_row` is its place in the
   /// file, from 0. Several threads may add at once.

@@ -30,6 +30,7 @@ class ParquetFile {
     arrow::FieldVector fields;
     for (const auto& field : reader->manifest().schema_fields) fields.push_back(field.field);
     rows_.emplace(sink, "Parquet", fields, [&](int column) { return first_cells(*reader, column); });
+    if (rows_->coded() >= 0) coded_leaf_ = reader->manifest().schema_fields[rows_->coded()].column_index;
   }
 
   [[nodiscard]] const parquet::FileMetaData& metadata() const { return *metadata_; }
@@ -66,6 +67,7 @@ class ParquetFile {
     // Otherwise a UUID is any 16 bytes.
     properties.set_arrow_extensions_enabled(true);
     properties.set_pre_buffer(false);
+    if (coded_leaf_ >= 0) properties.set_read_dictionary(coded_leaf_, true);
     properties.set_batch_size(kBatchRows);
     return check_(builder.properties(properties)->memory_pool(arrow::system_memory_pool())->Build());
   }
@@ -83,6 +85,7 @@ class ParquetFile {
   ArrowCheck<InputError> check_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   Offset bytes_ = 0;
+  int coded_leaf_ = -1;
   std::optional<ArrowRows> rows_;
 };
 
