@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "data/item_sets.hpp"
+#include "data/ratings.hpp"
 #include "data/renumber.hpp"
 #include "data/sharding.hpp"
 
@@ -106,6 +107,9 @@ void drop_entries(Interactions& data, const Pruning& fates) {
 }  // namespace
 
 void limit_counts(Communicator& ranks, Interactions& data) {
+  const Preparation& limits = data.preparation;
+  if (limits.max_user_entries == 0 && limits.min_user_entries == 0 && limits.min_item_entries == 0) return;
+  deal_users(ranks, data, Times::kKeep);
   const Pruning fates(ranks, data);
   const Offset before = std::ssize(data.entries);
   drop_entries(data, fates);

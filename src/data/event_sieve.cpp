@@ -100,10 +100,7 @@ bool EventSieve::in_window(double time) const {
 }
 
 void EventSieve::apply_window(std::span<const double> times, Array<Index>& rows, Tally& tally) const {
-  tally.times = std::transform_reduce(
-      times.begin(), times.end(), TimeRange(),
-      [](TimeRange range, const TimeRange& other) { return range += other; },
-      [](double time) { return TimeRange{time, time}; });
+  tally.times = TimeAmount().range_of(times);
   // Most batches of a log lie wholly within it. Times of one unit keep their order.
   const auto is_inside = [&](double time) { return is_in_seconds(time) && in_window(time); };
   if (is_inside(tally.times.earliest) && is_inside(tally.times.latest)) return;

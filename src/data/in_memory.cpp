@@ -3,7 +3,7 @@
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "data/columns.hpp"
-#include "data/preparation.hpp"
+#include "data/count_limits.hpp"
 #include "data/wide_tables.hpp"
 #include "halfstep/columns.hpp"
 
@@ -51,7 +51,7 @@ Interactions interactions_of(const Coordinates& matrix, ValueKind values, const 
   parallel_for(size, kEntryBlock, [&](std::size_t i) {
     data.entries[i] = {matrix.rows[i], matrix.columns[i], matrix.values[i]};
   });
-  decay_and_limit(*single_rank(), data, false);
+  limit_counts(*single_rank(), data);
   return data;
 }
 

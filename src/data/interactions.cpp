@@ -4,14 +4,16 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <optional>
 
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "base/slabs.hpp"
 #include "comm/collectives.hpp"
+#include "data/count_limits.hpp"
+#include "data/decay.hpp"
 #include "data/event_sieve.hpp"
 #include "data/id_dictionary.hpp"
-#include "data/preparation.hpp"
 
 namespace halfstep {
 namespace {
@@ -96,13 +98,12 @@ struct InteractionsBuilder::State {
   Preparation preparation;
   Extras extras;
   EventSieve sieve{preparation};
+  std::optional<Decay> decay;
   std::unique_ptr<IdDictionary> users = std::make_unique<IdDictionary>();
   std::unique_ptr<IdDictionary> items = std::make_unique<IdDictionary>();
   Slabs slabs;
   std::mutex lock;
   std::vector<CodedBatch> batches;
-
-  [[nodiscard]] bool stores_times() const { return extras.times || !preparation.half_life.empty(); }
 
   /// Of the rows that the sieve keeps.
   CodedBatch sift_and_code(const TypedBatch& batch, std::size_t count) {
@@ -128,8 +129,9 @@ struct InteractionsBuilder::State {
                      slabs.take<IdCode>(count),
                      slabs.take<IdCode>(count),
                      copy_of(batch.values, slabs),
-                     stores_times() ? copy_of(batch.times, slabs) : nullptr,
+                     extras.times || decay ? copy_of(batch.times, slabs) : nullptr,
                      count};
+    if (decay) decay->observe(batch.times);
     users->encode(batch.users, {coded.users.get(), count});
     items->encode(batch.items, {coded.items.get(), count});
     return coded;
@@ -144,6 +146,7 @@ InteractionsBuilder::~InteractionsBuilder() = default;
 InteractionsBuilder::InteractionsBuilder(const Preparation& preparation, const Extras& extras)
     : state_(new State{preparation, extras}) {
   validate(preparation);
+  if (!preparation.half_life.empty()) state_->decay.emplace(preparation);
 }
 
 void InteractionsBuilder::add(const Batch& batch) {
@@ -177,7 +180,7 @@ Interactions InteractionsBuilder::State::assemble(ValueKind values) {
   NumberedIds user_ids = number_ids(std::move(users), batches, &CodedBatch::users);
   NumberedIds item_ids = number_ids(std::move(items), batches, &CodedBatch::items);
   Interactions data{std::move(user_ids.ids), std::move(item_ids.ids), Array<Entry>(starts.back()), values,
-                    Array<double>(times)};
+                    Array<double>(extras.times || (decay && decay->is_by_user()) ? times : 0)};
   data.preparation = preparation;
   data.sources.resize(extras.sources ? starts.back() : 0);
   // Each thread writes several huge pages on end, since two that fault on the same one both clear it.
@@ -191,7 +194,8 @@ Interactions InteractionsBuilder::State::assemble(ValueKind values) {
       entries[row].value = batch.values ? batch.values[row] : 1;
     user_ids.rows.write({batch.users.get(), batch.size}, entries, &Entry::user);
     item_ids.rows.write({batch.items.get(), batch.size}, entries, &Entry::item);
-    if (batch.times) std::copy_n(batch.times.get(), batch.size, data.times.data() + starts[i]);
+    if (decay) decay->apply(entries, {batch.times.get(), batch.size});
+    if (!data.times.empty()) std::copy_n(batch.times.get(), batch.size, data.times.data() + starts[i]);
     for (std::size_t row = 0; extras.sources && row < batch.size; ++row)
       data.sources[starts[i] + row] =
           static_cast<Offset>(given_starts[i] + (batch.rows.empty() ? row : batch.rows[row]));
@@ -206,11 +210,13 @@ Interactions InteractionsBuilder::finish(ValueKind values) && {
 Interactions InteractionsBuilder::finish(ValueKind values, Communicator& ranks) && {
   std::unique_ptr<State> state = std::move(state_);
   Interactions data;
+  if (state->decay) state->decay->agree(ranks);
   collectively(ranks, [&] { data = state->assemble(values); });
   if (state->sieve.is_needed()) state->sieve.conclude(ranks, data);
-  const bool keeps_times = state->extras.times;
+  if (state->decay) state->decay->conclude(ranks, data);
+  if (!state->extras.times) data.times = Array<double>();
   state.reset();
-  decay_and_limit(ranks, data, keeps_times);
+  limit_counts(ranks, data);
   return data;
 }
 

@@ -5,7 +5,6 @@
 #include "base/random.hpp"
 #include "comm/collectives.hpp"
 #include "data/item_sets.hpp"
-#include "data/preparation.hpp"
 #include "data/renumber.hpp"
 #include "data/time_units.hpp"
 
@@ -102,7 +101,9 @@ Split split_off_last(Communicator& ranks, const Interactions& data, std::string_
     if (data.times.size() != data.entries.size())
       refuse("{} needs times, and the data has no time column; --time-column names one", flag);
   });
-  const double start = latest_time(ranks, data, last) - last.amount;
+  const TimeRange times = sum_values(ranks, last.range_of(data.times));
+  last.check_beside(times.earliest);
+  const double start = times.latest - last.amount;
   Split parts = divided(data, mark_by_time(data, [&](double time) { return last.alike(time) > start; }));
   if (!any_rank(ranks, !parts.train.entries.empty()))
     throw Agreed<InputError>(

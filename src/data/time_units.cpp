@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdint>
 #include <ctime>
+#include <numeric>
 #include <optional>
 
 #include "base/fail.hpp"
@@ -72,6 +73,13 @@ double in_seconds(double time) {
 std::string time_text(double time) {
   if (time < kEarliestDate || time > 1e19) return fmt::format("{}", time);
   return fmt::format("{:%FT%T}Z", fmt::gmtime(static_cast<std::time_t>(in_seconds(time))));
+}
+
+TimeRange TimeAmount::range_of(std::span<const double> times) const {
+  return std::transform_reduce(
+      times.begin(), times.end(), TimeRange(),
+      [](TimeRange range, const TimeRange& other) { return range += other; },
+      [&](double time) { return TimeRange{alike(time), alike(time)}; });
 }
 
 void TimeAmount::check_beside(double earliest) const {

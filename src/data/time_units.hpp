@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -44,6 +45,8 @@ struct TimeAmount {
   [[nodiscard]] double alike(double time) const {
     return is_seconds && !is_in_seconds(time) ? in_seconds(time) : time;
   }
+  /// Of times of the data, in this one's unit.
+  [[nodiscard]] TimeRange range_of(std::span<const double> times) const;
   /// Throws InputError if the data's times, of which all ranks give the earliest, settle the doubt.
   void check_beside(double earliest) const;
 };

@@ -45,6 +45,20 @@ def test_steps_give_the_model_that_pandas_does(log, steps):
         assert bytes_of("model") == expected
 
 
+def test_counts_are_limited_alike_among_many_users_and_in_long_histories():
+    log = shop_log(users=12_000, shelves=200)
+    regular = log[log.sku < "SKU-03000"].assign(user_id="regular")
+    log = pd.concat([log, regular]).sort_values("timestamp", ignore_index=True)
+    log.to_parquet("events.parquet", index=False)
+    steps = {"max_user_entries": regular.sku.nunique(), "min_user_entries": 7, "min_item_entries": 9}
+    rows = prepared(log, event_weights=WEIGHTS, **steps)
+    assert len(log) > len(rows) > 100_000 and "regular" in set(rows.user)
+    expected = model_of(rows, *SMALL)
+    for ranks in (1, 3):
+        run("train", "events.parquet", *WEIGHTS_FLAG, *flags_of(steps), *SMALL, "--output", ranks, ranks=ranks)
+        assert bytes_of(str(ranks)) == expected
+
+
 @pytest.mark.parametrize("form", ["s", "ms", "us", "ns", "parquet", "zoned", "zone apart", "compact"])
 def test_times_may_be_in_any_usual_form(log, form):
     expected = model_of(prepared(log, **ALL_STEPS), *SMALL)
