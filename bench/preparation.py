@@ -1,5 +1,7 @@
 """Reading the uuid shape with times and events, plainly and with each step of preparation."""
 
+import json
+import subprocess
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -9,11 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from common import Result, Settings, table
-from jobs import data_of, time_job
+from jobs import data_of
 
 DAYS = 92
 FIRST_SECOND = 1_788_220_800  # 2026-09-01
-REPEATS = 3
+REPEATS = 5
 WINDOW = ["--since", "2026-09-02"]
 WEIGHTS = ["--event-weights", "view=1,cart=3,purchase=10"]
 DECAY = ["--half-life", "30d"]
@@ -43,17 +45,27 @@ def log_of(settings: Settings, folder: Path) -> Path:
     return log
 
 
+def seconds_to_read(settings: Settings, log: Path, flags: list[str]) -> float:
+    """Of a job that is ended as soon as it has read and prepared its data."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [str(settings.program), "train", str(log), "--output", f"{folder}/model", *flags]
+        with subprocess.Popen([*command, "--quiet", "--log", "/dev/stdout"], stdout=subprocess.PIPE) as job:
+            for event in map(json.loads, job.stdout or ()):
+                if event.get("phase") == "read":
+                    job.kill()
+                    return float(event["seconds"])
+    raise subprocess.CalledProcessError(job.returncode, command)
+
+
 def run(settings: Settings) -> tuple[Result, str]:
-    least = ["--factors", "1", "--iterations", "0"]
-    runs: dict[str, list[Result]] = {name: [] for name in STEPS}
+    runs: dict[str, list[float]] = {name: [] for name in STEPS}
     with tempfile.TemporaryDirectory() as temporary:
         log = log_of(settings, settings.job_data or Path(temporary))
         for _ in range(REPEATS):
             for name, flags in STEPS.items():
-                runs[name].append(time_job(settings, log, *least, *flags))
-    seconds = {name: median(job["phases"]["read"] for job in jobs) for name, jobs in runs.items()}
+                runs[name].append(seconds_to_read(settings, log, flags))
     rows: list[list[object]] = [
-        [name, f"{runs[name][0]['entries'] / 1e6:.1f}M", f"{taken:.1f}", f"{taken / seconds['none']:.2f}"]
-        for name, taken in seconds.items()
+        [name, *(f"{of(taken):.1f} ({of(taken) / of(runs['none']):.2f}x)" for of in (min, median))]
+        for name, taken in runs.items()
     ]
-    return {"runs": runs}, table(["Steps", "Entries", "Seconds to read and prepare", "Of plain reading"], rows)
+    return {"runs": runs}, table(["Steps", "Fastest, s", "Median, s"], rows)
