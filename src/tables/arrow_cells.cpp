@@ -100,6 +100,8 @@ ArrowCells::ArrowCells(Column column, Use use, const ArrowCheck<InputError>& che
     for (Offset row = 0; row < cells_->length(); ++row) words_.push_back(text(row));
     codes_ = std::static_pointer_cast<arrow::Int64Array>(
         check(arrow::compute::Cast(*coded.indices(), arrow::int64())));
+    cells_ = codes_;
+    has_nulls_ = cells_->null_count() > 0;
     return;
   }
   column = check(plain(column));
@@ -126,10 +128,11 @@ ArrowCells::ArrowCells(Column column, Use use, const ArrowCheck<InputError>& che
     texts_ = std::static_pointer_cast<arrow::LargeStringArray>(column);
   }
   cells_ = std::move(column);
+  has_nulls_ = cells_->null_count() > 0;
 }
 
 void ArrowCells::check_id(Offset row, const char* what) const {
-  if (texts_ || cells_->IsNull(row)) {
+  if (texts_ || is_null(row)) {
     if (const char* fault = id_fault(texts_ ? text(row) : "")) refuse("the {} id {}", what, fault);
   } else if (numbers_) {
     std::ignore = whole_id(row, what);
@@ -151,7 +154,7 @@ std::int64_t ArrowCells::whole_id(Offset row, const char* what) const {
 
 float ArrowCells::value(Offset row, Decimal decimal) const {
   if (texts_) return to_value(text(row), decimal);
-  if (numbers_->IsNull(row)) refuse("the value is missing");
+  if (is_null(row)) refuse("the value is missing");
   if (const char* fault = value_fault(numbers_->Value(row)))
     refuse("the value {} {}", numbers_->Value(row), fault);
   return static_cast<float>(numbers_->Value(row));

@@ -31,7 +31,7 @@ class ArrowCells {
 
   ArrowCells(std::shared_ptr<arrow::Array> column, Use use, const ArrowCheck<InputError>& check);
 
-  [[nodiscard]] bool has_nulls() const { return cells_->null_count() > 0; }
+  [[nodiscard]] bool has_nulls() const { return has_nulls_; }
 
   /// `what` is "user" or "item".
   void check_id(Offset row, const char* what) const;
@@ -47,16 +47,17 @@ class ArrowCells {
   [[nodiscard]] float value(Offset row, Decimal decimal) const;
   [[nodiscard]] double time(Offset row, std::optional<DateOrder> order) const {
     if (texts_) return to_time(text(row), order);
-    if (numbers_->IsNull(row) || !std::isfinite(numbers_->Value(row))) refuse("the time is missing");
+    if (is_null(row) || !std::isfinite(numbers_->Value(row))) refuse("the time is missing");
     return numbers_->Value(row) * unit_;
   }
   /// A null is empty.
   [[nodiscard]] std::string_view text(Offset row) const {
-    if (codes_) return codes_->IsNull(row) ? "" : word(codes_->Value(row));
-    return texts_->IsNull(row) ? "" : trimmed(texts_->GetView(row));
+    if (is_null(row)) return "";
+    return codes_ ? word(codes_->Value(row)) : trimmed(texts_->GetView(row));
   }
 
  private:
+  [[nodiscard]] bool is_null(Offset row) const { return has_nulls_ && cells_->IsNull(row); }
   [[nodiscard]] std::string_view word(std::uint64_t code) const {
     if (code >= words_.size()) refuse("a cell's code is not in its column's dictionary");
     return words_[code];
@@ -69,9 +70,10 @@ class ArrowCells {
   std::shared_ptr<arrow::Int64Array> signed_;
   std::shared_ptr<arrow::UInt64Array> unsigned_;
   std::shared_ptr<arrow::DoubleArray> numbers_;
-  /// Of a text with a dictionary, which `cells_` then is.
   std::shared_ptr<arrow::Int64Array> codes_;
+  /// What the codes stand for. `texts_` is then their dictionary.
   std::vector<std::string_view> words_;
+  bool has_nulls_ = false;
   double unit_ = 1;
   /// Of the floating-point type that ids were stored in.
   int exact_bits_ = 0;
