@@ -9,4 +9,6 @@ launch/setup.sh python3-dev strace
 CMAKE_ARGS="-DHALFSTEP_PYTHON=ON ${CMAKE_ARGS:-}" launch/build.sh
 # Each skipped test gives the same reason, so it is shown once.
 build/bin/halfstep_tests --gtest_brief=1 | awk '!/: Skipped$/ && !(/driver|CUDA/ && seen[$0]++)'
-.deps/venv/bin/python -m pytest -q -rs tests
+.deps/venv/bin/python -m pytest -q -rs -n 2 -k 'not cuda' tests
+# One at a time, since they share a GPU's memory.
+.deps/venv/bin/python -m pytest -q -rs -k cuda tests
