@@ -39,7 +39,7 @@ class ParquetFile {
   void read_group(int group, Offset first_row) const try {
     const auto is_too_late = [&] { return sink_.stopped() && sink_.first_rejected() <= first_row; };
     if (is_too_late()) return;
-    const std::unique_ptr<FileReader> reader = open();
+    const std::unique_ptr<FileReader> reader = open(can_stay_coded(group));
     std::vector<int> leaves;
     for (const int column : rows_->needed()) add_leaves(reader->manifest().schema_fields[column], leaves);
     const auto batches = check_(reader->GetRecordBatchReader({group}, leaves));
@@ -54,8 +54,18 @@ class ParquetFile {
   }
 
  private:
+  /// Arrow makes no dictionary of pages in a delta encoding.
+  [[nodiscard]] bool can_stay_coded(int group) const {
+    if (coded_leaf_ < 0) return false;
+    const auto chunk = metadata_->RowGroup(group)->ColumnChunk(coded_leaf_);
+    return std::ranges::none_of(chunk->encodings(), [](parquet::Encoding::type encoding) {
+      return encoding == parquet::Encoding::DELTA_BYTE_ARRAY ||
+             encoding == parquet::Encoding::DELTA_LENGTH_BYTE_ARRAY;
+    });
+  }
+
   /// The footer is parsed the first time alone.
-  [[nodiscard]] std::unique_ptr<FileReader> open() const {
+  [[nodiscard]] std::unique_ptr<FileReader> open(bool coded = false) const {
     const std::shared_ptr<arrow::io::RandomAccessFile> file =
         check_(arrow::io::ReadableFile::Open(sink_.path()));
     // Otherwise every thread holds the whole of its row group's columns, as they are stored.
@@ -67,7 +77,7 @@ class ParquetFile {
     // Otherwise a UUID is any 16 bytes.
     properties.set_arrow_extensions_enabled(true);
     properties.set_pre_buffer(false);
-    if (coded_leaf_ >= 0) properties.set_read_dictionary(coded_leaf_, true);
+    if (coded) properties.set_read_dictionary(coded_leaf_, true);
     properties.set_batch_size(kBatchRows);
     return check_(builder.properties(properties)->memory_pool(arrow::system_memory_pool())->Build());
   }

@@ -75,6 +75,24 @@ def test_times_may_be_in_any_usual_form(log, form):
     assert bytes_of("model") == expected
 
 
+@pytest.mark.parametrize(
+    "stored",
+    [
+        {"row_group_size": 3000},
+        {"dictionary_pagesize_limit": 1},
+        *(
+            {"use_dictionary": False, "column_encoding": {"event_type": encoding}}
+            for encoding in ("PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY")
+        ),
+    ],
+    ids=str,
+)
+def test_kinds_of_event_may_be_in_any_encoding_of_parquet(log, stored):
+    log.to_parquet("events.parquet", index=False, **stored)
+    run("train", "events.parquet", *WEIGHTS_FLAG, *SMALL, "--output", "model")
+    assert bytes_of("model") == model_of(prepared(log, event_weights=WEIGHTS), *SMALL)
+
+
 def test_one_job_file_prepares_tunes_trains_and_reports(log):
     result = run_json("tune", "--config", ROOT / "configs/shop.toml", "--trials", 3, "--factors", 8, "--device", "cpu")
     best = [word for key in ("factors", "regularization", "alpha") for word in (f"--{key}", result["best"][key])]
