@@ -110,7 +110,13 @@ void clear_up_within(const fs::path& folder) {
     const std::size_t end = name.rfind(fmt::format(".{}", kPartial));
     if (name.starts_with('.') && end != std::string::npos && end > 1) outputs.insert(name.substr(1, end - 1));
   }
-  for (const std::string& name : outputs) const Claim clears_up(folder / name);
+  for (const std::string& name : outputs) {
+    try {
+      const Claim clears_up(folder / name);
+    } catch (
+        const InputError&) {  // NOLINT(bugprone-empty-catch): its job is alive, or it is not ours to remove
+    }
+  }
 }
 
 Claim::Claim(const fs::path& output, Parents parents) : place_(place_of(output)) {

@@ -1,5 +1,6 @@
 """The commands nmf, polar and align, and stages after training."""
 
+import fcntl
 import io
 from pathlib import Path
 
@@ -150,8 +151,11 @@ def test_the_example_jobs_stages_equal_the_commands(sample, device):
             assert Path("q", name).read_bytes() == Path(result["output"], name).read_bytes()
 
     Path("topics/.rank-7.partial-1-1").mkdir()
-    assert run_json("train", sample, *config, "--resume", *device, ranks=2)["stages"] == {"nmf": [], "polar": []}
-    assert not list(Path("topics").glob(".*partial*"))
+    Path("topics/.busy.csv.partial-1-1").touch()
+    with Path("topics/.busy.csv.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert run_json("train", sample, *config, "--resume", *device, ranks=2)["stages"] == {"nmf": [], "polar": []}
+    assert [path.name for path in Path("topics").glob(".*partial*")] == [".busy.csv.partial-1-1"]
     Path("topics/.made-from").unlink()
     assert len(run_json("train", sample, *config, "--resume", *device)["stages"]["nmf"]) == 1
     assert [path.name for path in Path("topics").glob("rank-*")] == ["rank-0"]
