@@ -106,10 +106,10 @@ void drop_entries(Interactions& data, const Pruning& fates) {
 
 }  // namespace
 
-void limit_counts(Communicator& ranks, Interactions& data) {
+void limit_counts(Communicator& ranks, Interactions& data, bool dealt) {
   const Preparation& limits = data.preparation;
   if (limits.max_user_entries == 0 && limits.min_user_entries == 0 && limits.min_item_entries == 0) return;
-  deal_users(ranks, data, Times::kKeep);
+  if (!dealt) deal_users(ranks, data, Times::kKeep);
   const Pruning fates(ranks, data);
   const Offset before = std::ssize(data.entries);
   drop_entries(data, fates);

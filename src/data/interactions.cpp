@@ -215,8 +215,9 @@ Interactions InteractionsBuilder::finish(ValueKind values, Communicator& ranks) 
   if (state->sieve.is_needed()) state->sieve.conclude(ranks, data);
   if (state->decay) state->decay->conclude(ranks, data);
   if (!state->extras.times) data.times = Array<double>();
+  const bool dealt = state->decay && state->decay->is_by_user();
   state.reset();
-  limit_counts(ranks, data);
+  limit_counts(ranks, data, dealt);
   return data;
 }
 
