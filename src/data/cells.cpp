@@ -75,7 +75,8 @@ std::optional<LocalDate> to_local_date(std::string_view cell) {
   for (std::size_t i = 0; i < digits.size(); ++i) {
     digits[i] = std::min(cell.find_first_not_of("0123456789"), cell.size());
     if (digits[i] == 0 || digits[i] > 4) return std::nullopt;
-    std::from_chars(cell.data(), cell.data() + digits[i], date.numbers[i]);
+    const std::string_view number = cell.substr(0, digits[i]);
+    std::from_chars(number.data(), number.data() + number.size(), date.numbers[i]);
     cell.remove_prefix(digits[i]);
     if (i == 2) break;
     if (i == 0 && cell.find_first_of("/-.") == 0) mark = cell[0];

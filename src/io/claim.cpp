@@ -113,8 +113,7 @@ void clear_up_within(const fs::path& folder) {
   for (const std::string& name : outputs) {
     try {
       const Claim clears_up(folder / name);
-    } catch (
-        const InputError&) {  // NOLINT(bugprone-empty-catch): its job is alive, or it is not ours to remove
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it is not ours to remove
     }
   }
 }

@@ -11,7 +11,7 @@
 #include "io/file.hpp"
 #include "io/npy.hpp"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace halfstep {
 

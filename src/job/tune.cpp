@@ -18,9 +18,12 @@ enum class Knob : std::uint8_t { kRegularization, kAlpha, kFactors };
 
 class Search {
  public:
-  Search(TrainingSet& set, const TuneOptions& options, const std::function<void(const Trial&)>& on_trial,
+  Search(TrainingSet& set, TuneOptions options, const std::function<void(const Trial&)>& on_trial,
          const std::function<void()>& between_iterations)
-      : set_(set), options_(options), on_trial_(on_trial), between_iterations_(between_iterations) {}
+      : set_(set),
+        options_(std::move(options)),
+        on_trial_(on_trial),
+        between_iterations_(between_iterations) {}
 
   /// `in_full` keeps the best trial's evaluation.
   Tuning run(bool in_full) && {

@@ -124,8 +124,8 @@ ArrowRows::ArrowRows(Sink& sink, const char* form, const arrow::FieldVector& fie
     if (!first) return {};
     const Column some = first->Slice(0, rows);
     const ArrowCells texts(some, Use::kText, check);
-    std::vector<std::string> cells;
-    for (Offset row = 0; row < some->length(); ++row) cells.emplace_back(texts.text(row));
+    std::vector<std::string> cells(some->length());
+    for (Offset row = 0; row < some->length(); ++row) cells[row] = texts.text(row);
     return cells;
   };
   std::vector<std::string> names;
