@@ -115,6 +115,11 @@ def test_a_changed_job_is_not_resumed(sample, finished):
 def test_killing_a_rank_at_any_moment_loses_nothing(sample, device):
     """Every fourth kill waits for a save to begin, and hits the rank that writes."""
     flags = ["--checkpoint-every", 1, "--resume", *device]
+    # On a slow machine no victim may live to finish a save, and there must be something to lose.
+    with training(job(sample, "model", 10**6, *flags)) as first:
+        first.terminate()
+        first.communicate(timeout=60)
+    newest = checkpoints()[-1]
     moments = random.Random(0)
     during_a_save = 0
     for kill in range(20):
@@ -128,8 +133,10 @@ def test_killing_a_rank_at_any_moment_loses_nothing(sample, device):
         during_a_save += any(Path().glob("**/.iteration-*"))
         for checkpoint in checkpoints():
             run("info", checkpoint)
+        assert checkpoints()[-1] >= newest
+        newest = checkpoints()[-1]
     assert during_a_save > 0
-    iterations = int(checkpoints()[-1].name.split("-")[1]) + 2
+    iterations = int(newest.name.split("-")[1]) + 2
     run(*job(sample, "model", iterations, *flags), ranks=2)
     run(*job(sample, "whole", iterations, *device), ranks=2)
     assert bytes_of("model") == bytes_of("whole")
