@@ -10,6 +10,7 @@
 
 #include "base/portable.hpp"
 #include "halfstep/array.hpp"
+#include "halfstep/interruption.hpp"
 
 namespace halfstep {
 
@@ -29,6 +30,7 @@ class ThreadScope {
 
 /// Calls body(begin, end) on blocks of `block` indices that cover [0, count), on all threads.
 /// If bodies throw, the exception of the earliest block is rethrown, as a plain loop would have it.
+/// So is that of the calling thread's Interruption.
 template <class Body>
 void parallel_blocks(Offset count, Offset block, const Body& body) {
   std::atomic<Offset> failed_at = count;
@@ -36,6 +38,7 @@ void parallel_blocks(Offset count, Offset block, const Body& body) {
 #pragma omp parallel for schedule(dynamic) if (count > block)
   for (Offset begin = 0; begin < count; begin += block) {
     try {
+      Interruption::poll();
       if (begin < failed_at) body(begin, std::min(begin + block, count));
     } catch (...) {
 #pragma omp critical(halfstep_failure)
