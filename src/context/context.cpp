@@ -2,10 +2,12 @@
 
 #include "halfstep/context.hpp"
 
+#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <sstream>
 
@@ -29,6 +31,19 @@ std::unique_ptr<Backend> cuda::make_backend(int /*gpu*/, bool /*portable_kernels
 namespace {
 
 constexpr int kLeastCapability = 80;
+constexpr const char* kForked =
+    "CUDA was started before this process was forked, and does not work in a child; start workers by spawn, "
+    "or use --device cpu";
+
+/// The process that found GPUs, which is all it takes to start CUDA. A child inherits the number.
+std::atomic<pid_t> started_cuda = 0;
+
+bool inherited_cuda() { return started_cuda != 0 && started_cuda != getpid(); }
+
+/// A child has none of its parent's OpenMP threads, and would wait for them for ever. So the forking thread
+/// lets its own go first, and each process starts new ones when it needs them.
+[[maybe_unused]] const int kReleasesThreadsAtFork =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 
 std::string host_name() {
   std::array<char, 256> name{};
@@ -90,7 +105,12 @@ Platform find_platform() {
   Platform platform;
   platform.version = HALFSTEP_VERSION;
   cpu::find_instructions(platform);
+  if (inherited_cuda()) {
+    platform.no_gpu_reason = kForked;
+    return platform;
+  }
   cuda::find_gpus(platform);
+  if (!platform.gpus.empty()) started_cuda = getpid();
   return platform;
 }
 
@@ -128,6 +148,7 @@ int Context::rank() const { return communicator_->rank(); }
 int Context::ranks() const { return communicator_->size(); }
 
 Backend& Context::backend() {
+  if (device_ == Device::kCuda && inherited_cuda()) fail("{}", kForked);
   if (opening_.valid()) {
     backend_ = opening_.get();
     backend_->limit_to(left_for_arrays(options_.memory_limit));
