@@ -86,8 +86,10 @@ Needs RankShare::needs(const Plan& plan) const {
     return {device, sorting, std::max(merging, one_side + std::max(sharding, on_host + saving)) + ids};
   }
   const double training = device + on_host + (resident ? 0 : room_on_cpu());
+  // What the threads that read the data have freed, and their heaps keep.
+  const double kept = std::min(2 * entries_, 0x1p23 * context_.threads());
   return {device, sorting,
-          std::max(merging, std::max(sorting, training) + one_side + regrouped + saving) + ids};
+          std::max(merging, std::max(sorting, training) + one_side + regrouped + saving + kept) + ids};
 }
 
 void RankShare::size_batches(double device_bytes, Plan& plan) const {
