@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "halfstep/interactions.hpp"
@@ -34,7 +35,7 @@ struct NmfSetup {
   std::optional<HostMatrix<T>> w;
   std::optional<HostMatrix<T>> h;
   /// Fits W alone, to the H above. So that no row depends on the others, all start alike, and the options'
-  /// tolerances do not stop it.
+  /// tolerances do not stop it. It warns if it ends above `tolerance`.
   bool fixed_h = false;
   /// To stop it, throw.
   std::function<void(const NmfIteration&)> on_iteration = [](const NmfIteration&) {};
@@ -48,6 +49,7 @@ struct Nmf {
   double objective = 0;
   NmfStop stop = NmfStop::kIterations;
   std::vector<NmfIteration> history;
+  std::vector<std::string> warnings;
 };
 
 /// With Absent::kMissing, a dense matrix's NaNs are its absent cells.

@@ -14,17 +14,20 @@ namespace {
 /// It makes every multiplicative update a descent (Fevotte and Idier 2011).
 double exponent_of(double beta) { return beta < 1 ? 1 / (2 - beta) : beta > 2 ? 1 / (beta - 1) : 1; }
 
-/// The updates take numbers near the least of T for zeros. So this multiplies a tiny X by the square of a
-/// power of two, which rounds nothing, and returns that power: the factors grow by it.
+/// Numbers of a size between this and its inverse are taken as they are.
+constexpr double kTiny = 0x1p-20;
+
+/// The updates take numbers near the least of T for zeros, and their squares of large ones overflow. So this
+/// multiplies a tiny or a huge X by the square of a power of two, which rounds nothing, and returns that
+/// power.
 template <class T>
 T magnify(Context& context, NmfMatrix<T>& x) {
-  constexpr double kTiny = 0x1p-20;
-  if (x.mean == 0 || x.mean >= kTiny) return 1;
+  if (x.mean == 0 || (x.mean >= kTiny && x.mean <= 1 / kTiny)) return 1;
   Algebra<T> algebra(context);
   const View<T> values = x.sparse != nullptr ? x.sparse->view().values : x.dense;
-  const double largest = algebra.reduce(Statistic::kMax, values);
-  if (largest == 0 || largest >= kTiny) return 1;
-  const T gain = std::ldexp(T{1}, -std::ilogb(largest) / 2);
+  const double size = x.mean < kTiny ? algebra.reduce(Statistic::kMax, values) : x.mean;
+  if (size == 0 || !std::isfinite(size) || (x.mean < kTiny && size >= kTiny)) return 1;
+  const T gain = std::ldexp(T{1}, -std::ilogb(size) / 2);
   // The square itself may be beyond T.
   for (int pass = 0; pass < 2; ++pass) {
     algebra.scale(gain, values, values);
@@ -34,6 +37,14 @@ T magnify(Context& context, NmfMatrix<T>& x) {
   }
   x.squared_norm = algebra.dot(values, values);
   return gain;
+}
+
+/// What H is multiplied by, where X is by `gain` squared. A fixed H may be of any size beside X.
+template <class T>
+T gain_of_h(T gain, const NmfSetup<T>& setup) {
+  if (!setup.fixed_h || !setup.h || setup.h->values.empty()) return gain;
+  const T size = std::ranges::max(setup.h->values);
+  return std::isnormal(size) && (size < kTiny || size > 1 / kTiny) ? std::ldexp(T{1}, -std::ilogb(size)) : 1;
 }
 
 template <class T>
@@ -48,6 +59,8 @@ class NmfRun {
         options_(options),
         setup_(setup),
         gain_(gain),
+        h_gain_(gain_of_h(gain, setup)),
+        w_gain_(gain / h_gain_ * gain),
         space_(context),
         buffers_(space_, kernels_, size, options),
         gradient_(context, x, buffers_, options) {
@@ -56,13 +69,9 @@ class NmfRun {
     } else {
       start_at_random(x.mean);
     }
-    if (setup.w) assign(setup.w->view(), buffers_.w, "the starting W");
-    if (setup.h) assign(setup.h->view(), buffers_.h.transposed(), "the starting H");
-    if (setup.fixed_h && !setup.w) {
-      const double mean =
-          algebra_.reduce(Statistic::kSum, buffers_.h) / static_cast<double>(buffers_.h.size());
-      algebra_.fill(static_cast<T>(mean), buffers_.w);
-    }
+    if (setup.w) assign(setup.w->view(), w_gain_, buffers_.w, "the starting W");
+    if (setup.h) assign(setup.h->view(), h_gain_, buffers_.h.transposed(), "the starting H");
+    if (starts_alike()) algebra_.fill(options.solver == NmfSolver::kHals ? 0 : 1, buffers_.w);
     if (x.mean > 0 && options.solver == NmfSolver::kMu) {
       if (setup.w) refuse_zeros(buffers_.w, "W");
       if (setup.h && !setup.fixed_h) refuse_zeros(buffers_.h, "H");
@@ -74,13 +83,15 @@ class NmfRun {
   Nmf<T> run() {
     const Stopwatch whole;
     Nmf<T> result;
+    const double exponent = exponent_of(options_.beta);
     double objective = take_objective();
     for (int number = 1; number <= options_.iterations; ++number) {
       const Stopwatch watch;
-      NmfIteration step{.iteration = number, .w_change = update(Factor::kW)};
+      NmfIteration step{.iteration = number,
+                        .w_change = update(Factor::kW, number == 1 && starts_alike() ? 1 : exponent)};
       if (!setup_.fixed_h) {
         gradient_.take(Factor::kH);
-        step.h_change = update(Factor::kH);
+        step.h_change = update(Factor::kH, exponent);
       }
       const double before = std::exchange(objective, take_objective());
       step.objective = in_given_units(objective);
@@ -90,16 +101,21 @@ class NmfRun {
       result.stop = reason_to_stop(step, whole.seconds());
       if (result.stop != NmfStop::kIterations) break;
     }
+    if (setup_.fixed_h && result.stop != NmfStop::kFactorTolerance) warn_if_unsettled(result);
     result.objective = in_given_units(objective);
-    algebra_.scale(1 / gain_, buffers_.w, buffers_.w);
+    algebra_.scale(1 / w_gain_, buffers_.w, buffers_.w);
     result.w = download(context_, buffers_.w);
     const View<T> h{buffers_.upper.data, buffers_.h.columns, buffers_.h.rows};
-    algebra_.scale(1 / gain_, buffers_.h.transposed(), h);
+    algebra_.scale(1 / h_gain_, buffers_.h.transposed(), h);
     result.h = download(context_, h);
     return result;
   }
 
  private:
+  /// Each row of W then starts from a point that says nothing of its scale: 0 for HALS, and for the
+  /// multiplicative update a constant, which a first step with the exponent 1 divides out.
+  [[nodiscard]] bool starts_alike() const { return setup_.fixed_h && !setup_.w; }
+
   /// |N(0, 1)| draws, scaled so that W H is about as large as X.
   void start_at_random(double mean) {
     const auto deviation = static_cast<T>(std::sqrt(mean / options_.factors));
@@ -110,19 +126,30 @@ class NmfRun {
     }
   }
 
-  void assign(View<T> given, View<T> factor, const char* what) {
+  void assign(View<T> given, T gain, View<T> factor, const char* what) {
     check_shape(given, factor.rows, factor.columns, what);
     const View<T> staged{buffers_.upper.data, given.rows, given.columns};
     upload(context_, given, staged);
     if (algebra_.find_non_finite(staged) >= 0 || algebra_.reduce(Statistic::kMin, staged) < 0)
       refuse("{} has a number that is negative or not finite", what);
-    algebra_.scale(gain_, staged, factor);
+    algebra_.scale(gain, staged, factor);
   }
 
   void refuse_zeros(View<T> factor, const char* name) {
     if (algebra_.reduce(Statistic::kMax, factor) == 0)
       refuse("the starting {} is all zeros, which --solver mu can only multiply; give another, or none",
              name);
+  }
+
+  void warn_if_unsettled(Nmf<T>& result) const {
+    if (result.history.empty() || options_.tolerance == 0) return;
+    const NmfIteration& last = result.history.back();
+    // Near an exact fit the objective is all rounding, and only W tells.
+    if (std::min(last.objective_change, last.w_change) < options_.tolerance) return;
+    result.warnings.push_back(fmt::format(
+        "W has not converged: after {} iterations the objective still changes by {:.1e} of itself, and "
+        "--tolerance is {:g}; raise --iterations",
+        last.iteration, last.objective_change, options_.tolerance));
   }
 
   /// The divergence of X times s is s^beta times that of X.
@@ -139,16 +166,16 @@ class NmfRun {
   }
 
   /// Returns the factor's relative change.
-  double update(Factor own) {
+  double update(Factor own, double exponent) {
     const View<T> factor = buffers_.factor(own);
-    const auto floor = static_cast<T>(options_.floor * gain_);
+    const auto floor = static_cast<T>(options_.floor * (own == Factor::kW ? w_gain_ : h_gain_));
     const Tally squares =
         options_.solver == NmfSolver::kHals
             ? kernels_.total({factor.rows, 1},
                              cell::HalsUpdate<T>{factor, gradient_.upper, buffers_.gram, floor})
-            : kernels_.total(extent_of(factor), cell::MultiplicativeUpdate<T>{
-                                                    factor, gradient_.upper, gradient_.lower,
-                                                    static_cast<T>(exponent_of(options_.beta)), floor});
+            : kernels_.total(extent_of(factor),
+                             cell::MultiplicativeUpdate<T>{factor, gradient_.upper, gradient_.lower,
+                                                           static_cast<T>(exponent), floor});
     return std::sqrt(ratio(squares.first, squares.second));
   }
 
@@ -166,6 +193,8 @@ class NmfRun {
   const NmfOptions& options_;
   const NmfSetup<T>& setup_;
   T gain_;
+  T h_gain_;
+  T w_gain_;
   Workspace<T> space_;
   NmfBuffers<T> buffers_;
   NmfGradient<T> gradient_;
