@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -60,6 +62,17 @@ struct Iteration {
 /// 0 if there are none.
 double median_seconds(std::span<const Iteration> history);
 
+struct ValueRange {
+  float least = std::numeric_limits<float>::infinity();
+  float most = -std::numeric_limits<float>::infinity();
+
+  /// Widens it to hold the other.
+  ValueRange& operator+=(const ValueRange& other) {
+    return *this = {std::min(least, other.least), std::max(most, other.most)};
+  }
+  bool operator==(const ValueRange&) const = default;
+};
+
 /// What the training data came to.
 struct DataSummary {
   Offset entries = 0;
@@ -71,6 +84,8 @@ struct DataSummary {
   double mean_value = 0;
   /// Of the ids and the merged entries. It does not depend on their order or on the number of ranks.
   std::uint64_t fingerprint = 0;
+  /// Of the merged entries. A model of format 1 has none.
+  std::optional<ValueRange> range;
 };
 
 /// The weights of a next-item model, as docs/stages.md names them. k is one less than the model's factors.

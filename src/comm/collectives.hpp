@@ -97,7 +97,18 @@ struct Agreed final : Base, OnEveryRank {
 /// If it throws on any rank, every rank throws the first one's error.
 void collectively(Communicator& ranks, const std::function<void()>& step);
 
-/// The same for a step that rank 0 takes alone.
+/// Returns step(), which works on a single rank of its own. The caller may be one rank of several, and the
+/// others have not agreed to its errors.
+template <class Step>
+auto with_own_errors(const Step& step) try {
+  return step();
+} catch (const Damaged& error) {
+  throw Damaged(error.what());
+} catch (const InputError& error) {
+  throw InputError(error.what());
+}
+
+/// collectively() for a step that rank 0 takes alone.
 inline void on_first_rank(Communicator& ranks, const std::function<void()>& step) {
   collectively(ranks, [&] {
     if (ranks.rank() == 0) step();

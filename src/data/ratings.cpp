@@ -133,6 +133,12 @@ double total_value(Communicator& ranks, const Ratings& ratings) {
       .value();
 }
 
+ValueRange range_of(Communicator& ranks, std::span<const float> values) {
+  return sum_values(ranks, parallel_sum<ValueRange>(values.size(), kEntryBlock, [&](std::size_t i) {
+                      return ValueRange{values[i], values[i]};
+                    }));
+}
+
 std::uint64_t fingerprint(Communicator& ranks, const Ratings& ratings) {
   Array<std::uint64_t> item_keys(ratings.items.size());
   parallel_for(ratings.items.size(), kRowBlock,
@@ -180,7 +186,7 @@ void deal_users_like(Communicator& ranks, Interactions& data, const Ids& run) {
   send_users(ranks, data, cuts_like(ranks, data.users, run));
 }
 
-Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, const MergeRules& rules) {
+Ratings merge_ratings(Backend& backend, Communicator& ranks, Interactions data, const MergeRules& rules) {
   const bool keeps_ids = any_rank(ranks, data.keeps_ids);
 
   Ratings ratings;
@@ -190,7 +196,7 @@ Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, 
   ratings.own.columns = ratings.items.size();
   Dropped dropped;
   collectively(ranks, [&] {
-    sort_users(context.backend(), std::move(data.entries), ratings);
+    sort_users(backend, std::move(data.entries), ratings);
     data = {};
     dropped = merge_rows(ratings, rules);
   });
@@ -215,7 +221,8 @@ Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, 
                      .duplicates = dropped.duplicates,
                      .zeros = dropped.zeros,
                      .mean_value = total_value(ranks, ratings) / static_cast<double>(entries),
-                     .fingerprint = fingerprint(ranks, ratings)};
+                     .fingerprint = fingerprint(ranks, ratings),
+                     .range = range_of(ranks, ratings.own.values)};
   return ratings;
 }
 

@@ -45,9 +45,9 @@ void deal_users(Communicator& ranks, Interactions& data, Times times = Times::kD
 void deal_users_like(Communicator& ranks, Interactions& data, const Ids& run);
 
 /// Every rank calls it, after deal_users().
-Ratings merge_ratings(Context& context, Communicator& ranks, Interactions data, const MergeRules& rules);
+Ratings merge_ratings(Backend& backend, Communicator& ranks, Interactions data, const MergeRules& rules);
 inline Ratings merge_ratings(Context& context, Interactions data, const MergeRules& rules) {
-  return merge_ratings(context, context.communicator(), std::move(data), rules);
+  return merge_ratings(context.backend(), context.communicator(), std::move(data), rules);
 }
 
 }  // namespace halfstep

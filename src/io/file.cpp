@@ -1,6 +1,7 @@
 #include "io/file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -123,6 +124,14 @@ void File::write(std::span<const std::byte> bytes) {
 void File::resize(std::uint64_t bytes) const {
   if (ftruncate(descriptor_, static_cast<off_t>(bytes)) != 0)
     fail("cannot write {}: {}", path_.string(), last_error());
+}
+
+std::shared_ptr<const std::byte> File::map(std::size_t bytes) const {
+  if (bytes == 0) return nullptr;
+  void* start = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, 0);
+  if (start == MAP_FAILED) refuse("cannot read {}: {}", path_.string(), last_error());
+  return {static_cast<const std::byte*>(start),
+          [start, bytes](const std::byte* /*same*/) { munmap(start, bytes); }};
 }
 
 void File::sync() const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -54,6 +55,8 @@ class File {
   /// Also starts the bytes on their way to the disk, so that sync() has less to wait for.
   void write_at(std::int64_t start, std::span<const std::byte> bytes) const;
   void resize(std::uint64_t bytes) const;
+  /// Its first `bytes`, read-only, for as long as the result lives. Null for none.
+  [[nodiscard]] std::shared_ptr<const std::byte> map(std::size_t bytes) const;
 
  private:
   std::filesystem::path path_;

@@ -4,6 +4,8 @@
 #include "base/huge_pages.hpp"
 #include "base/parallel.hpp"
 #include "comm/runs.hpp"
+#include "io/output.hpp"
+#include "model/model_part.hpp"
 
 namespace halfstep {
 namespace {
@@ -43,18 +45,18 @@ FolderReader::FolderReader(Communicator& ranks, std::filesystem::path folder, Mo
     const std::string path = folder_ / kManifestName;
     if (text != of_first) refuse("{} is of another model than rank 0 sees", path);
     try {
-      checksums_ = parse_manifest(text, model);
+      contents_ = parse_manifest(text, model);
     } catch (const Damaged& error) {
       damaged("cannot use {}: {}", path, error.what());
     } catch (const InputError& error) {
       refuse("cannot use {}: {}", path, error.what());
     }
-    for (const auto& [name, sums] : checksums_) check_is_there(name, sums.whole.bytes);
+    for (const auto& [name, sums] : contents_.files) check_is_there(name, sums.whole.bytes);
   });
 }
 
 FolderReader::FolderReader(Communicator& ranks, const FolderReader& other)
-    : ranks_(ranks), folder_(other.folder_), checksums_(other.checksums_), read_(other.read_) {}
+    : ranks_(ranks), folder_(other.folder_), contents_(other.contents_), read_(other.read_) {}
 
 void FolderReader::alone(const std::function<void(const FolderReader&)>& step) const {
   reading([&] { step(FolderReader(*single_rank(), *this)); });
@@ -86,7 +88,7 @@ void FolderReader::check_is_there(const std::string& name, std::optional<std::ui
 }
 
 void FolderReader::verify_rest() const {
-  for (const auto& [name, sums] : checksums_) {
+  for (const auto& [name, sums] : contents_.files) {
     if (read_->contains(name)) continue;
     const auto cut = [size = static_cast<Offset>(sums.whole.bytes), this](int rank) {
       return size * rank / ranks_.size();
@@ -148,8 +150,27 @@ std::string FolderReader::run_of_lines(const std::string& name) const {
   return text;
 }
 
+void FolderReader::read_catalogue(Model& model) const {
+  std::string lines = whole_text("item_ids.txt");
+  blaming("item_ids.txt", [&] { model.items.ids = Ids(std::move(lines)); });
+  if (!model.network) return;
+  each_weight(model, [&](const char* name, Array<float>& weights, const NpyShape& shape) {
+    weights = whole_array<float>(name, shape);
+  });
+}
+
+MappedFile FolderReader::map(const std::string& name) const {
+  std::optional<MappedFile> mapped;
+  reading([&] {
+    const File file = open(name);
+    mapped.emplace(file, contents_.files.at(name).blocks);
+  });
+  return std::move(mapped).value();
+}
+
 File FolderReader::open(const std::string& name) const {
-  if (!checksums_.contains(name)) damaged("{} does not list {}", (folder_ / kManifestName).string(), name);
+  if (!contents_.files.contains(name))
+    damaged("{} does not list {}", (folder_ / kManifestName).string(), name);
   read_->insert(name);
   return File::open(folder_ / name);
 }
@@ -171,8 +192,28 @@ void FolderReader::read_run(const std::string& name, const std::string& header, 
   });
   whole += sum_values(ranks_, own);
   collectively(ranks_, [&] {
-    if (whole != checksums_.at(name).whole) damaged("{} is damaged: its checksum does not match", path);
+    if (whole != contents_.files.at(name).whole) damaged("{} is damaged: its checksum does not match", path);
   });
+}
+
+// A folder that is replaced while it is read looks damaged. So the outcome counts only if the folder stayed
+// the same throughout, or was all checked. Each further attempt follows a commit.
+void read_steadily(Communicator& ranks, const std::filesystem::path& folder, Checked checked,
+                   const std::function<void(const std::filesystem::path&)>& read) {
+  for (;;) {
+    std::filesystem::path place;
+    collectively(ranks, [&] { place = readable_place(folder); });
+    const std::string edition = edition_of(place);
+    const auto replaced = [&] {
+      return any_rank(ranks, edition_of(place) != edition || readable_place(folder) != place);
+    };
+    try {
+      read(place);
+      if (checked == Checked::kAtOnce || !replaced()) return;
+    } catch (const InputError&) {
+      if (!replaced()) throw;
+    }
+  }
 }
 
 Offset FolderReader::cells_of(const NpyShape& shape) {

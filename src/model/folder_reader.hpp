@@ -4,6 +4,7 @@
 #include <set>
 
 #include "comm/communicator.hpp"
+#include "io/mapped_file.hpp"
 #include "io/npy.hpp"
 #include "model/manifest.hpp"
 
@@ -51,6 +52,12 @@ class FolderReader {
     });
   }
 
+  /// Nothing of it has been checked yet.
+  [[nodiscard]] MappedFile map(const std::string& name) const;
+  [[nodiscard]] const Contents& contents() const { return contents_; }
+  /// The items' ids, and a sequence model's weights.
+  void read_catalogue(Model& model) const;
+
   /// Checks the files that the manifest lists and nothing has read.
   void verify_rest() const;
   /// After the ranks together found damage: has each check all files alone, and throws for the first that
@@ -77,8 +84,15 @@ class FolderReader {
 
   Communicator& ranks_;
   std::filesystem::path folder_;
-  Checksums checksums_;
+  Contents contents_;
   std::shared_ptr<std::set<std::string>> read_ = std::make_shared<std::set<std::string>>();
 };
+
+/// When the bytes that a reader takes are compared with the manifest.
+enum class Checked : std::uint8_t { kAtOnce, kWhenUsed };
+
+/// Calls read(place of the folder) until a call has seen one model alone. Every rank calls it.
+void read_steadily(Communicator& ranks, const std::filesystem::path& folder, Checked checked,
+                   const std::function<void(const std::filesystem::path&)>& read);
 
 }  // namespace halfstep

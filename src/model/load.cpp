@@ -61,8 +61,7 @@ void read_users(Communicator& ranks, const FolderReader& reader, SeenItems seen,
 }
 
 void read_items(const FolderReader& reader, Model& model) {
-  std::string lines = reader.whole_text("item_ids.txt");
-  reader.blaming("item_ids.txt", [&] { model.items.ids = Ids(std::move(lines)); });
+  reader.read_catalogue(model);
   const Offset items = model.items.ids.size();
   model.items.factors = reader.whole_array<float>("item_factors.npy", {items, model.options.factors});
   if (model.options.bias) model.items.bias = reader.whole_array<float>("item_bias.npy", {items});
@@ -73,11 +72,6 @@ void read_share(Communicator& ranks, const FolderReader& reader, SeenItems seen,
   model.provenance.job = reader.companion(kJobName);
   read_users(ranks, reader, seen, model);
   read_items(reader, model);
-  if (model.network) {
-    each_weight(model, [&](const char* name, Array<float>& weights, const NpyShape& shape) {
-      weights = reader.whole_array<float>(name, shape);
-    });
-  }
   const std::string history = reader.whole_text("history.jsonl");
   reader.blaming("history.jsonl", [&] { model.history = parse_history(history); });
   reader.blaming("", [&] {
@@ -92,22 +86,14 @@ void read_share(Communicator& ranks, const FolderReader& reader, SeenItems seen,
 
 }  // namespace
 
-// A folder that is replaced while it is read looks damaged. So an error counts only if the folder stayed the
-// same throughout. Each further attempt follows a commit.
 Model load_share(Communicator& ranks, const std::filesystem::path& folder, SeenItems seen) {
-  for (;;) {
-    std::filesystem::path place;
-    collectively(ranks, [&] { place = readable_place(folder); });
-    const std::string edition = edition_of(place);
-    try {
-      Model model;
-      const FolderReader reader(ranks, place, model);
-      read_share(ranks, reader, seen, model);
-      return model;
-    } catch (const InputError&) {
-      if (!any_rank(ranks, edition_of(place) != edition || readable_place(folder) != place)) throw;
-    }
-  }
+  Model model;
+  read_steadily(ranks, folder, Checked::kAtOnce, [&](const std::filesystem::path& place) {
+    model = {};
+    const FolderReader reader(ranks, place, model);
+    read_share(ranks, reader, seen, model);
+  });
+  return model;
 }
 
 void verify_model(const std::filesystem::path& folder) {
@@ -115,13 +101,8 @@ void verify_model(const std::filesystem::path& folder) {
   FolderReader(*single_rank(), readable_place(folder), model).verify_rest();
 }
 
-Model load_model(const std::filesystem::path& folder) try {
-  return load_share(*single_rank(), folder, SeenItems::kLoad);
-} catch (const Damaged& error) {
-  // The caller may be one rank of several, and the others have not agreed to it.
-  throw Damaged(error.what());
-} catch (const InputError& error) {
-  throw InputError(error.what());
+Model load_model(const std::filesystem::path& folder) {
+  return with_own_errors([&] { return load_share(*single_rank(), folder, SeenItems::kLoad); });
 }
 
 }  // namespace halfstep

@@ -1,5 +1,6 @@
 #include "model/manifest.hpp"
 
+#include "base/portable.hpp"
 #include "halfstep/json.hpp"
 #include "model/stored_options.hpp"
 
@@ -61,6 +62,21 @@ Json json_of(const FileSums& sums) {
   return object;
 }
 
+FileSums sums_of(const Json& object, std::uint64_t block_bytes) {
+  FileSums sums{{object.at("bytes"), object.at("crc32")}, {}};
+  const std::string digits = object.value("blocks", "");
+  if (digits.empty()) return {sums.whole, {sums.whole}};
+  constexpr std::size_t kDigits = 8;
+  if (block_bytes == 0 || digits.size() != ceil_div(sums.whole.bytes, block_bytes) * kDigits)
+    throw Damaged("a file's checksums do not fit its size");
+  for (std::size_t block = 0; block < digits.size() / kDigits; ++block) {
+    const auto crc32 = std::strtoul(digits.substr(block * kDigits, kDigits).c_str(), nullptr, 16);
+    sums.blocks.push_back(
+        {std::min(block_bytes, sums.whole.bytes - block * block_bytes), static_cast<std::uint32_t>(crc32)});
+  }
+  return sums;
+}
+
 /// Null unless it is JSON.
 Json parsed_or_null(std::string_view text) try { return json::parse(text); } catch (const Damaged&) {
   return nullptr;
@@ -99,6 +115,7 @@ std::string format_manifest(const Model& model, Index users, const Provenance& p
   if (model.baseline) write_metrics(*model.baseline, manifest["baseline"]);
   each_count(model.data, Writer{manifest["data"]});
   manifest["data"]["fingerprint"] = fmt::format("{:016x}", model.data.fingerprint);
+  if (const auto& range = model.data.range) manifest["data"]["range"] = {range->least, range->most};
   if (model.preparation != Preparation()) {
     manifest["preparation"] = Json::parse(json::text_of(stored(model.preparation)));
     json::each_dropped(model.dropped, Writer{manifest["dropped"]});
@@ -113,7 +130,7 @@ std::string format_manifest(const Model& model, Index users, const Provenance& p
   return manifest.dump(2) + '\n';
 }
 
-Checksums parse_manifest(std::string_view text, Model& model) try {
+Contents parse_manifest(std::string_view text, Model& model) try {
   const Json manifest = json::parse(text);
   model.format_version = manifest.at("format_version");
   if (model.format_version > kFormatVersion)
@@ -137,18 +154,20 @@ Checksums parse_manifest(std::string_view text, Model& model) try {
   read_options(manifest.at("options"), table_of(model.options));
   validate(model.options);
   each_count(model.data, Reader{manifest.at("data")});
+  if (const Json range = manifest.at("data").value("range", Json()); !range.is_null())
+    model.data.range = {range.at(0), range.at(1)};
   if (manifest.contains("preparation")) {
     read_options(manifest.at("preparation"), table_of(model.preparation));
     json::each_dropped(model.dropped, Reader{manifest.at("dropped")});
   }
   model.data.fingerprint =
       std::strtoull(manifest.at("data").at("fingerprint").get<std::string>().c_str(), nullptr, 16);
-  Checksums files;
+  Contents contents{.users = manifest.at("users"), .indexed_ids = manifest.value("indexed_ids", Offset{0})};
   for (const auto& file : manifest.at("files").items()) {
     if (file.key().find('/') != std::string::npos) throw Damaged("it lists a file outside the folder");
-    files[file.key()].whole = {file.value().at("bytes"), file.value().at("crc32")};
+    contents.files[file.key()] = sums_of(file.value(), manifest.value("block_bytes", std::uint64_t{0}));
   }
-  return files;
+  return contents;
 } catch (const Json::exception& error) {
   throw Damaged(fmt::format("it is damaged: {}", error.what()));
 }

@@ -36,9 +36,16 @@ using Checksums = std::map<std::string, FileSums>;
 /// The model has `users` in all, whichever of them this rank holds.
 std::string format_manifest(const Model& model, Index users, const Provenance& provenance,
                             const Checksums& files);
-/// Fills in the model's options, mean, data and provenance, and leaves out the checksums of blocks.
+/// What a manifest says of the files. In format 1 each is one block, and the ids have no index.
+struct Contents {
+  Checksums files;
+  Index users = 0;
+  Offset indexed_ids = 0;
+};
+
+/// Fills in the model's options, mean, data and provenance.
 /// Throws Damaged, or another InputError for a later release's model.
-Checksums parse_manifest(std::string_view text, Model& model);
+Contents parse_manifest(std::string_view text, Model& model);
 /// Whether the text is a manifest of any version, whatever state its model is in.
 bool is_manifest(std::string_view text);
 /// None unless its own checksum holds.

@@ -39,17 +39,27 @@ double median_seconds(std::span<const Iteration> history) {
 }
 
 double Model::score(Index user, Index item) const {
-  const float* x = users.factors.data() + Offset{user} * options.factors;
-  const float* y = items.factors.data() + Offset{item} * options.factors;
-  double sum = users.bias.empty() ? mean : mean + users.bias[user] + items.bias[item];
-  for (int i = 0; i < options.factors; ++i) sum += double{x[i]} * y[i];
-  return sum;
+  const auto row = [&](const Side& side, Offset number) {
+    return std::span(side.factors).subspan(number * options.factors, options.factors);
+  };
+  return score_of(users.bias.empty() ? mean : mean + users.bias[user] + items.bias[item], row(users, user),
+                  row(items, item));
+}
+
+double score_of(double baseline, std::span<const float> user, std::span<const float> item) {
+  for (std::size_t i = 0; i < user.size(); ++i) baseline += double{user[i]} * item[i];
+  return baseline;
+}
+
+void check_options(const Model& model) {
+  const TrainOptions& options = model.options;
+  if (!options.feedback || !options.regularization || !options.duplicates)
+    refuse("the model's options are not resolved");
 }
 
 void check_factors(const Model& model) {
   const TrainOptions& options = model.options;
-  if (!options.feedback || !options.regularization || !options.duplicates)
-    refuse("the model's options are not resolved");
+  check_options(model);
   if (model.kept_iteration < 0 || model.kept_iteration > std::ssize(model.history))
     refuse("the model's kept iteration is not in its history");
   for (const Side* side : {&model.users, &model.items}) {

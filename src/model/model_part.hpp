@@ -25,6 +25,11 @@ void each_weight(AnyModel& model, const Visit& visit) {
   visit("network_second.npy", network.second, std::vector<Offset>{options.hidden, k});
 }
 
+/// `baseline` is the mean and the biases.
+double score_of(double baseline, std::span<const float> user, std::span<const float> item);
+
+/// Throws InputError unless they are resolved.
+void check_options(const Model& model);
 /// Throws InputError unless a whole model's arrays fit each other and its numbers are finite.
 void check_model(const Model& model);
 /// Its two halves, which also take a model that has only some of the users. Those have `entries` seen items.

@@ -128,7 +128,7 @@ NmfModel<T> nmf(Context& context, Interactions data, const NmfOptions& options, 
   check_entries(data);
   const Duplicates duplicates = options.absent == Absent::kMissing ? Duplicates::kMean : Duplicates::kSum;
   const std::pair prepared(data.preparation, data.dropped);
-  Ratings ratings = merge_ratings(context, *alone, std::move(data), {duplicates});
+  Ratings ratings = merge_ratings(context.backend(), *alone, std::move(data), {duplicates});
   HostSparse<T> x{ratings.users.size(),
                   ratings.items.size(),
                   ratings.own.offsets,

@@ -186,7 +186,7 @@ Model train_sequence(Context& context, const Model& base, const Interactions& ev
   model.users = std::move(users.users);
   model.seen_offsets = std::move(users.seen_offsets);
   model.seen_items = std::move(users.seen_items);
-  model.data = merge_ratings(context, *single_rank(), std::move(known), {Duplicates::kMax}).summary;
+  model.data = merge_ratings(context.backend(), *single_rank(), std::move(known), {Duplicates::kMax}).summary;
   return model;
 }
 
