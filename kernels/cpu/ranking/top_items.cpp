@@ -4,16 +4,13 @@
 #include "base/parallel.hpp"
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/product.hpp"
+#include "kernels/cpu/ranking/best_items.hpp"
 
 namespace halfstep::cpu {
 namespace {
 
 constexpr Offset kPanelItems = 128;
 constexpr Offset kBlockQueries = 96;
-
-bool ranks_before(const ScoredItem& a, const ScoredItem& b) {
-  return a.score != b.score ? a.score > b.score : a.item < b.item;
-}
 
 /// Each panel is factors x kPanelItems.
 Array<float> transposed_panels(const Rows& items) {
@@ -25,20 +22,17 @@ Array<float> transposed_panels(const Rows& items) {
   return panels;
 }
 
-/// The heap has its worst item on top. Items come in rising order, so one that only ties is no better.
+BestItems list_of(const RankingProblem& problem, Offset query) {
+  return {std::span(problem.lists + query * problem.top, problem.top),
+          {problem.excluded.columns + problem.excluded.offsets[query],
+           problem.excluded.columns + problem.excluded.offsets[query + 1]}};
+}
+
 void offer(const RankingProblem& problem, Offset query, Index first_item, const float* scores) {
-  const std::span heap(problem.lists + query * problem.top, problem.top);
-  const std::span excluded(problem.excluded.columns + problem.excluded.offsets[query],
-                           problem.excluded.columns + problem.excluded.offsets[query + 1]);
+  const BestItems list = list_of(problem, query);
   const auto count = static_cast<Index>(std::min<Offset>(kPanelItems, problem.items.count - first_item));
-  for (Index i = 0; i < count; ++i) {
-    const ScoredItem candidate{first_item + i, scores[i] + problem.item_offsets[first_item + i]};
-    if (!(candidate.score > heap.front().score) || std::ranges::binary_search(excluded, candidate.item))
-      continue;
-    std::ranges::pop_heap(heap, ranks_before);
-    heap.back() = candidate;
-    std::ranges::push_heap(heap, ranks_before);
-  }
+  for (Index i = 0; i < count; ++i)
+    list.offer({first_item + i, scores[i] + problem.item_offsets[first_item + i]});
 }
 
 }  // namespace
@@ -47,7 +41,7 @@ void CpuBackend::top_items(const RankingProblem& problem) {
   const Array<float> panels = transposed_panels(problem.items);
   const int factors = problem.items.factors;
   parallel_blocks(problem.queries.count, kBlockQueries, [&](Offset begin, Offset end) {
-    std::fill(problem.lists + begin * problem.top, problem.lists + end * problem.top, no_item());
+    for (Offset query = begin; query < end; ++query) list_of(problem, query).clear();
     Array<float> scores(kBlockQueries * kPanelItems);
     for (Offset first = 0; first < problem.items.count; first += kPanelItems) {
       vectorized([&] {
@@ -58,9 +52,7 @@ void CpuBackend::top_items(const RankingProblem& problem) {
         offer(problem, query, static_cast<Index>(first), &scores[(query - begin) * kPanelItems]);
       }
     }
-    for (Offset query = begin; query < end; ++query) {
-      std::ranges::sort_heap(std::span(problem.lists + query * problem.top, problem.top), ranks_before);
-    }
+    for (Offset query = begin; query < end; ++query) list_of(problem, query).finish();
   });
 }
 
