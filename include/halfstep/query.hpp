@@ -1,5 +1,7 @@
 #pragma once
 
+// One question of a model in memory, by rows. A Recommender keeps what several share, and takes ids.
+
 #include <optional>
 #include <span>
 #include <string>

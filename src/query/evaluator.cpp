@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "data/sharding.hpp"
 #include "device/ranking_problem.hpp"
+#include "model/open_model.hpp"
 #include "query/breakdown.hpp"
 #include "query/popularity.hpp"
 
@@ -37,7 +38,7 @@ Evaluator::Evaluator(Communicator& ranks, const Model& model, const Interactions
       test_(test),
       options_(options),
       unknown_(unknown),
-      item_counts_(Popularity::counts_of(ranks, model)),
+      item_counts_(Popularity::counts_of(ranks, model.seen_items, model.items.ids.size())),
       user_rows_(test.users.rows_in(model.users.ids)),
       item_rows_(test.items.rows_in(model.items.ids)) {
   collectively(ranks, [&] { check_cutoffs(options.k); });
@@ -79,8 +80,9 @@ void Evaluator::find_wanted_items() {
 }
 
 Lists Evaluator::lists_of_model(Context& context) const {
+  const OpenModel opened = open_model(model_);
   const auto is_known = [&](Index user) {
-    return user_rows_[user] >= 0 && !is_blank(model_, user_rows_[user]);
+    return user_rows_[user] >= 0 && !opened.is_blank(user_rows_[user]);
   };
   std::vector<Index> known;
   for (const Index user : users_) {

@@ -1,25 +1,88 @@
+#include "query/fold_in.hpp"
+
 #include "als/half_step.hpp"
-#include "base/fail.hpp"
 #include "data/renumber.hpp"
-#include "halfstep/query.hpp"
+#include "data/sharding.hpp"
+#include "device/backends.hpp"
 #include "sequence/events.hpp"
 
 namespace halfstep {
 namespace {
 
+/// Adds the entries' targets to `targets`.
+RowSystem system_of(const Served& served, std::span<const Index> items, std::span<const float> given,
+                    std::vector<float>& targets) {
+  const StoredSide& fixed = served.model.items;
+  const Objective objective(served.facts().options, served.facts().data.mean_value);
+  std::vector<float> values;
+  double magnitude = 0;
+  for (const float value : given) {
+    magnitude += std::abs(values.emplace_back(objective.encode(value)));
+    std::ignore = objective.largest_coefficient(std::abs(values.back()));
+  }
+  for (const Index item : items) std::ignore = fixed.row(item);
+  const std::array<Offset, 2> offsets{0, std::ssize(items)};
+  const RowTerms terms = objective.row_terms(offsets[1], magnitude, fixed.rows());
+  const std::vector<float> no_spectrum(fixed.width);
+  const RowProblem problem{.entries = {offsets.data(), items.data(), values.data(), 1},
+                           .confidence_of = objective.weighting(),
+                           .terms = &terms,
+                           .fixed = {const_cast<float*>(fixed.factors.unchecked().data())},
+                           .fixed_bias = objective.biased ? fixed.bias.all().data() : nullptr,
+                           .spectrum = objective.implicit() ? no_spectrum.data() : nullptr,
+                           .solved = {nullptr, 1, fixed.width, fixed.width}};
+  for (Offset entry = 0; entry < offsets[1]; ++entry) targets.push_back(problem.terms_of(entry).target);
+
+  // The table is neither stretched nor in an eigenbasis, as a kernel's is. These two terms make up for that.
+  RowSystem system(problem, 0);
+  system.a.diagonal().head(fixed.width).array() += terms.ridge * (objective.rating_scale - 1);
+  if (objective.implicit()) system.a += Eigen::MatrixXd::Map(served.gram().data(), fixed.width, fixed.width);
+  return system;
+}
+
+template <class T>
+std::span<const T> row_of(const HostSparse<float>& matrix, const Array<T>& cells, Index row) {
+  return {cells.data() + matrix.offsets[row], cells.data() + matrix.offsets[row + 1]};
+}
+
+Side zeros_for(const TrainOptions& options, std::size_t users) {
+  return {{}, Array<float>(users * options.factors, 0.0F), Array<float>(options.bias ? users : 0, 0.0F)};
+}
+
+Side solve_on_host(const Served& served, const History& history) {
+  const TrainOptions& options = served.facts().options;
+  Side users = zeros_for(options, history.entries.rows);
+  // All threads make it, where within the loop one would.
+  if (options.feedback == Feedback::kImplicit) std::ignore = served.gram();
+  parallel_for(static_cast<Index>(history.entries.rows), 1, [&](Index user) {
+    if (row_of(history.entries, history.entries.indices, user).empty()) return;
+    const UserSystem own(served, history, user);
+    const Eigen::VectorXf x = own.system.solve(own.system.b).cast<float>();
+    if (!x.allFinite()) fail("a user of the history could not be solved in float32");
+    std::copy_n(x.data(), options.factors, &users.factors[Offset{user} * options.factors]);
+    if (options.bias) users.bias[user] = x[options.factors];
+  });
+  return users;
+}
+
 /// One exact half-step against the model's items.
-Side solve_users(Backend& backend, Communicator& alone, const Model& model, const Ratings& ratings) {
-  TrainOptions options = model.options;
+Side solve_on_backend(Backend& backend, const Served& served, const Ids& ids, const HostSparse<float>& own) {
+  const std::shared_ptr<Communicator> alone = single_rank();
+  TrainOptions options = served.facts().options;
   options.solver = Solver::kExact;
   options.precision = Precision::kFp32;
-  const Objective objective(options, model.data.mean_value);
+  const Objective objective(options, served.facts().data.mean_value);
+  const Side& fixed_items = served.whole_items();
+  Ratings ratings{.users = ids, .user_counts = Array<Offset>(own.rows), .own = own};
+  std::adjacent_difference(own.offsets.begin() + 1, own.offsets.end(), ratings.user_counts.begin());
+  ratings.item_counts = Popularity::counts_of(*alone, own.indices, fixed_items.ids.size());
 
   const Layout item_layout(ratings.item_counts, 0, 1);
   Factors items(backend, item_layout, options.factors, options.bias);
-  items.assign(alone, ratings.items, model.items);
-  items.measure(alone);
-  const std::unique_ptr<Exchange> exchange = alone.connect_hosts();
-  FixedSide fixed(backend, alone, *exchange, items, objective.feedback, options.precision);
+  items.assign(*alone, fixed_items.ids, fixed_items);
+  items.measure(*alone);
+  const std::unique_ptr<Exchange> exchange = alone->connect_hosts();
+  FixedSide fixed(backend, *alone, *exchange, items, objective.feedback, options.precision);
 
   const Layout user_layout(ratings.user_counts, 0, 1);
   const Array<Entry> entries =
@@ -30,38 +93,105 @@ Side solve_users(Backend& backend, Communicator& alone, const Model& model, cons
   HalfStep step(backend, shard, {options, largest_value_of(entries)}, room);
   const FixedView view = fixed.prepare(Lacking::kLeftToRidge, objective.stretch());
   check_solved(step.solve(users, [&](std::size_t /*batch*/) { return view; }));
-  return users.collect(alone);
+  return users.collect(*alone);
+}
+
+NewUsers solve_users(Served& served, const Interactions& rows) {
+  History history(served.facts(), rows);
+  HostSparse<float>& entries = history.entries;
+  Side users = entries.values.empty() ? zeros_for(served.facts().options, entries.rows)
+               : served.devices.host_takes(entries.rows)
+                   ? solve_on_host(served, history)
+                   : served.devices.on_backend([&](Context& context, auto&) {
+                       return solve_on_backend(context.backend(), served, rows.users, entries);
+                     });
+  return {std::move(users), std::move(entries.offsets), std::move(entries.indices),
+          history.unknown_item_rows};
+}
+
+NewUsers follow_events(Served& served, const Interactions& history, bool file_order) {
+  const Interactions known = with_known_items(history, served.facts().items.ids);
+  check_entries(known);
+  const auto run = [&](Context& context, const auto&...) {
+    return run_network(context, served.facts(), known, file_order);
+  };
+  NewUsers fresh;
+  if (served.devices.host_takes(history.users.size())) {
+    Context cpu({.device = Device::kCpu, .threads = served.devices.threads()});
+    fresh = run(cpu);
+  } else {
+    fresh = served.devices.on_backend(run);
+  }
+  fresh.unknown_item_rows = std::ssize(history.entries) - std::ssize(known.entries);
+  return fresh;
 }
 
 }  // namespace
 
-NewUsers fold_in(Context& context, const Model& model, const Interactions& history) {
-  const ThreadScope threads(context.threads());
-  if (model.kind() == ModelKind::kNmf) refuse("--history needs a model of kind als or sequence, not nmf");
-  if (model.options.feedback == Feedback::kExplicit && history.values == ValueKind::kNone)
+History::History(const Model& model, const Interactions& rows) {
+  if (model.options.feedback == Feedback::kExplicit && rows.values == ValueKind::kNone)
     refuse("an explicit model needs ratings, and the history has no value column");
-  Interactions known = with_known_items(history, model.items.ids);
-  const std::shared_ptr<Communicator> alone = single_rank();
-  check_entries(known);
-
-  NewUsers fresh;
-  if (model.network) {
-    fresh = run_network(context, model, known, model.network->options.file_order);
-  } else if (known.entries.empty()) {
-    const std::size_t count = history.users.size();
-    fresh.users = {{},
-                   Array<float>(count * model.options.factors, 0.0F),
-                   Array<float>(model.options.bias ? count : 0, 0.0F)};
-    fresh.seen_offsets.assign(count + 1, 0);
+  check_entries(rows);
+  // They are merged under their own ids, which are few, and which lie in the same order as the model's.
+  const std::vector<Index> items = StoredIds(model.items.ids).rows_of(rows.items);
+  Interactions known{.users = rows.users, .items = rows.items, .values = rows.values, .keeps_ids = true};
+  std::ranges::copy_if(rows.entries, std::back_inserter(known.entries),
+                       [&](const Entry& entry) { return items[entry.item] >= 0; });
+  unknown_item_rows = std::ssize(rows.entries) - std::ssize(known.entries);
+  const MergeRules rules = merge_rules(model.options);
+  if (std::ranges::all_of(known.entries,
+                          [&](const Entry& entry) { return rules.drop_zeros && entry.value == 0; })) {
+    entries = {.rows = rows.users.size(), .offsets = Array<Offset>(Offset{rows.users.size()} + 1, 0)};
   } else {
-    known.keeps_ids = true;
-    Ratings ratings = merge_ratings(context, *alone, known, merge_rules(model.options));
-    fresh = {solve_users(context.backend(), *alone, model, ratings), std::move(ratings.own.offsets),
-             std::move(ratings.own.indices)};
+    const std::unique_ptr<Backend> host = cpu::make_backend();
+    entries =
+        with_own_errors([&] { return merge_ratings(*host, *single_rank(), std::move(known), rules).own; });
   }
-  fresh.unknown_item_rows = std::ssize(history.entries) - std::ssize(known.entries);
+  entries.columns = model.items.ids.size();
+  for (Index& item : entries.indices) item = items[item];
+}
+
+UserSystem::UserSystem(const Served& served, const History& history, Index user)
+    : system(system_of(served, row_of(history.entries, history.entries.indices, user),
+                       row_of(history.entries, history.entries.values, user), targets)) {}
+
+NewUsers fold_in(Served& served, const Interactions& history) {
+  const Model& model = served.facts();
+  if (model.kind() == ModelKind::kNmf) refuse("--history needs a model of kind als or sequence, not nmf");
+  NewUsers fresh = model.network ? follow_events(served, history, model.network->options.file_order)
+                                 : solve_users(served, history);
   fresh.users.ids = history.users;
   return fresh;
+}
+
+NewUsers fold_in(Context& context, const Model& model, const Interactions& history) {
+  const ThreadScope threads(context.threads());
+  Served served(open_model(model), context);
+  return fold_in(served, history);
+}
+
+std::vector<std::string> warnings_of_history(Offset unknown_item_rows, Offset strangers,
+                                             std::string_view example) {
+  std::vector<std::string> texts;
+  if (unknown_item_rows > 0)
+    texts.push_back(
+        fmt::format("skipped {} of the history's rows, whose items the model lacks", unknown_item_rows));
+  if (strangers > 0) {
+    texts.push_back(
+        fmt::format("popular items are listed for {} of the new users, such as {}, whose history has no item "
+                    "of the model",
+                    strangers, shown(example)));
+  }
+  return texts;
+}
+
+std::vector<std::string> NewUsers::warnings() const {
+  std::vector<Index> strangers;
+  for (Index user = 0; user < users.ids.size(); ++user) {
+    if (seen_offsets[user] == seen_offsets[user + 1]) strangers.push_back(user);
+  }
+  return warnings_of_history(unknown_item_rows, std::ssize(strangers),
+                             strangers.empty() ? "" : users.ids[strangers[0]]);
 }
 
 }  // namespace halfstep

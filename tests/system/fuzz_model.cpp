@@ -8,6 +8,7 @@
 
 #include "halfstep/json.hpp"
 #include "halfstep/nmf.hpp"
+#include "halfstep/recommender.hpp"
 #include "halfstep/sequence.hpp"
 #include "io/file.hpp"
 #include "model/manifest.hpp"
@@ -96,6 +97,26 @@ void use(const Model& model) {
   require(Json::accept(format_model(model)));
 }
 
+/// A mapped model is not checked beforehand, so each question must find for itself what would harm it.
+void ask(const fs::path& folder) {
+  const Recommender model(folder, {.device = Device::kCpu, .threads = 1});
+  const std::vector<std::function<Answer()>> questions{
+      [&] { return model.recommend({}); },
+      [&] { return model.recommend({.ids = {{"0", "stranger"}}, .unknown = IfUnknown::kPopular}); },
+      [&] { return model.similar_users({}); }, [&] { return model.audience({}); }};
+  for (const auto& question : questions) {
+    try {
+      const Answer answer = question();
+      const Lists lists = answer.lists();
+      for (Offset list = 0; list < lists.size(); ++list) {
+        for (const ScoredItem& listed : lists[list]) static_cast<void>(answer.id_of(listed));
+      }
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+}
+
 /// Puts a model's file and its manifest back when it goes.
 struct Restorer {
   fs::path file;
@@ -127,6 +148,7 @@ void read_model(const Input& input) {
     write(file, input.text);
     write(restorer.manifest, sealed(listing(files.at(restorer.manifest), file.filename(), input.text)));
   }
+  ask(file.parent_path());
   use(load_model(file.parent_path()));
 }
 

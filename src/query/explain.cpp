@@ -1,0 +1,63 @@
+// A user's factors are x = A^-1 (sum of t y) over their entries, so their score for an item z is
+//
+//     z . x = sum of t (y . A^-1 z)
+//
+// With biases, z and each y have a trailing 1, and the mean and the item's own bias are added.
+
+#include "base/parallel.hpp"
+#include "query/fold_in.hpp"
+
+namespace halfstep {
+namespace {
+
+Interactions rows_of_user(const Interactions& data, std::string_view user) {
+  const std::optional<Index> row = data.users.find(user);
+  if (!row) throw UnknownId(fmt::format("the data has no rows of user {}", shown(user)));
+  Interactions own{.users = data.users.slice(*row, *row + 1), .items = data.items, .values = data.values};
+  for (const Entry& entry : data.entries) {
+    if (entry.user == *row) own.entries.push_back({0, entry.item, entry.value});
+  }
+  return own;
+}
+
+}  // namespace
+
+Explanation Recommender::explain(std::string_view user, std::string_view item,
+                                 const Interactions& data) const {
+  const ThreadScope threads(served_->devices.threads());
+  const Model& model = facts();
+  const StoredSide& items = served_->model.items;
+  if (model.kind() != ModelKind::kAls)
+    refuse("explain needs a model of kind als, not {}", name_of(model.kind()));
+  const Index target = items.ids.row_of(item, "item");
+  const History history(model, rows_of_user(data, user));
+  const Array<Index>& seen = history.entries.indices;
+  if (seen.empty())
+    refuse("user {} has no entry for any item of the model, so there is nothing to explain", shown(user));
+
+  const UserSystem own(*served_, history, 0);
+  const auto column_of = [&](Index row) {
+    Eigen::VectorXd y = Eigen::VectorXd::Ones(own.system.b.size());
+    std::ranges::copy(items.row(row), y.data());
+    return y;
+  };
+  const Eigen::VectorXd weights = own.system.solve(column_of(target));
+  Explanation result{.warnings = warnings_of_history(history.unknown_item_rows, 0, "")};
+  for (std::size_t i = 0; i < seen.size(); ++i)
+    result.entries.push_back(
+        {std::string(items.ids[seen[i]]), own.targets[i] * weights.dot(column_of(seen[i]))});
+  std::ranges::stable_sort(result.entries, std::greater(), &Explanation::Part::contribution);
+  result.score = weights.dot(own.system.b);
+  if (model.options.bias) result.others = {{"(mean)", model.mean}, {"(item bias)", items.bias[target]}};
+  for (const Explanation::Part& part : result.others) result.score += part.contribution;
+  return result;
+}
+
+std::vector<Explanation::Part> Explanation::parts(int top) const {
+  if (top < 1) refuse("--top must be at least 1, not {}", top);
+  std::vector<Part> some(entries.begin(), entries.begin() + std::min<Offset>(top, std::ssize(entries)));
+  some.insert(some.end(), others.begin(), others.end());
+  return some;
+}
+
+}  // namespace halfstep

@@ -1,0 +1,143 @@
+// New users are solved against the old items, and new items against all the users. If there were new items,
+// the new users are solved once more, against all.
+
+#include "als/objective.hpp"
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "base/random.hpp"
+#include "comm/collectives.hpp"
+#include "data/renumber.hpp"
+#include "halfstep/recommender.hpp"
+#include "query/row_lists.hpp"
+
+namespace halfstep {
+namespace {
+
+/// The entries of the ids that `known` lacks, as a history whose users are those ids.
+Interactions rows_of_new(const Ratings& ratings, Axis axis, const Ids& known) {
+  const bool of_users = axis == Axis::kUsers;
+  const std::vector<Index> rows = (of_users ? ratings.users : ratings.items).rows_in(known);
+  Interactions history{of_users ? ratings.users : ratings.items, of_users ? ratings.items : ratings.users};
+  const HostSparse<float>& own = ratings.own;
+  for (Index user = 0; user < own.rows; ++user) {
+    for (Offset i = own.offsets[user]; i < own.offsets[user + 1]; ++i) {
+      const Entry entry =
+          of_users ? Entry{user, own.indices[i], own.values[i]} : Entry{own.indices[i], user, own.values[i]};
+      if (rows[entry.user] < 0) history.entries.push_back(entry);
+    }
+  }
+  drop_unused_ids(history, Axis::kUsers);
+  return history;
+}
+
+/// The sides have no id in common.
+Side united(const Side& old, const Side& added, const TrainOptions& options) {
+  const Offset factors = options.factors;
+  Side all{Ids::united(old.ids, added.ids), {}, {}};
+  all.factors.resize(all.ids.size() * factors);
+  all.bias.resize(options.bias ? all.ids.size() : 0);
+  for (const Side* part : {&old, &added}) {
+    const std::vector<Index> rows = part->ids.rows_in(all.ids);
+    parallel_for(std::ssize(rows), kRowBlock, [&](Offset row) {
+      std::copy_n(&part->factors[row * factors], factors, &all.factors[rows[row] * factors]);
+      if (options.bias) all.bias[rows[row]] = part->bias[row];
+    });
+  }
+  return all;
+}
+
+/// Gives `extended`, which has all the ids, the model's seen items and those of the ratings.
+void unite_seen(const Model& model, const Ratings& ratings, Model& extended) {
+  const Ids& users = extended.users.ids;
+  const std::vector<Index> trained = users.rows_in(model.users.ids);
+  const std::vector<Index> given = users.rows_in(ratings.users);
+  const std::vector<Index> old_items = model.items.ids.rows_in(extended.items.ids);
+  const std::vector<Index> given_items = ratings.items.rows_in(extended.items.ids);
+  RowLists seen;
+  seen.rows.reserve(model.seen_items.size() + ratings.own.indices.size());
+  Array<Index> items;
+  Array<Index> more;
+  const auto renumber = [](std::span<const Index> rows, const std::vector<Index>& new_rows,
+                           Array<Index>& into) {
+    for (const Index row : rows) into.push_back(new_rows[row]);
+  };
+  for (Index user = 0; user < users.size(); ++user) {
+    items.clear();
+    if (trained[user] >= 0) renumber(model.seen_by(trained[user]), old_items, items);
+    if (given[user] >= 0) {
+      more.clear();
+      renumber(RowListsView{ratings.own.offsets, ratings.own.indices}[given[user]], given_items, more);
+      unite(items, more);
+    }
+    seen.add(items);
+  }
+  extended.seen_offsets = std::move(seen.offsets);
+  extended.seen_items = std::move(seen.rows);
+}
+
+Index count_zero_rows(const Side& side, Offset factors) {
+  Index count = 0;
+  for (Offset row = 0; row < side.ids.size(); ++row)
+    count +=
+        std::ranges::count(std::span(side.factors).subspan(row * factors, factors), 0) == factors ? 1 : 0;
+  return count;
+}
+
+}  // namespace
+
+Extension extend(Context& context, const Model& model, Interactions data) {
+  const ThreadScope threads(context.threads());
+  const TrainOptions& options = model.options;
+  if (model.kind() != ModelKind::kAls)
+    refuse("extend needs a model of kind als, not {}", name_of(model.kind()));
+  if (options.feedback == Feedback::kExplicit && data.values == ValueKind::kNone)
+    refuse("an explicit model needs ratings, and the data has no value column");
+  check_entries(data);
+  data.keeps_ids = false;
+  const Ratings ratings = with_own_errors([&] {
+    return merge_ratings(context.backend(), *single_rank(), std::move(data), merge_rules(options));
+  });
+  const Interactions of_users = rows_of_new(ratings, Axis::kUsers, model.users.ids);
+  const Interactions of_items = rows_of_new(ratings, Axis::kItems, model.items.ids);
+
+  Extension result{.model = {.options = options,
+                             .mean = model.mean,
+                             .data = model.data,
+                             .history = model.history,
+                             .kept_iteration = model.kept_iteration,
+                             .baseline = model.baseline,
+                             .preparation = model.preparation,
+                             .dropped = model.dropped},
+                   .new_users = of_users.users.size(),
+                   .new_items = of_items.users.size()};
+  Model& extended = result.model;
+  Side users = fold_in(context, model, of_users).users;
+  Side items;
+  if (result.new_items > 0) {
+    // The objective treats the sides alike, so items are folded in as the users of the model turned round.
+    extended.items = united(model.users, users, options);
+    items = fold_in(context, extended, of_items).users;
+  }
+  extended.items = united(model.items, items, options);
+  if (result.new_items > 0) users = fold_in(context, extended, of_users).users;
+  extended.users = united(model.users, users, options);
+  unite_seen(model, ratings, extended);
+  extended.data.entries = std::ssize(extended.seen_items);
+  if (extended.data.entries != model.data.entries)
+    extended.data.fingerprint = scramble(model.data.fingerprint + ratings.summary.fingerprint);
+
+  if (result.new_users + result.new_items == 0)
+    result.warnings.emplace_back(
+        "the model has all the data's users and items already, so no factors were added");
+  const Index lone_users = count_zero_rows(users, options.factors);
+  const Index lone_items = count_zero_rows(items, options.factors);
+  if (lone_users + lone_items > 0) {
+    result.warnings.push_back(fmt::format(
+        "{} of the new users and {} of the new items have factors of 0, since nothing ties them to the "
+        "rest of the model",
+        lone_users, lone_items));
+  }
+  return result;
+}
+
+}  // namespace halfstep

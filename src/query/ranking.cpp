@@ -1,0 +1,147 @@
+#include "query/ranking.hpp"
+
+#include <bit>
+
+#include "device/backend.hpp"
+
+namespace halfstep {
+namespace {
+
+void rank_on_host(const Served& served, const Ranking& ranking, Lists& lists) {
+  const StoredSide& side = served.model.side(ranking.among);
+  cpu::Scan shared{.table = side.factors.unchecked(), .offsets = ranking.offsets};
+  if (ranking.by_direction) shared.scales = served.inverse_norms(ranking.among);
+  if (!ranking.candidates) {
+    shared.table = side.factors.all();
+    shared.sketch = served.sketch(ranking.among, std::ssize(ranking.queries));
+  }
+  parallel_for(lists.size(), ranking.candidates ? 16 : 1, [&](Offset list) {
+    const Offset row = ranking.queries[list];
+    cpu::Scan own = shared;
+    own.query = ranking.table.subspan(row * side.width, side.width);
+    own.excluded = ranking.excluded[row];
+    if (ranking.candidates) {
+      own.candidates = (*ranking.candidates)[row];
+      for (const Index candidate : *own.candidates) std::ignore = side.row(candidate);
+    }
+    cpu::scan(own, std::span(lists.slots).subspan(list * lists.width, lists.width));
+  });
+}
+
+/// The spans part(0), ..., part(count - 1), each padded with zeros up to end_of(i). Lists for everyone are of
+/// rows that lie like that already. Others are copied together in `room`.
+template <class T, class Part, class End>
+std::span<const T> joined(Index count, const Part& part, const End& end_of, Array<T>& room) {
+  const T* start = part(0).data();
+  bool in_place = true;
+  for (Index i = 0; i < count && in_place; ++i) {
+    const Offset begin = i == 0 ? 0 : end_of(i - 1);
+    in_place = part(i).data() - start == begin && begin + std::ssize(part(i)) == end_of(i);
+  }
+  if (in_place) return {start, static_cast<std::size_t>(end_of(count - 1))};
+  room.resize(end_of(count - 1));
+  parallel_for(count, kRowBlock, [&](Index i) {
+    std::fill(std::ranges::copy(part(i), room.data() + (i == 0 ? 0 : end_of(i - 1))).out,
+              room.data() + end_of(i), T{});
+  });
+  return room;
+}
+
+/// Pads rows row_of(0), row_of(1), ... of a table to the stride of `rows`.
+template <class RowOf>
+void upload_rows(Backend& backend, std::span<const float> table, const RowOf& row_of, Array<float>& room,
+                 const Rows& rows) {
+  const std::span<const float> host = joined(
+      rows.count, [&](Index i) { return table.subspan(Offset{row_of(i)} * rows.factors, rows.factors); },
+      [&](Index i) { return Offset{i + 1} * rows.stride; }, room);
+  backend.upload(rows.data, host.data(), host.size_bytes());
+}
+
+/// The device's copy of the side, which stays there.
+Rows side_on(Backend& backend, Devices::Station& station, const Served& served, const Ranking& ranking) {
+  const StoredSide& side = served.model.side(ranking.among);
+  Rows rows{nullptr, side.rows(), side.width, round_up(side.width, kStrideMultiple)};
+  Buffer<float>& kept = station.tables[{ranking.among, ranking.by_direction}];
+  if (kept.size() == 0) {
+    std::span<const float> table = side.factors.all();
+    Array<float> directions(ranking.by_direction ? table.size() : 0);
+    if (ranking.by_direction) {
+      const std::span<const float> scales = served.inverse_norms(ranking.among);
+      parallel_for(Offset{rows.count}, kRowBlock, [&](Offset row) {
+        for (Offset i = row * side.width; i < (row + 1) * side.width; ++i)
+          directions[i] = table[i] * scales[row];
+      });
+      table = directions;
+    }
+    Buffer<float> copy(backend, rows.elements());
+    Array<float> room;
+    rows.data = copy.data();
+    upload_rows(backend, table, std::identity(), room, rows);
+    kept = std::move(copy);
+  }
+  rows.data = kept.data();
+  return rows;
+}
+
+void rank_on_backend(Backend& backend, const Rows& items, const Ranking& ranking, Lists& lists) {
+  const int stride = items.stride;
+  const Offset queries = lists.size();
+  const auto excluded_for = [&](Offset list) { return ranking.excluded[ranking.queries[list]]; };
+
+  // The host prepares each batch while the device ranks the one before.
+  // A power of two is whole tiles of the GPU's.
+  const auto most = static_cast<Offset>(std::bit_floor((1U << 22U) / std::max(stride, lists.width)));
+  const Offset batch = std::clamp<Offset>(most, 1, std::max<Offset>(queries, 1));
+  Buffer<float> offsets(backend, items.count);
+  ranking.offsets.empty() ? offsets.zero() : offsets.upload(ranking.offsets);
+  const Buffer<float> query_rows(backend, batch * stride);
+  // Taking lists back makes the host wait, so it is done only every few batches.
+  const Offset held_queries = std::max<Offset>((Offset{1} << 23) / (batch * lists.width), 1) * batch;
+  const Buffer<ScoredItem> slots(backend, std::min(queries, held_queries) * lists.width);
+  Buffer<Offset> excluded_offsets(backend, batch + 1);
+  Buffer<Index> excluded_items;
+  RankingProblem problem{
+      {query_rows.data(), 0, items.factors, stride}, items, offsets.data(), {}, lists.width, nullptr};
+  Array<float> host_rows;
+  Array<Index> host_items;
+
+  for (Offset first = 0; first < queries; first += batch) {
+    const auto count = static_cast<Index>(std::min(batch, queries - first));
+    std::vector<Offset> ends{0};
+    for (Index i = 0; i < count; ++i) ends.push_back(ends.back() + std::ssize(excluded_for(first + i)));
+    const std::span<const Index> excluded = joined(
+        count, [&](Index i) { return excluded_for(first + i); }, [&](Index i) { return ends[i + 1]; },
+        host_items);
+    problem.queries.count = count;
+    upload_rows(
+        backend, ranking.table, [&](Index i) { return ranking.queries[first + i]; }, host_rows,
+        problem.queries);
+    if (excluded_items.size() < excluded.size()) excluded_items.reserve(backend, excluded.size() * 5 / 4);
+    excluded_items.upload(excluded);
+    excluded_offsets.upload(ends);
+    problem.excluded = {excluded_offsets.data(), excluded_items.data(), nullptr, count};
+    problem.lists = slots.data() + first % held_queries * lists.width;
+    backend.top_items(problem);
+    if (const Offset held = first % held_queries + count; held == held_queries || first + count == queries)
+      backend.download(&lists.slots[(first + count - held) * lists.width], slots.data(),
+                       held * lists.width * sizeof(ScoredItem));
+  }
+}
+
+}  // namespace
+
+Lists rank(Served& served, const Ranking& ranking) {
+  Lists lists{ranking.width, Array<ScoredItem>(ranking.queries.size() * ranking.width)};
+  if (lists.size() == 0) return lists;
+  if (ranking.candidates || served.devices.host_takes(ranking.subjects)) {
+    rank_on_host(served, ranking, lists);
+  } else {
+    served.devices.on_backend([&](Context& context, Devices::Station& station) {
+      Backend& backend = context.backend();
+      rank_on_backend(backend, side_on(backend, station, served, ranking), ranking, lists);
+    });
+  }
+  return lists;
+}
+
+}  // namespace halfstep
