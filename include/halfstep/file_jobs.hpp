@@ -29,10 +29,10 @@ struct SplitResult {
   Offset seen_rows = 0;
 };
 
-/// As export_implicit() and export_parquet() write.
-enum class ExportFormat : std::uint8_t { kImplicit, kParquet };
+/// As export_implicit(), export_parquet() and export_spark() write.
+enum class ExportFormat : std::uint8_t { kImplicit, kParquet, kSpark };
 template <>
-inline constexpr std::array kNames<ExportFormat> = {"implicit", "parquet"};
+inline constexpr std::array kNames<ExportFormat> = {"implicit", "parquet", "spark"};
 
 struct ExportJob {
   /// A model folder.
@@ -48,5 +48,7 @@ struct ExportResult {
 
 SplitResult run_job(SplitJob job, const JobObserver& observer = {});
 ExportResult run_job(const ExportJob& job, const JobObserver& observer = {});
+/// What that job does with the model once it is loaded.
+void export_model(const Model& model, ExportFormat format, const std::filesystem::path& output);
 
 }  // namespace halfstep

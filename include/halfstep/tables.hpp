@@ -73,5 +73,8 @@ void write_interactions(const Interactions& data, const std::filesystem::path& p
 /// Writes plain_factors() as Spark lays out its own:
 /// the tables `userFactors` and `itemFactors`, of `id` and `features`.
 void export_parquet(const Model& model, const std::filesystem::path& folder);
+/// Writes a folder that Spark's ALSModel.load opens, whose ids are integers. The tables `userIds` and
+/// `itemIds` in it give the `original` of each `id`.
+void export_spark(const Model& model, const std::filesystem::path& folder);
 
 }  // namespace halfstep
