@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/portable.hpp"
 #include "io/npz.hpp"
 #include "io/output.hpp"
 
@@ -19,11 +20,19 @@ Array<float> widened(const Side& side, Offset factors, const Columns& columns) {
   return rows;
 }
 
+/// NumPy pads every id to the longest, and deflating takes the padding out again.
 void add_ids(NpzWriter& archive, const std::string& name, const Ids& ids) {
-  std::size_t width = ids[ids.size() - 1].size();  // the last is the longest
-  std::string cells(width * ids.size(), '\0');
-  for (Index row = 0; row < ids.size(); ++row) ids[row].copy(&cells[row * width], width);
-  archive.add(name, ("|S" + std::to_string(width)).c_str(), {ids.size()}, std::as_bytes(std::span(cells)));
+  constexpr Offset kPartRows = 4096;
+  const std::size_t width = ids[ids.size() - 1].size();  // the last is the longest
+  archive.add_deflated(name, ("|S" + std::to_string(width)).c_str(), {ids.size()},
+                       ceil_div<Offset>(ids.size(), kPartRows), [&](Offset part) {
+                         const Offset first = part * kPartRows;
+                         const Offset count = std::min(kPartRows, ids.size() - first);
+                         std::string cells(width * count, '\0');
+                         for (Offset i = 0; i < count; ++i)
+                           ids[static_cast<Index>(first + i)].copy(&cells[i * width], width);
+                         return cells;
+                       });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 """Predicting, folding in, and exporting."""
 
 import gzip
+import json
 import random
 from pathlib import Path
 
@@ -79,3 +80,31 @@ def test_pandas_reads_an_export_in_sparks_layout(model):
     assert np.abs(np.stack(users["features"]) @ np.stack(items["features"]).T - scores_of(model)).max() < 1e-5
     assert "cannot write" in refusal("export", model, "--format", "implicit", "--output", "absent/model.npz")
     assert "is an input" in refusal("export", model, "--format", "implicit", "--output", model / "user_factors.npy")
+
+
+def test_an_npz_does_not_grow_with_the_longest_id(sample):
+    sizes = []
+    for name in ("short", "x" * 4000):
+        Path("data.csv").write_text(sample.read_text() + f"{name},1,5\n")
+        run("train", "data.csv", "--output", "model", "--overwrite", "--iterations", 1, "--device", "cpu")
+        run("export", "model", "--format", "implicit", "--output", "model.npz")
+        assert np.load("model.npz")["user_ids"].astype(str).tolist() == ids_of("model", "user")
+        sizes.append(Path("model.npz").stat().st_size)
+    assert sizes[1] < 1.02 * sizes[0]
+
+
+def test_an_export_for_spark_has_integer_ids_and_their_originals():
+    """tests/system/spark_check.sh has Spark itself load one."""
+    Path("data.csv").write_text("user,item,rating\nann,70,5\nann,-3,1\n007,70,2\n007,2147483647,4\n")
+    run("train", "data.csv", "--output", "model", "--factors", 2)
+    for _ in range(2):
+        run("export", "model", "--format", "spark", "--output", "spark")
+    factors = {}
+    for side, numbers in (("user", [0, 1]), ("item", [-3, 70, 2147483647])):
+        ids, table = pd.read_parquet(f"spark/{side}Ids"), pd.read_parquet(f"spark/{side}Factors")
+        assert ids["id"].tolist() == table["id"].tolist() == numbers
+        assert (ids["original"].tolist(), table["id"].dtype) == (ids_of("model", side), np.int32)
+        factors[side] = np.stack(table["features"])
+    assert np.abs(factors["user"] @ factors["item"].T - scores_of("model")).max() < 1e-5
+    assert json.loads(Path("spark/metadata/part-00000").read_text())["rank"] == 4
+    assert "export for Spark" in refusal("export", "model", "--format", "parquet", "--output", "spark")
