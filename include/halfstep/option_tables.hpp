@@ -108,7 +108,7 @@ struct OptionTraits {
   OptionRange range;
   OnResume on_resume = OnResume::kMustMatch;
   bool required = false;
-  /// It means nothing for data in memory on one rank, so Python has no keyword for it.
+  /// Python has no keyword for it: it is for several ranks, or only the opposite of another.
   bool program_only = false;
 };
 
@@ -171,8 +171,11 @@ OptionTable table_of(Gate& gate);
 
 // The whole jobs' tables hold those of their parts.
 struct AlignJob;
+struct AudienceJob;
 struct EvaluationJob;
+struct ExplanationJob;
 struct ExportJob;
+struct ExtensionJob;
 struct NmfJob;
 struct PolarJob;
 struct PredictionJob;
@@ -193,6 +196,9 @@ OptionTable table_of(EvaluationJob& job);
 OptionTable table_of(RecommendationJob& job);
 OptionTable table_of(SimilarityJob& job);
 OptionTable table_of(PredictionJob& job);
+OptionTable table_of(AudienceJob& job);
+OptionTable table_of(ExplanationJob& job);
+OptionTable table_of(ExtensionJob& job);
 OptionTable table_of(SplitJob& job);
 OptionTable table_of(ExportJob& job);
 

@@ -33,6 +33,9 @@ struct SplitOptions {
 struct Split {
   Interactions train;
   Interactions test;
+
+  /// Of test rows whose pair is among the training rows too.
+  [[nodiscard]] std::vector<std::string> warnings() const;
 };
 
 Split split(const Interactions& data, const SplitOptions& options = {});

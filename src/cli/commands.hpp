@@ -15,7 +15,10 @@ Command tune_command(Session& session);
 Command evaluate_command(Session& session);
 Command recommend_command(Session& session);
 Command similar_command(Session& session);
+Command audience_command(Session& session);
 Command predict_command(Session& session);
+Command explain_command(Session& session);
+Command extend_command(Session& session);
 
 // stage_commands.cpp
 Command nmf_command(Session& session);

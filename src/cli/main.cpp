@@ -14,9 +14,10 @@ constexpr int kStopped = 75;
 
 void run(Session& session, std::span<const char* const> arguments) {
   Commands commands;
-  for (const auto make : {train_command, tune_command, evaluate_command, recommend_command, similar_command,
-                          predict_command, export_command, nmf_command, polar_command, align_command,
-                          sequence_command, split_command, generate_command, info_command}) {
+  for (const auto make :
+       {train_command, tune_command, evaluate_command, recommend_command, similar_command, audience_command,
+        predict_command, explain_command, extend_command, export_command, nmf_command, polar_command,
+        align_command, sequence_command, split_command, generate_command, info_command}) {
     commands.push_back(make(session));
   }
   // Parsing comes first, because the job is joined with options that it sets.

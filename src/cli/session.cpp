@@ -44,11 +44,16 @@ Communicator& Session::ranks() {
   return *ranks_;
 }
 
+void Session::prefer_cpu() {
+  prefers_cpu_ = device_.device == Device::kAuto;
+  if (prefers_cpu_) device_.device = Device::kCpu;
+}
+
 Context& Session::context() {
   if (context_) return *context_;
   ranks();
   Context& made = context_.emplace(device_, ranks_);
-  note(fmt::format("device: {}{}", made.description(),
+  note(fmt::format("device: {}{}", prefers_cpu_ ? "cpu, since this needs no GPU" : made.description(),
                    made.ranks() > 1 ? fmt::format("; {} ranks", made.ranks()) : ""));
   return made;
 }

@@ -26,6 +26,8 @@ class Session {
   Communicator& ranks();
   /// Null before that.
   [[nodiscard]] Communicator* ranks_if_joined() const { return ranks_.get(); }
+  /// Before context(): makes --device auto the CPU, without a look at the GPUs.
+  void prefer_cpu();
   /// Made on first use.
   Context& context();
   /// For work without a device, which rank 0 does alone. If it throws, all ranks do.
@@ -50,6 +52,7 @@ class Session {
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   ContextOptions device_;
+  bool prefers_cpu_ = false;
   JobOptions job_;
   std::shared_ptr<Communicator> ranks_;
   std::optional<Context> context_;

@@ -124,4 +124,16 @@ Offset count_seen_rows(const Split& parts) {
   });
 }
 
+std::vector<std::string> warnings_of_seen_rows(Offset seen_rows, Offset test_rows) {
+  if (seen_rows == 0) return {};
+  return {
+      fmt::format("{} of the {} test rows have a pair that is in the training rows too. "
+                  "Scoring leaves them out, unless --keep-seen is given",
+                  seen_rows, test_rows)};
+}
+
+std::vector<std::string> Split::warnings() const {
+  return warnings_of_seen_rows(count_seen_rows(*this), std::ssize(test.entries));
+}
+
 }  // namespace halfstep

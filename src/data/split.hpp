@@ -16,5 +16,6 @@ Offset count_seen_rows(const Split& parts);
 /// Holds out what lies less than `span` before the latest time of any rank. Each part has only its own ids.
 /// Throws InputError, naming `flag`. Every rank calls it.
 Split split_off_last(Communicator& ranks, const Interactions& data, std::string_view span, const char* flag);
+std::vector<std::string> warnings_of_seen_rows(Offset seen_rows, Offset test_rows);
 
 }  // namespace halfstep

@@ -87,10 +87,21 @@ OptionTable table_of(RowOutput& output) {
   };
 }
 
-OptionTable table_of(Listing& listing, const char* subject) {
+/// `subject` is "user" or "item".
+OptionTable table_of(Listing& listing, const std::string& subject) {
+  OptionField unknown(listing.unknown);
+  if (subject != "user") std::erase(unknown.words, name_of(IfUnknown::kPopular));
   return {
       {subject, listing.ids, "An id; repeat it for more, or leave it out for all"},
+      {subject + 's', listing.ids_file, "A file of such ids, one a line"},
       {"top", listing.top, "The length of each list"},
+      {"unknown", unknown, subject == "user" ? "Refuse an id that the model lacks, leave it out, or give it the most popular items"
+                                             : "Refuse an id that the model lacks, or leave it out"},
+  };
+}
+
+OptionTable filter_options(Listing& listing) {
+  return {
       {"allow", listing.allow, "A file of item ids, one a line: list only these"},
       {"block", listing.block, "A file of item ids, one a line: never list these"},
   };
@@ -195,21 +206,61 @@ OptionTable table_of(RecommendationJob& job) {
       model_argument(job.model),
       {"history", job.history.paths,
        "Interactions of new users, to recommend for in place of the model's own"},
+      {"same-users", job.same_users, "The history's ids are the model's, whose trained items stay hidden too"},
+      {"keep-seen", job.keep_seen, "Also list items that a user has seen"},
+      {"block-pairs", job.block_pairs.paths, "A table of user and item: never list these pairs"},
+      {"candidates", job.candidates.paths, "A table of user and item: rank only these pairs, for its users"},
   };
-  return joined({table_of(job.listing, "user"), own, table_of(job.output), table_of(job.history.reading)});
+  return joined({table_of(job.listing, "user"), filter_options(job.listing), own, table_of(job.output),
+                 table_of(job.history.reading)});
 }
 
 OptionTable table_of(SimilarityJob& job) {
-  return joined({{model_argument(job.model)}, table_of(job.listing, "item"), table_of(job.output)});
+  const OptionTable own{
+      model_argument(job.model),
+      {"user", job.users, "List the users most like this one, in place of items; repeat it for more"},
+      {"users", job.users_file, "A file of such ids, one a line"},
+  };
+  return joined({table_of(job.listing, "item"), filter_options(job.listing), own, table_of(job.output)});
+}
+
+OptionTable table_of(AudienceJob& job) {
+  const OptionTable own{
+      model_argument(job.model),
+      {"keep-seen", job.keep_seen, "Also list users who have seen the item"},
+  };
+  return joined({table_of(job.listing, "item"), own, table_of(job.output)});
 }
 
 OptionTable table_of(PredictionJob& job) {
   const OptionTable own{
       model_argument(job.model),
       argument("pairs", job.pairs.paths, "Files or folders of user and item"),
-      {"skip-unknown", job.skip_unknown, "Leave out pairs with an id that the model lacks, and count them"},
+      {"unknown", job.options.unknown,
+       "Refuse a pair with an id that the model lacks, leave it out, or give it the mean and any known bias"},
+      {"skip-unknown", job.skip_unknown, "The same as --unknown skip"},
+      {"clip", job.options.clip, "Keep scores within the range of the training ratings"},
   };
   return joined({own, table_of(job.output), table_of(job.pairs.reading)});
+}
+
+OptionTable table_of(ExplanationJob& job) {
+  const OptionTable own{
+      model_argument(job.model),
+      argument("data", job.data.paths, "Files or folders of interactions, among which are the user's"),
+      {"user", job.user, "The user's id", kCommon, kRequired},
+      {"item", job.item, "The item's id", kCommon, kRequired},
+      {"top", job.top, "How many of the user's entries to show", kCommon, {{.least = 1}}},
+  };
+  return joined({own, table_of(job.output), table_of(job.data.reading)});
+}
+
+OptionTable table_of(ExtensionJob& job) {
+  const OptionTable own{
+      model_argument(job.model),
+      argument("data", job.data.paths, "Files or folders of interactions with the new users and items"),
+  };
+  return joined({own, table_of(job.output, "The model folder to write"), table_of(job.data.reading)});
 }
 
 OptionTable table_of(SplitJob& job) {
@@ -224,7 +275,7 @@ OptionTable table_of(SplitJob& job) {
 OptionTable table_of(ExportJob& job) {
   return {
       model_argument(job.model),
-      {"format", job.format, "An .npz file for `implicit`, or a folder of two Parquet tables",
+      {"format", job.format, "An .npz file for `implicit`, a folder of two Parquet tables, or one for Spark's ALSModel.load",
        kCommon, kRequired},
       {"output", job.output, "The file or folder to write", kCommon, kRequired},
   };

@@ -19,7 +19,7 @@ TrainingResult run_job(Context& context, TrainingJob job, const JobObserver& obs
   return JobRun::of(context, job, observer, [&](JobRun& run) {
     // Aligning needs the items alone.
     const std::unique_ptr<Model> align_to = share_of(context, job.align_to);
-    if (align_to) take_users(*align_to);
+    if (align_to) drop_users(*align_to);
     JobGuidance guidance(Guidance{.k = job.k, .patience = job.patience, .keep_seen = job.keep_seen});
     guidance.warm_share = share_of(context, job.warm_start);
     guidance.warm_start = guidance.warm_share ? guidance.warm_share.get() : job.warm_start.model;

@@ -21,18 +21,6 @@ void verify_model(const std::filesystem::path& folder);
 /// They leave their seen items behind, unless those are to be kept.
 void move_users_like(Communicator& ranks, Model& share, const Ids& run, SeenItems seen = SeenItems::kVerify);
 
-/// Some users of a model, with all that belongs to them.
-struct Users {
-  Side side;
-  Array<Offset> seen_offsets;
-  Array<Index> seen_items;
-};
-
-/// Takes the users out of a share.
-Users take_users(Model& share);
-/// Gives `model` copies of the users in `rows` of the whole, which ascend, from the ranks' runs.
-void fetch_users(Communicator& ranks, const Users& run, std::span<const Index> rows, Model& model);
-/// Their ids alone.
-Ids fetch_ids(Communicator& ranks, const Ids& run, std::span<const Index> rows);
+void drop_users(Model& share);
 
 }  // namespace halfstep

@@ -28,17 +28,6 @@ concept IdTexts = std::same_as<Cells, IdCells> || std::same_as<Cells, std::span<
 template <class T>
 concept Arithmetic = std::is_arithmetic_v<T>;
 
-Offset count_rows(const ColumnCells& column) {
-  const auto size_of = []<class Cells>(const Cells& cells) -> Offset {
-    if constexpr (std::same_as<Cells, KeptCells>) {
-      return cells->length();
-    } else {
-      return std::ssize(cells);
-    }
-  };
-  return std::visit(size_of, column);
-}
-
 // Arrow's CSV writer quotes all text or none, and ids are text even where they are digits.
 void append_text(std::string& line, std::string_view text, const WriteOptions& options) {
   const bool formula = options.spreadsheet && text.find_first_of("=+-@\t") == 0;
@@ -131,6 +120,17 @@ class FileStream final : public arrow::io::OutputStream {
 };
 
 }  // namespace
+
+Offset count_rows(const ColumnCells& column) {
+  const auto size_of = []<class Cells>(const Cells& cells) -> Offset {
+    if constexpr (std::same_as<Cells, KeptCells>) {
+      return cells->length();
+    } else {
+      return std::ssize(cells);
+    }
+  };
+  return std::visit(size_of, column);
+}
 
 struct TableWriter::State {
   ArrowCheck<Error> check;

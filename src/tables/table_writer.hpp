@@ -44,6 +44,8 @@ using ColumnCells =
     std::variant<IdCells, ListCells, KeptCells, std::span<const std::string_view>, std::span<const Index>,
                  std::span<const std::int64_t>, std::span<const float>, std::span<const double>>;
 
+Offset count_rows(const ColumnCells& column);
+
 struct WriteOptions {
   /// Puts an apostrophe before a CSV id that a spreadsheet would take for a formula.
   bool spreadsheet = false;

@@ -53,10 +53,12 @@ def model():
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_listed_file_is_checked_though_nothing_reads_it(model, ranks):
+    Path("test.csv").write_text("user,item\n1,1\n")
     whole = (model / "W.npy").read_bytes()
     for damaged in (b"", whole[:-1] + bytes([whole[-1] ^ 1]), None):
         (model / "W.npy").unlink() if damaged is None else (model / "W.npy").write_bytes(damaged)
-        assert "W.npy" in refusal("recommend", model, ranks=ranks)
+        assert "W.npy" in refusal("evaluate", model, "test.csv", ranks=ranks)
+        assert "W.npy" in refusal("info", model)
 
 
 def test_later_additions_are_passed_over_unless_the_model_needs_them(model):

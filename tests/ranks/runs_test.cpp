@@ -7,6 +7,7 @@
 #include "data/id_runs.hpp"
 #include "data/layout.hpp"
 #include "data/ratings.hpp"
+#include "model/model_part.hpp"
 #include "model/model_share.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/thread_ranks.hpp"
@@ -112,14 +113,15 @@ TEST(Runs, SharesOfASavedModelMakeUpTheWhole) {
   for (const Interactions& data : {with_idle_users(), dense({{5, kAbsent}, {2, 4}})}) {
     const Model whole = train(cpu_context(), data, {.factors = 3, .iterations = 1});
     save_model(whole, folder / "model", IfExists::kReplace);
-    std::vector<Index> everyone(whole.users.ids.size());
-    std::iota(everyone.begin(), everyone.end(), 0);
     on_ranks(5, [&](const auto& ranks) {
       Model share = load_share(*ranks, folder / "model", SeenItems::kLoad);
       EXPECT_LE(share.users.ids.size(), whole.users.ids.size() / 3 + 1);
       EXPECT_EQ(share.items.factors, whole.items.factors);
-      const Users run = take_users(share);
-      fetch_users(*ranks, run, everyone, share);
+      share.users.ids = join_runs(*ranks, std::move(share.users.ids));
+      share.users.factors = concatenate_on_all(*ranks, std::move(share.users.factors));
+      share.users.bias = concatenate_on_all(*ranks, std::move(share.users.bias));
+      share.seen_offsets = concatenate_on_all(*ranks, offsets_in_whole(*ranks, share.seen_offsets));
+      share.seen_items = concatenate_on_all(*ranks, std::move(share.seen_items));
       EXPECT_TRUE(users_of(share) == users_of(whole));
     });
   }

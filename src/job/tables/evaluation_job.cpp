@@ -9,7 +9,7 @@
 #include "data/ratings.hpp"
 #include "halfstep/query_jobs.hpp"
 #include "job/sources.hpp"
-#include "job/tables/item_list.hpp"
+#include "job/tables/id_list.hpp"
 #include "job/tables/user_metrics_file.hpp"
 #include "job/voice.hpp"
 #include "model/model_share.hpp"
@@ -49,8 +49,8 @@ EvaluationOptions options_of(const EvaluationJob& job, const Model& model, const
                             .unknown = job.unknown,
                             .against = other ? &*other : nullptr,
                             .per_user = !job.per_user.empty()};
-  if (!job.allow.empty()) options.allow = read_item_ids(job.allow, model.items.ids, voice);
-  if (!job.block.empty()) options.block = read_item_ids(job.block, model.items.ids, voice);
+  if (!job.allow.empty()) options.allow = read_allowed(job.allow, model.items.ids, voice);
+  if (!job.block.empty()) options.block = read_blocked(job.block, model.items.ids, voice);
   return options;
 }
 

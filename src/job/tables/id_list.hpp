@@ -1,13 +1,18 @@
 #pragma once
 
+// Files of one id a line, as it is or in CSV's quotes.
+
 #include "halfstep/observer.hpp"
+#include "model/stored_ids.hpp"
 
 namespace halfstep {
 
-/// The ids in a file of one a line, as it is or in CSV's quotes.
-/// It warns of those that `items` lack, and throws InputError if there are no others.
-std::vector<std::string> read_item_ids(const std::string& path, const Ids& items, const JobObserver& voice);
-/// The rows of those that `items` have.
-std::vector<Index> read_item_list(const std::string& path, const Ids& items, const JobObserver& voice);
+/// A first line that is none of `known`, and names a column of users or of items, is a header.
+std::vector<std::string> read_id_list(const std::string& path, const StoredIds& known);
+
+// These two warn of the ids that `items` lack.
+/// Throws InputError if there are no others.
+std::vector<std::string> read_allowed(const std::string& path, const Ids& items, const JobObserver& voice);
+std::vector<std::string> read_blocked(const std::string& path, const Ids& items, const JobObserver& voice);
 
 }  // namespace halfstep

@@ -1,228 +1,230 @@
-// Ranked lists of items for each of some users or items, their subjects.
+// Ranked lists for each of some users or items, their subjects.
 
-#include "base/fail.hpp"
 #include "base/parallel.hpp"
-#include "comm/runs.hpp"
-#include "data/unknown_id.hpp"
+#include "comm/collectives.hpp"
 #include "job/sources.hpp"
-#include "job/tables/item_list.hpp"
+#include "job/tables/id_list.hpp"
 #include "job/tables/row_writer.hpp"
 #include "job/voice.hpp"
-#include "model/model_share.hpp"
-#include "query/popularity.hpp"
+#include "query/item_filter.hpp"
 #include "tables/records.hpp"
 
 namespace halfstep {
 namespace {
 
-/// The most listed items that rank 0 holds before it writes them, unless that leaves a rank without a list.
-constexpr std::size_t kItemsInBatch = std::size_t{1} << 23U;
+/// The most listed rows that rank 0 holds before it writes them, unless that leaves a rank without a list.
+constexpr Offset kRowsInBatch = Offset{1} << 22;
 
-/// Lists as the rows of a table.
+/// Lists as the rows of a table. The first of them is number `first` of the answer.
 struct Cells {
-  Cells(const Lists& lists, std::span<const Index> of) {
+  Cells(const Answer& answer, const Lists& lists, Offset first, bool with_sources) {
+    Array<Offset> starts(lists.size() + 1, 0);
     for (Offset list = 0; list < lists.size(); ++list) {
-      Index rank = 0;
-      for (const ScoredItem& scored : lists[list]) {
-        subjects.push_back(of[list]);
-        ranks.push_back(++rank);
-        items.push_back(scored.item);
-        scores.push_back(scored.score);
-      }
+      starts[list + 1] = starts[list] + std::ssize(lists[list]);
+      empty_lists += starts[list + 1] == starts[list] ? 1 : 0;
     }
-  }
-
-  std::vector<Index> subjects;
-  std::vector<Index> ranks;
-  std::vector<Index> items;
-  std::vector<float> scores;
-};
-
-/// Some rows in any order, as the distinct ones in ascending order and the place of each among those.
-struct Distinct {
-  explicit Distinct(std::span<const Index> given) : rows(given.begin(), given.end()), places(given.size()) {
-    if (!std::ranges::is_sorted(rows)) std::ranges::sort(rows);
-    rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
-    parallel_for(given.size(), kEntryBlock, [&](std::size_t i) {
-      places[i] = static_cast<Index>(std::ranges::lower_bound(rows, given[i]) - rows.begin());
+    subjects.resize(starts.back());
+    ranks.resize(starts.back());
+    listed.resize(starts.back());
+    scores.resize(starts.back());
+    sources.resize(with_sources ? starts.back() : 0);
+    parallel_for(lists.size(), kRowBlock, [&](Offset list) {
+      const std::string_view subject = answer.subject(first + list);
+      const std::string_view source = with_sources && answer.is_popular(first + list) ? "popular" : "model";
+      Offset row = starts[list];
+      for (const ScoredItem& scored : lists[list]) {
+        subjects[row] = subject;
+        ranks[row] = static_cast<Index>(row - starts[list] + 1);
+        listed[row] = answer.id_of(scored);
+        scores[row] = scored.score;
+        if (with_sources) sources[row] = source;
+        ++row;
+      }
     });
   }
 
-  std::vector<Index> rows;
-  std::vector<Index> places;
+  Array<std::string_view> subjects;
+  Array<Index> ranks;
+  Array<std::string_view> listed;
+  Array<float> scores;
+  Array<std::string_view> sources;
+  Offset empty_lists = 0;
 };
 
-/// Gives the lists of some subjects, by their rows. Every rank calls it, each with its own.
-using ListsOf = std::function<Lists(std::span<const Index>)>;
-
-/// Every rank makes every call, in this order.
+/// Every rank maps the model and puts the whole question. Every rank makes every call, in this order.
 class Lister {
  public:
-  Lister(Context& context, const std::string& folder, const Listing& listing, const JobObserver& observer)
+  Lister(Context& context, const std::string& folder, const JobObserver& observer)
       : voice(voice_of(context, observer)),
-        inputs{folder, listing.allow, listing.block},
+        served(std::make_shared<Served>(open_model(context.communicator(), folder), context)),
+        recommender(served),
         ranks_(context.communicator()),
-        listing_(listing) {
-    model = load_share(ranks_, folder, SeenItems::kLoad);
-    collectively(ranks_, [&] {
-      if (listing.top < 1) refuse("--top must be at least 1, not {}", listing.top);
-      wanted.top = listing.top;
-      if (!listing.allow.empty()) wanted.allow = read_item_list(listing.allow, model.items.ids, voice);
-      if (!listing.block.empty()) wanted.block = read_item_list(listing.block, model.items.ids, voice);
-    });
+        inputs_{folder} {}
+
+  /// For within `ask`. The subjects are of that side.
+  Question question_of(const Listing& listing, Axis axis) {
+    inputs_.insert(inputs_.end(), {listing.ids_file, listing.allow, listing.block});
+    Question question{.top = listing.top, .unknown = listing.unknown};
+    if (!listing.ids.empty() || !listing.ids_file.empty()) {
+      std::vector<std::string>& ids = question.ids.emplace();
+      for (const std::string& id : listing.ids) ids.emplace_back(trimmed(id));
+      if (!listing.ids_file.empty())
+        std::ranges::move(read_id_list(listing.ids_file, served->model.side(axis).ids),
+                          std::back_inserter(ids));
+      if (ids.empty()) voice.on_warning(listing.ids_file + " holds no ids, so there are no lists");
+    }
+    const Ids& items = served->facts().items.ids;
+    ListOptions rows;
+    if (!listing.allow.empty()) rows.allow = rows_among(items, read_allowed(listing.allow, items, voice));
+    if (!listing.block.empty()) rows.block = rows_among(items, read_blocked(listing.block, items, voice));
+    question.filter = filter_by_rows(*served, rows);
+    std::ranges::for_each(question.filter.warnings(), voice.on_warning);
+    return question;
+  }
+
+  /// For within `ask`. Nothing if the source is empty.
+  std::optional<Interactions> read(Source& source) {
+    inputs_.insert(inputs_.end(), source.paths.begin(), source.paths.end());
+    return source.empty() ? std::nullopt : std::optional(take_whole(source, voice));
   }
 
   /// The ranks share each batch of subjects, and rank 0 writes all the lists in order.
-  /// `subjects` is this rank's run of them. `subject` and `listed` name the first and the third column.
-  RowTable write(const Ids& subjects, const char* subject, const char* listed, const RowOutput& output,
-                 const ListsOf& lists_of) {
-    const Array<Offset> named = named_rows(subjects, subject);
-    const std::size_t count = named.empty() ? sum_values(ranks_, subjects.size()) : named.size();
+  /// The columns are the subject, the rank, what is listed, the score, and perhaps the source.
+  RowTable write(const std::function<Answer()>& ask, const std::vector<std::string>& columns,
+                 const RowOutput& output) {
+    std::optional<Answer> asked;
+    collectively(ranks_, [&] { asked = ask(); });
+    const Answer& answer = asked.value();
+    if (any_rank(ranks_, gather_values(ranks_, answer.size())[0] != answer.size()))
+      throw Agreed<InputError>("the ranks read different ids; give them the same files, and no pipe");
+    std::ranges::for_each(answer.warnings(), voice.on_warning);
     std::optional<RowWriter> writer;
-    on_first_rank(ranks_, [&] {
-      writer.emplace(output, std::vector<std::string>{subject, "rank", listed, "score"}, inputs);
-    });
+    on_first_rank(ranks_, [&] { writer.emplace(output, columns, inputs_); });
 
-    const std::size_t batch_size = std::max<std::size_t>(kItemsInBatch / wanted.top, ranks_.size());
-    for (std::size_t first = 0; first < count; first += batch_size) {
+    const Offset batch = std::max<Offset>(kRowsInBatch / std::max(answer.width(), 1), ranks_.size());
+    Offset empty_lists = 0;
+    for (Offset first = 0; first < std::max<Offset>(answer.size(), 1); first += batch) {
       voice.on_step();
-      std::vector<Index> batch(std::min(batch_size, count - first));
-      for (std::size_t i = 0; i < batch.size(); ++i)
-        batch[i] = named.empty() ? static_cast<Index>(first + i) : static_cast<Index>(named[first + i]);
       const auto share_begin = [&](int rank) {
-        return batch.begin() + std::ssize(batch) * rank / ranks_.size();
+        return first + std::min(batch, answer.size() - first) * rank / ranks_.size();
       };
-      Lists lists = lists_of({share_begin(ranks_.rank()), share_begin(ranks_.rank() + 1)});
+      Lists lists;
+      collectively(ranks_,
+                   [&] { lists = answer.lists(share_begin(ranks_.rank()), share_begin(ranks_.rank() + 1)); });
       lists.slots = concatenate_on_first(ranks_, std::move(lists.slots));
-      const Distinct written({batch.data(), ranks_.rank() == 0 ? batch.size() : 0});
-      const Ids ids = fetch_ids(ranks_, subjects, written.rows);
       on_first_rank(ranks_, [&] {
-        const Cells cells(lists, written.places);
-        writer->write(std::array<ColumnCells, 4>{IdCells{&ids, cells.subjects}, cells.ranks,
-                                                 IdCells{&model.items.ids, cells.items}, cells.scores});
+        const Cells cells(answer, lists, first, columns.back() == "source");
+        const std::array<ColumnCells, 5> all{cells.subjects, cells.ranks, cells.listed, cells.scores,
+                                             cells.sources};
+        writer->write(std::span(all).first(columns.size()));
+        empty_lists += cells.empty_lists;
       });
     }
+    std::ranges::for_each(answer.warnings_of_empty(empty_lists), voice.on_warning);
     RowTable table;
     on_first_rank(ranks_, [&] { table = writer->finish(); });
     return table;
   }
 
-  /// The same for subjects that every rank has whole. `lists_of` must not communicate.
-  RowTable write_whole(const Ids& subjects, const char* subject, const char* listed, const RowOutput& output,
-                       const ListsOf& lists_of) {
-    const Ids none;
-    return write(ranks_.rank() == 0 ? subjects : none, subject, listed, output,
-                 [&](std::span<const Index> rows) {
-                   Lists lists;
-                   collectively(ranks_, [&] { lists = lists_of(rows); });
-                   return lists;
-                 });
-  }
-
   const JobObserver voice;
-  /// This rank's share.
-  Model model;
-  ListOptions wanted;
-  /// Files that the output must not replace.
-  std::vector<std::string> inputs;
+  const std::shared_ptr<Served> served;
+  const Recommender recommender;
 
  private:
-  /// Among the subjects of all ranks.
-  Array<Offset> named_rows(const Ids& run, const char* subject) {
-    // The rank that has an id gives its row plus 1, and the others give 0.
-    const Index first = cuts_of_runs(ranks_, run.size())[ranks_.rank()];
-    Array<Offset> rows;
-    for (const std::string& id : listing_.ids) {
-      const std::optional<Index> row = run.find(trimmed(id));
-      rows.push_back(row ? first + *row + 1 : 0);
-    }
-    ranks_.all_reduce(rows);
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (--rows[i] >= 0) continue;
-      const std::string_view id = trimmed(listing_.ids[i]);
-      throw Agreed<InputError>(
-          unknown_id_text(id, subject, any_rank(ranks_, run.find(as_float_id(id)).has_value())));
-    }
-    return rows;
-  }
-
   Communicator& ranks_;
-  const Listing& listing_;
+  /// Files that the output must not replace.
+  std::vector<std::string> inputs_;
 };
 
-/// A batch lies in the runs of one rank or two, so its users are copied out to all, which rank for them
-/// alike.
-RowTable list_for_known_users(Context& context, Lister& lister, const RowOutput& output) {
-  Communicator& ranks = context.communicator();
-  Model& model = lister.model;
-  bool has_blank = false;
-  for (Index user = 0; user < model.users.ids.size() && !has_blank; ++user) has_blank = is_blank(model, user);
-  // recommend() could count only the users at hand.
-  std::optional<Popularity> popularity;
-  if (any_rank(ranks, has_blank)) popularity.emplace(Popularity::counts_of(ranks, model), lister.wanted);
-
-  const Users run = take_users(model);
-  Offset blank = 0;
-  RowTable table = lister.write(run.side.ids, "user", "item", output, [&](std::span<const Index> rows) {
-    const Distinct users(rows);
-    fetch_users(ranks, run, users.rows, model);
-    Lists lists;
-    collectively(ranks, [&] { lists = recommend(context, model, users.places, lister.wanted); });
-    for (Offset i = 0; popularity && i < lists.size(); ++i) {
-      if (!is_blank(model, users.places[i])) continue;
-      popularity->fill({}, lists, i);
-      ++blank;
-    }
-    return lists;
-  });
-  std::ranges::for_each(warnings_of_blank_users(sum_values(ranks, blank)), lister.voice.on_warning);
-  return table;
+/// A table of pairs has the history's names for its user and item, if those were given, and no values.
+void read_as_pairs(Source& pairs, const ReadOptions& of_history) {
+  ReadOptions& reading = pairs.reading;
+  if (reading.user_column.empty()) reading.user_column = of_history.user_column;
+  if (reading.item_column.empty()) reading.item_column = of_history.item_column;
+  if (reading.value_column.empty()) reading.value_column = "none";
 }
 
-RowTable list_for_new_users(Context& context, Lister& lister, RecommendationJob& job) {
-  Model& model = lister.model;
-  // Users who have seen none of the model's items get the popular ones, which takes all ranks' shares to
-  // count.
-  const Popularity popularity(Popularity::counts_of(context.communicator(), model), lister.wanted);
-  take_users(model);
-  collectively(context.communicator(), [&] {
-    job.history.reading = reading_for_history(job.history.reading, model);
-    NewUsers fresh = fold_in(context, model, take_whole(job.history, lister.voice));
-    std::ranges::for_each(fresh.warnings(), lister.voice.on_warning);
-    model.users = std::move(fresh.users);
-    model.seen_offsets = std::move(fresh.seen_offsets);
-    model.seen_items = std::move(fresh.seen_items);
-  });
-  lister.inputs.insert(lister.inputs.end(), job.history.paths.begin(), job.history.paths.end());
-  return lister.write_whole(model.users.ids, "user", "item", job.output, [&](std::span<const Index> users) {
-    Lists lists = recommend(context, model, users, lister.wanted);
-    for (Offset i = 0; i < std::ssize(users); ++i) {
-      if (model.seen_by(users[i]).empty()) popularity.fill({}, lists, i);
-    }
-    return lists;
-  });
+const Interactions* or_null(const std::optional<Interactions>& rows) { return rows ? &*rows : nullptr; }
+
+/// Whether it can hold only a few hundred rows.
+bool is_short(const std::string& path) {
+  constexpr std::uintmax_t kBytes = 4096;
+  std::error_code unknown;
+  return std::filesystem::file_size(path, unknown) <= kBytes;
 }
+
+bool names_a_few(const std::vector<std::string>& ids, const std::string& file) {
+  return std::ssize(ids) <= kFewSubjects && (file.empty() ? !ids.empty() : is_short(file));
+}
+
+bool is_about_users(const SimilarityJob& job) { return !job.users.empty() || !job.users_file.empty(); }
 
 }  // namespace
 
+bool needs_no_gpu(const RecommendationJob& job) {
+  if (job.history.empty())
+    return !job.candidates.empty() || names_a_few(job.listing.ids, job.listing.ids_file);
+  return !job.history.rows && std::ranges::all_of(job.history.paths, is_short);
+}
+
+bool needs_no_gpu(const SimilarityJob& job) {
+  return is_about_users(job) ? names_a_few(job.users, job.users_file)
+                             : names_a_few(job.listing.ids, job.listing.ids_file);
+}
+
+bool needs_no_gpu(const AudienceJob& job) { return names_a_few(job.listing.ids, job.listing.ids_file); }
+
 RowTable run_job(Context& context, RecommendationJob job, const JobObserver& observer) {
   const ThreadScope threads(context.threads());
-  Lister lister(context, job.model, job.listing, observer);
-  if (lister.model.options.feedback == Feedback::kExplicit) {
+  Lister lister(context, job.model, observer);
+  const Model& model = lister.recommender.facts();
+  if (model.options.feedback == Feedback::kExplicit) {
     lister.voice.on_note(
         "note: an explicit model predicts ratings well but ranks badly; for top-N lists, train with "
         "--feedback implicit");
   }
-  return job.history.empty() ? list_for_known_users(context, lister, job.output)
-                             : list_for_new_users(context, lister, job);
+  const auto ask = [&] {
+    Question question = lister.question_of(job.listing, Axis::kUsers);
+    question.keep_seen = job.keep_seen;
+    read_as_pairs(job.block_pairs, job.history.reading);
+    read_as_pairs(job.candidates, job.history.reading);
+    job.history.reading = reading_for_history(job.history.reading, model);
+    const auto history = lister.read(job.history);
+    const auto blocks = lister.read(job.block_pairs);
+    const auto candidates = lister.read(job.candidates);
+    return lister.recommender.recommend(
+        std::move(question), {or_null(history), job.same_users, or_null(blocks), or_null(candidates)});
+  };
+  std::vector<std::string> columns{"user", "rank", "item", "score"};
+  if (job.listing.unknown == IfUnknown::kPopular) columns.emplace_back("source");
+  return lister.write(ask, columns, job.output);
 }
 
 RowTable run_job(Context& context, const SimilarityJob& job, const JobObserver& observer) {
   const ThreadScope threads(context.threads());
-  Lister lister(context, job.model, job.listing, observer);
-  return lister.write_whole(lister.model.items.ids, "item", "similar", job.output, [&](auto items) {
-    return similar_items(context, lister.model, items, lister.wanted);
-  });
+  Lister lister(context, job.model, observer);
+  const auto ask = [&] {
+    Listing listing = job.listing;
+    if (!is_about_users(job))
+      return lister.recommender.similar_items(lister.question_of(listing, Axis::kItems));
+    if (!listing.ids.empty() || !listing.ids_file.empty() || !listing.allow.empty() || !listing.block.empty())
+      refuse("--user and --users list users, so they cannot go with --item, --items, --allow or --block");
+    listing.ids = job.users;
+    listing.ids_file = job.users_file;
+    return lister.recommender.similar_users(lister.question_of(listing, Axis::kUsers));
+  };
+  return lister.write(ask, {is_about_users(job) ? "user" : "item", "rank", "similar", "score"}, job.output);
+}
+
+RowTable run_job(Context& context, const AudienceJob& job, const JobObserver& observer) {
+  const ThreadScope threads(context.threads());
+  Lister lister(context, job.model, observer);
+  const auto ask = [&] {
+    Question question = lister.question_of(job.listing, Axis::kItems);
+    question.keep_seen = job.keep_seen;
+    return lister.recommender.audience(std::move(question));
+  };
+  return lister.write(ask, {"item", "rank", "user", "score"}, job.output);
 }
 
 }  // namespace halfstep

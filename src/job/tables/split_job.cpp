@@ -52,12 +52,7 @@ SplitResult run_job(SplitJob job, const JobObserver& observer) {
   observer.on_note(fmt::format("wrote {} rows to {} and {} to {}", result.train_rows, job.train,
                                result.test_rows, job.test));
   say_how_to_read(job.data.reading, observer);
-  if (result.seen_rows > 0) {
-    observer.on_warning(
-        fmt::format("{} of the {} test rows have a pair that is in the training rows too. "
-                    "Scoring leaves them out, unless --keep-seen is given",
-                    result.seen_rows, result.test_rows));
-  }
+  std::ranges::for_each(warnings_of_seen_rows(result.seen_rows, result.test_rows), observer.on_warning);
   return result;
 }
 
