@@ -47,11 +47,13 @@ if(halfstep_has_cuda)
   target_link_options(halfstep INTERFACE "LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR}")
 endif()
 
-if(HALFSTEP_PROGRAM)
+if(TARGET halfstep::arrow)
   halfstep_library(halfstep_tables tables src/tables/*.cpp src/job/tables/*.cpp)
   target_link_libraries(halfstep_tables PUBLIC halfstep PRIVATE halfstep::arrow
                                                                $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+endif()
 
+if(HALFSTEP_PROGRAM)
   if(TARGET halfstep::nccl)
     halfstep_library(halfstep_mpi mpi mpi/heartbeat.cpp mpi/mpi_communicator.cpp mpi/nccl_exchange.cpp)
     target_link_libraries(halfstep_mpi PRIVATE halfstep::nccl CUDA::cudart_static)

@@ -73,7 +73,7 @@ def model_class(name: str, keywords: list[Keyword]) -> str:
     """`factors` alone may be given by position."""
     first, *rest = sorted(keywords, key=lambda keyword: keyword.name != "factors")
     fields = [first.field(), "    _: KW_ONLY", *map(Keyword.field, rest)]
-    return "\n".join(["@dataclass(eq=False)", f"class {name}:", docstring([first, *rest]), *fields, ""])
+    return "\n".join(["@dataclass(eq=False, repr=False)", f"class {name}:", docstring([first, *rest]), *fields, ""])
 
 
 def typed_dict(name: str, keywords: list[Keyword]) -> str:
@@ -93,6 +93,7 @@ def python_keywords(module_folder: Path) -> str:
     classes = [
         model_class("AlsKeywords", tables["train"] + tables["read"] + tables["context"]),
         model_class("NmfKeywords", tables["nmf"] + tables["context"]),
+        typed_dict("ReadKeywords", tables["read"]),
         typed_dict("FitKeywords", fit),
         typed_dict("TuneKeywords", tune),
     ]

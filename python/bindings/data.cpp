@@ -3,6 +3,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include <deque>
+#include <numeric>
 
 #include "keywords.hpp"
 
@@ -76,7 +77,6 @@ Interactions from_columns(nb::handle user_ids, nb::handle item_ids, const Input<
   const IdColumn users(user_ids);
   const IdColumn items(item_ids);
   const IdColumn events(event_kinds);
-  const nb::gil_scoped_release released;
   if (users.size() != items.size())
     throw InputError(
         fmt::format("there are {} users and {} items, which must be as many", users.size(), items.size()));
@@ -96,23 +96,26 @@ Interactions from_columns(nb::handle user_ids, nb::handle item_ids, const Input<
     builder.add_typed({users.ids(begin, end, user_texts), items.ids(begin, end, item_texts), part_of(values),
                        part_of(times), static_cast<std::uint64_t>(begin), event_texts});
   };
-  Interactions data = build_interactions(users.size(), static_cast<ValueKind>(kind), add, reading.preparation,
-                                         {.times = reading.times});
+  Interactions data = released([&] {
+    return build_interactions(users.size(), static_cast<ValueKind>(kind), add, reading.preparation,
+                              {.times = reading.times});
+  });
   std::ranges::for_each(data.warnings, warn);
   return data;
 }
 
 Interactions from_matrix(Offset height, Offset width, const Input<Index>& rows, const Input<Index>& columns,
                          const Input<float>& values, int kind, const ReadOptions& reading) {
-  const nb::gil_scoped_release released;
   // A matrix's values are the weights already.
   const Preparation preparation = reading.events_optional ? Preparation() : reading.preparation;
-  return interactions_of({height,
-                          width,
-                          {rows.data(), rows.size()},
-                          {columns.data(), columns.size()},
-                          {values.data(), values.size()}},
-                         static_cast<ValueKind>(kind), preparation);
+  return released([&] {
+    return interactions_of({height,
+                            width,
+                            {rows.data(), rows.size()},
+                            {columns.data(), columns.size()},
+                            {values.data(), values.size()}},
+                           static_cast<ValueKind>(kind), preparation);
+  });
 }
 
 /// `samples` has some of each column's cells as text. Returns the user's, item's, value's, time's and event's
@@ -142,6 +145,26 @@ ReadOptions for_history(nb::handle flags, const Model& model) {
   return reading_for_history(std::move(reading), model);
 }
 
+ReadOptions for_pairs(nb::handle flags) {
+  auto reading = options_from<ReadOptions>(flags);
+  reading.preparation = {};
+  reading.value_column = "none";
+  return reading;
+}
+
+/// Returns the numbers of the training rows and of the test rows. No row of `data` may have been dropped.
+nb::tuple split_rows(Interactions& data, nb::handle flags) {
+  const auto options = options_from<SplitOptions>(flags);
+  data.sources.resize(data.entries.size());
+  std::iota(data.sources.begin(), data.sources.end(), 0);
+  Split parts = released([&] { return split(data, options); });
+  std::ranges::for_each(released([&] { return parts.warnings(); }), warn);
+  const auto numbers_of = [](Interactions& part) {
+    return to_numpy(std::move(part.sources), {part.entries.size()});
+  };
+  return nb::make_tuple(numbers_of(parts.train), numbers_of(parts.test));
+}
+
 }  // namespace
 
 void bind_data(nb::module_& module) {
@@ -154,7 +177,9 @@ void bind_data(nb::module_& module) {
       .def_static(
           "for_held_out_rows",
           [](nb::handle flags) { return reading_for_held_out_rows(options_from<ReadOptions>(flags)); })
+      .def_static("for_pairs", for_pairs)
       .def_static("for_history", for_history);
+  module.def("split_rows", split_rows);
   module.def("find_columns", find_columns);
   module.attr("NO_VALUES") = static_cast<int>(ValueKind::kNone);
   module.attr("RATINGS") = static_cast<int>(ValueKind::kRating);

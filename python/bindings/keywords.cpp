@@ -37,34 +37,21 @@ std::string span_of(nb::handle given) {
   return fmt::format("{}s", nb::cast<double>(given.attr("total_seconds")()));
 }
 
-void set(const Option& option, nb::handle given) {
-  const OptionKind kind = option.field.kind;
-  if (given.is_none() && (option.field.optional || kind == OptionKind::kText || kind == OptionKind::kList))
-    return;
-  const std::string text = to_bytes(nb::str(given));
-  OptionValue value;
-  switch (kind) {
-    case OptionKind::kSwitch: value = converted<bool>(given); break;
-    case OptionKind::kInteger: value = converted<int>(given); break;
-    case OptionKind::kUnsigned: value = converted<std::uint64_t>(given); break;
-    case OptionKind::kNumber: value = converted<double>(given); break;
-    case OptionKind::kList: value = names_of(given); break;
-    case OptionKind::kText: {
-      std::filesystem::path path;
-      value = nb::try_cast(given, path)             ? path.string()
-              : nb::isinstance<nb::dict>(given)     ? pairs_of(given)
-              : nb::hasattr(given, "total_seconds") ? span_of(given)
-                                                    : text;
-      break;
-    }
-    default: return option.parse({&text, 1});
-  }
-  if (std::holds_alternative<std::monostate>(value)) {
-    if (kind == OptionKind::kSwitch)
-      throw InputError(option.flag() + " needs True or False, not " + nb::repr(given).c_str());
-    option.reject(text);
-  }
-  option.field.set(value);
+/// Nothing for a collection or any other object whose text would mean nothing.
+OptionValue text_of(nb::handle given) {
+  if (std::filesystem::path path; nb::try_cast(given, path)) return path.string();
+  if (nb::isinstance<nb::dict>(given)) return pairs_of(given);
+  if (nb::hasattr(given, "total_seconds")) return span_of(given);
+  const bool is_scalar = nb::hasattr(given, "isoformat") || nb::hasattr(given, "__float__");
+  return is_scalar ? to_bytes(nb::str(given)) : OptionValue();
+}
+
+[[noreturn]] void refuse_type(const Option& option, nb::handle given) {
+  constexpr std::array kWanted{"True or False", "a whole number", "a whole number", "a number",
+                               "a size",        "text",           "text",           "a list of texts"};
+  throw WrongType(fmt::format("{} needs {}, not the {} {:.60}", option.flag(),
+                              kWanted.at(static_cast<std::size_t>(option.field.kind)),
+                              nb::inst_name(given).c_str(), to_bytes(nb::repr(given))));
 }
 
 /// None stands for what is not given.
@@ -92,9 +79,33 @@ nb::list describe() {
 
 }  // namespace
 
+void set_option(const Option& option, nb::handle given) {
+  const OptionKind kind = option.field.kind;
+  if (given.is_none() && (option.field.optional || kind == OptionKind::kText || kind == OptionKind::kList))
+    return;
+  OptionValue value;
+  switch (kind) {
+    case OptionKind::kSwitch: value = converted<bool>(given); break;
+    case OptionKind::kInteger: value = converted<int>(given); break;
+    case OptionKind::kUnsigned: value = converted<std::uint64_t>(given); break;
+    case OptionKind::kNumber: value = converted<double>(given); break;
+    case OptionKind::kList: value = names_of(given); break;
+    case OptionKind::kText: value = text_of(given); break;
+    default: {
+      if (kind == OptionKind::kChoice && !nb::isinstance<nb::str>(given)) refuse_type(option, given);
+      const std::string text = to_bytes(nb::str(given));
+      return option.parse({&text, 1});
+    }
+  }
+  if (!std::holds_alternative<std::monostate>(value)) return option.field.set(value);
+  const bool is_count = kind == OptionKind::kInteger || kind == OptionKind::kUnsigned;
+  if (is_count && nb::isinstance<nb::int_>(given)) option.reject(to_bytes(nb::str(given)));
+  refuse_type(option, given);
+}
+
 void read_attributes(nb::handle object, const OptionTable& table) {
   for (const Option& option : table) {
-    if (is_keyword(option)) set(option, object.attr(option.keyword().c_str()));
+    if (is_keyword(option)) set_option(option, object.attr(option.keyword().c_str()));
   }
 }
 
@@ -104,7 +115,7 @@ void read_keywords(const nb::dict& given, const OptionTable& table, const std::s
     const auto option = std::ranges::find(table, keyword, &Option::keyword);
     if (option == table.end() || !is_keyword(*option))
       throw nb::type_error(fmt::format("{} got an unexpected keyword argument '{}'", owner, keyword).c_str());
-    set(*option, value);
+    set_option(*option, value);
   }
 }
 
@@ -121,6 +132,7 @@ void bind_keywords(nb::module_& module) {
     nb::dict tables;
     tables["train"] = describe<TrainOptions>();
     tables["nmf"] = describe<NmfOptions>();
+    tables["split"] = describe<SplitOptions>();
     tables["read"] = describe<ReadOptions>();
     tables["context"] = describe<ContextOptions>();
     TrainingJob training;

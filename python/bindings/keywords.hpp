@@ -24,6 +24,17 @@ OptionTable call_keywords(Job& job, OptionTable wanted = {}) {
   return table;
 }
 
+/// Throws WrongType or InputError, which name the option, for what it cannot take.
+void set_option(const Option& option, nb::handle given);
+
+/// An argument of any type that an option may have.
+template <class T>
+T argument_of(const char* name, nb::handle given) {
+  T value{};
+  set_option({name, value}, given);
+  return value;
+}
+
 template <class Options>
 Options options_from(nb::handle object) {
   Options options;

@@ -1,83 +1,43 @@
-// All that is done with a model.
+// A model in memory: saving, scoring it, and making others of it.
 
 #include <nanobind/stl/filesystem.h>
 
-#include <numeric>
+#include <charconv>
 
 #include "keywords.hpp"
 
 namespace halfstep::python {
 namespace {
 
-using Names = std::optional<std::vector<nb::str>>;
-
-/// All rows if there are no names.
-std::vector<Index> rows_of(const Names& names, const Ids& ids, const char* what) {
-  std::vector<Index> rows(names ? names->size() : ids.size());
-  for (Index i = 0; i < std::ssize(rows); ++i) rows[i] = names ? ids.row_of(to_bytes((*names)[i]), what) : i;
-  return rows;
-}
-
-/// Returns the subjects' rows, and their lists' items and scores.
-template <class ListsOf>
-nb::tuple list_all(SharedContext& shared, const std::vector<Index>& rows, const ListOptions& options,
-                   const ListsOf& lists_of) {
-  constexpr std::size_t kBetweenSignals = 1 << 16;
-  Array<Index> items;
-  Array<float> scores;
-  shared.run([&](Context& context) {
-    for (std::size_t first = 0; first < rows.size(); first += kBetweenSignals) {
-      check_signals();
-      const Lists lists = lists_of(
-          context, std::span(rows).subspan(first, std::min(kBetweenSignals, rows.size() - first)), options);
-      std::ranges::transform(lists.slots, std::back_inserter(items), &ScoredItem::item);
-      std::ranges::transform(lists.slots, std::back_inserter(scores), &ScoredItem::score);
-    }
-  });
-  const std::size_t width = items.size() / std::max<std::size_t>(rows.size(), 1);
-  return nb::make_tuple(to_numpy(Array<Index>(rows.begin(), rows.end()), {rows.size()}),
-                        to_numpy(std::move(items), {rows.size(), width}),
-                        to_numpy(std::move(scores), {rows.size(), width}));
-}
-
-/// Items that the model lacks could not be listed anyway.
-ListOptions list_options(const Model& model, int top, const Names& allow, const std::vector<nb::str>& block) {
-  const auto known = [&](const std::vector<nb::str>& names) {
-    std::vector<Index> rows;
-    for (const nb::str& name : names) {
-      if (const std::optional<Index> row = model.items.ids.find(to_bytes(name))) rows.push_back(*row);
-    }
-    return rows;
-  };
-  return {top, allow ? std::optional(known(*allow)) : std::nullopt, known(block)};
-}
-
-nb::tuple recommend_for(const Model& model, SharedContext& shared, const Names& users, const NewUsers* fresh,
-                        const ListOptions& options) {
-  const std::vector<Index> all = rows_of(users, (fresh != nullptr ? fresh->users : model.users).ids, "user");
-  if (fresh == nullptr) std::ranges::for_each(list_warnings(model, all), warn);
-  return list_all(shared, all, options, [&](Context& context, auto rows, const auto& wanted) {
-    return fresh != nullptr ? recommend(context, model, *fresh, rows, wanted)
-                            : recommend(context, model, rows, wanted);
-  });
-}
-
-std::vector<std::string> bytes_of(const std::vector<nb::str>& names) {
-  std::vector<std::string> ids(names.size());
-  std::ranges::transform(names, ids.begin(), to_bytes);
-  return ids;
+/// None unless every id is an integer as Python writes it.
+nb::object integers_of(std::string_view lines) {
+  Array<std::int64_t> numbers;
+  for (std::size_t end = 0; !lines.empty(); lines.remove_prefix(end + 1)) {
+    end = lines.find('\n');
+    std::from_chars(lines.begin(), lines.begin() + end, numbers.emplace_back() = 0);
+    if (const fmt::format_int text(numbers.back());
+        lines.substr(0, end) != std::string_view(text.data(), text.size()))
+      return nb::none();
+  }
+  const std::size_t count = numbers.size();
+  return to_numpy(std::move(numbers), {count});
 }
 
 /// Returns the JSON, and the users of UserMetrics with its other columns.
-nb::tuple evaluate_model(const Model& model, SharedContext& shared, const Interactions& test,
-                         const std::vector<int>& all_k, bool keep_seen, const Names& allow,
-                         const std::vector<nb::str>& block, const std::string& unknown, const Model* against,
-                         bool per_user) {
-  const std::optional<UnknownUsers> policy = named<UnknownUsers>(unknown);
-  if (!policy) throw InputError(fmt::format("--unknown needs one of skip, popular, not '{}'", unknown));
-  EvaluationOptions options{all_k, keep_seen, {}, bytes_of(block), *policy, against, per_user};
+nb::tuple evaluate_model(const Model& model, Contexts& contexts, const Interactions& test,
+                         const nb::list& cutoffs, nb::handle keep_seen, const std::optional<Names>& allow,
+                         const Names& block, nb::handle unknown, const Model* against, nb::handle per_user) {
+  std::vector<int> all_k;
+  for (const nb::handle k : cutoffs) all_k.push_back(argument_of<int>("k", k));
+  EvaluationOptions options{all_k,
+                            argument_of<bool>("keep-seen", keep_seen),
+                            {},
+                            bytes_of(block),
+                            argument_of<UnknownUsers>("unknown", unknown),
+                            against,
+                            argument_of<bool>("per-user", per_user)};
   if (allow) options.allow = bytes_of(*allow);
-  Evaluation result = shared.run([&](Context& context) { return evaluate(context, model, test, options); });
+  Evaluation result = contexts.run([&](Context& context) { return evaluate(context, model, test, options); });
   std::ranges::for_each(result.warnings(), warn);
 
   UserMetrics& table = result.per_user;
@@ -86,7 +46,33 @@ nb::tuple evaluate_model(const Model& model, SharedContext& shared, const Intera
   columns["entries"] = to_numpy(std::move(table.entries), {users});
   columns["test_items"] = to_numpy(std::move(table.test_items), {users});
   for (auto& [name, values] : table.metrics) columns[name.c_str()] = to_numpy(std::move(values), {users});
-  return nb::make_tuple(format_evaluation(result, all_k[0]), Side{std::move(table.users)}, columns);
+  return nb::make_tuple(format_evaluation(result, all_k[0]), ids_array(table.users.lines()), columns);
+}
+
+Model extend_model(const Model& model, Contexts& contexts, Interactions& data) {
+  Extension extension =
+      contexts.run([&](Context& context) { return extend(context, model, std::move(data)); });
+  std::ranges::for_each(extension.warnings, warn);
+  return std::move(extension.model);
+}
+
+Model align_model(const Model& model, Contexts& contexts, const Model& older) {
+  return contexts.run([&](Context& context) {
+    Model turned = model;
+    turned.provenance = {};
+    align(context, turned, older);
+    return turned;
+  });
+}
+
+Model sequence_model(const Model& model, Contexts& contexts, const Interactions& events,
+                     const nb::dict& keywords) {
+  SequenceOptions options;
+  read_keywords(keywords, table_of(options), "sequence()");
+  return contexts.run([&](Context& context) {
+    return train_sequence(context, model, events, options,
+                          {.on_warning = warn, .should_stop = never_but_for_signals});
+  });
 }
 
 void bind_side(nb::module_& module) {
@@ -95,59 +81,52 @@ void bind_side(nb::module_& module) {
     return [array](const Side& side) { return ReadOnly((side.*array).data(), {(side.*array).size()}); };
   };
   nb::class_<Side>(module, "Side")
-      .def_prop_ro("id_lines", [](const Side& side) { return to_text(side.ids.lines()); })
+      .def_prop_ro("size", [](const Side& side) { return side.ids.size(); })
       .def_prop_ro("factors", view_of(&Side::factors), nb::rv_policy::reference_internal)
       .def_prop_ro("bias", view_of(&Side::bias), nb::rv_policy::reference_internal);
-  nb::class_<NewUsers>(module, "NewUsers").def_ro("users", &NewUsers::users);
 }
 
 }  // namespace
 
+nb::object ids_array(std::string_view lines, bool as_text) {
+  if (nb::object integers = as_text ? nb::none() : integers_of(lines); !integers.is_none()) return integers;
+  nb::list texts;
+  for (std::size_t end = 0; !lines.empty(); lines.remove_prefix(end + 1))
+    texts.append(to_text(lines.substr(0, end = lines.find('\n'))));
+  return nb::module_::import_("numpy").attr("array")(texts, "object");
+}
+
 void bind_model(nb::module_& module) {
-  using Released = nb::call_guard<nb::gil_scoped_release>;
+  using Path = std::filesystem::path;
   const auto given = nb::arg();
   const auto or_none = nb::arg().none();
   bind_side(module);
-  const nb::class_<ListOptions> opaque(module, "ListOptions");
   nb::class_<Model>(module, "Model")
-      .def_static("load", load_model, Released())
+      .def_static("load", [](const Path& folder) { return released([&] { return load_model(folder); }); })
       .def(
           "save",
-          [](const Model& model, const std::filesystem::path& folder, bool overwrite) {
-            save_model(model, folder, overwrite ? IfExists::kReplace : IfExists::kRefuse);
+          [](const Model& model, const Path& folder, nb::handle overwrite) {
+            const bool replaces = argument_of<bool>("overwrite", overwrite);
+            released([&] { save_model(model, folder, replaces ? IfExists::kReplace : IfExists::kRefuse); });
           },
-          Released())
+          given, or_none)
       .def_ro("users", &Model::users)
       .def_ro("items", &Model::items)
       .def_ro("mean", &Model::mean)
+      .def_prop_ro("kind", [](const Model& model) { return name_of(model.kind()); })
+      .def_prop_ro("entries", [](const Model& model) { return model.data.entries; })
       .def_prop_ro("keywords",
-                   [](Model& model) {
-                     return keywords_of(joined({table_of(model.options), table_of(model.preparation)}));
+                   [](const Model& model) {
+                     TrainOptions options = model.options;
+                     Preparation preparation = model.preparation;
+                     return keywords_of(joined({table_of(options), table_of(preparation)}));
                    })
       .def_prop_ro("history", [](const Model& model) { return format_history(model.history); })
-      .def("list_options", list_options, given, or_none, given)
-      .def("fold_in",
-           [](const Model& model, SharedContext& shared, const Interactions& history) {
-             NewUsers fresh = shared.run([&](Context& context) { return fold_in(context, model, history); });
-             std::ranges::for_each(fresh.warnings(), warn);
-             return fresh;
-           })
-      .def("recommend", recommend_for, given, or_none, or_none, given)
-      .def(
-          "similar_items",
-          [](const Model& model, SharedContext& shared, const Names& items, const ListOptions& options) {
-            return list_all(shared, rows_of(items, model.items.ids, "item"), options,
-                            [&](Context& context, auto rows, const auto& wanted) {
-                              return similar_items(context, model, rows, wanted);
-                            });
-          },
-          given, or_none, given)
-      .def("predict",
-           [](const Model& model, SharedContext& shared, const Interactions& pairs) {
-             return to_numpy(shared.run([&](Context& /*context*/) { return predict(model, pairs); }),
-                             {pairs.entries.size()});
-           })
-      .def("evaluate", evaluate_model, given, given, given, given, or_none, given, given, or_none, given);
+      .def("evaluate", evaluate_model, given, given, given, or_none, or_none, given, or_none, or_none,
+           or_none)
+      .def("extend", extend_model)
+      .def("align", align_model)
+      .def("sequence", sequence_model);
 }
 
 }  // namespace halfstep::python

@@ -21,23 +21,24 @@ using Start = std::optional<Input<T, 2>>;
 
 /// Returns W, H, the objective, the number of iterations, and why it stopped.
 template <class T, class X>
-nb::tuple factor(SharedContext& shared, const X& x, nb::handle flags, const Start<T>& w, const Start<T>& h,
+nb::tuple factor(Contexts& contexts, const X& x, nb::handle flags, const Start<T>& w, const Start<T>& h,
                  bool fixed_h) {
   const auto options = options_from<NmfOptions>(flags);
   NmfSetup<T> setup{.fixed_h = fixed_h,
                     .on_iteration = [](const NmfIteration& /*step*/) { check_signals(); }};
   if (w) setup.w = matrix_of(*w);
   if (h) setup.h = matrix_of(*h);
-  Nmf<T> result = shared.run([&](Context& context) { return nmf(context, x, options, setup); });
+  Nmf<T> result = contexts.run([&](Context& context) { return nmf(context, x, options, setup); });
+  std::ranges::for_each(result.warnings, warn);
   return nb::make_tuple(array_of(std::move(result.w)), array_of(std::move(result.h)), result.objective,
                         result.history.size(), name_of(result.stop));
 }
 
 template <class T>
-nb::tuple decompose(SharedContext& shared, const Input<T, 2>& input, nb::handle flags) {
+nb::tuple decompose(Contexts& contexts, const Input<T, 2>& input, nb::handle flags) {
   auto options = options_from<PolarOptions>(flags);
   options.on_iteration = check_signals;
-  auto [q, h] = shared.run([&](Context& context) {
+  auto [q, h] = contexts.run([&](Context& context) {
     const Matrix<T> a(context, matrix_of(input));
     const Matrix<T> rotation(context, a.rows, a.columns);
     const Matrix<T> stretch(context, a.columns, a.columns);
@@ -53,16 +54,16 @@ void bind_for(nb::module_& module) {
   const auto or_none = nb::arg().noconvert().none();
   module.def(
       "dense_nmf",
-      [](SharedContext& shared, const Input<T, 2>& x, nb::handle flags, const Start<T>& w, const Start<T>& h,
-         bool fixed_h) { return factor<T>(shared, matrix_of(x), flags, w, h, fixed_h); },
+      [](Contexts& contexts, const Input<T, 2>& x, nb::handle flags, const Start<T>& w, const Start<T>& h,
+         bool fixed_h) { return factor<T>(contexts, matrix_of(x), flags, w, h, fixed_h); },
       given, given, given, or_none, or_none, given);
   module.def(
       "sparse_nmf",
-      [](SharedContext& shared, Offset columns, const Input<Offset>& offsets, const Input<Index>& indices,
+      [](Contexts& contexts, Offset columns, const Input<Offset>& offsets, const Input<Index>& indices,
          const Input<T>& values, nb::handle flags, const Start<T>& w, const Start<T>& h, bool fixed_h) {
         const HostSparse<T> x{static_cast<Offset>(offsets.size()) - 1, columns, copy_of(offsets),
                               copy_of(indices), copy_of(values)};
-        return factor<T>(shared, x, flags, w, h, fixed_h);
+        return factor<T>(contexts, x, flags, w, h, fixed_h);
       },
       given, given, given, given, given, given, or_none, or_none, given);
   module.def("polar", decompose<T>, given, given, given);

@@ -12,16 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._common import Device, context, documents
-from ._data import Ids, id_column, id_texts, ids_of, interactions_of
+from ._common import Device, Estimator, context, documents, path_of
+from ._data import Ids, interactions_of, item_texts, source_of
 from ._keywords import AlsKeywords, FitKeywords, TuneKeywords
+from ._messages import wrong_type
+from ._questions import Opened, Questions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Table = dict[str, NDArray[Any]]
 Callback = Callable[[dict[str, Any]], object]
-Stages = str | Iterable[str] | Mapping[str, Mapping[str, Any]]
+Stages = str | Iterable[str] | Mapping[str, Mapping[str, Any]] | None
 
 
 class Chosen(str):
@@ -31,12 +32,11 @@ class Chosen(str):
 
 
 class Fitted:
-    """A model of the core, with its ids as arrays."""
+    """A model of the core, and its recommender for the device and threads that were last asked for."""
 
     def __init__(self, model: _core.Model) -> None:
         self.model = model
-        self.user_ids, self.item_ids = ids_of(model.users), ids_of(model.items)
-        self.user_ids.flags.writeable = self.item_ids.flags.writeable = False
+        self.latest: tuple[object, Opened] | None = None
 
     def __getstate__(self) -> dict[str, bytes]:
         """A pickle holds the files of the model folder, and so opens in every later release."""
@@ -50,28 +50,22 @@ class Fitted:
                 Path(folder, name).write_bytes(content)
             vars(self).update(vars(Fitted(_core.Model.load(folder))))
 
-    def list_options(self, top: int, allow: Ids | None, block: Ids) -> _core.ListOptions:
-        return self.model.list_options(top, None if allow is None else id_texts(allow, "item"), id_texts(block, "item"))
-
-    def table(self, subject: str, listed: str, subject_ids: NDArray[Any], lists: "_core.Lists") -> Table:
-        rows, items, scores = lists
-        which, places = np.nonzero(items >= 0)
-        return {
-            subject: subject_ids[rows[which]],
-            "rank": places + 1,
-            listed: self.item_ids[items[which, places]],
-            "score": scores[which, places],
-        }
+    def opened_for(self, keywords: AlsKeywords) -> Opened:
+        latest, wanted = self.latest, (keywords.device, keywords.threads)
+        if latest is None or latest[0] != wanted:
+            latest = self.latest = wanted, Opened(_core.Recommender.of(self.model, keywords))
+        return latest[1]
 
 
 @documents(AlsKeywords)
-@dataclass(eq=False)
-class ALS(AlsKeywords):
+@dataclass(eq=False, repr=False)
+class ALS(AlsKeywords, Estimator, Questions):
     """A recommender. The keywords are the flags of `halfstep train`, and None leaves the choice to the data.
     After a fit, `feedback` says what was chosen.
 
-    Data is a SciPy sparse matrix or array of users x items, whose ids are its row and column numbers, or a pandas
-    or Arrow table, or a dict of columns. Bad input raises ValueError, and an id that the model lacks KeyError.
+    Data is a SciPy sparse matrix or array of users x items, whose ids are its row and column numbers; a table of
+    pandas, polars or anything with the Arrow C stream interface; a dict of columns; or the paths of files. Bad input
+    raises ValueError, an argument of the wrong type TypeError, and an id that the model lacks KeyError.
     """
 
     summary: dict[str, Any] | None = field(default=None, init=False, repr=False)
@@ -103,11 +97,12 @@ class ALS(AlsKeywords):
         output = folder_of(job)
         if output is None and (staged or any(job.values())):
             raise ValueError("stages, checkpoints, overwrite, must_beat and log need an output")
+        hear = line_reader(callback)
         rows = self._begin(data, "sequence" in staged)
         held_out = None if validation is None else self._read(validation)
         guidance = _core.guidance(held_out, k, patience, model_of(warm_start), model_of(align_to), keep_seen)
-        hear = line_reader(callback)
         if output is None:
+            rows = rows.read() if isinstance(rows, _core.Source) else rows
             self._take(_core.fit(self._context, rows, self, guidance, hear), None)
         else:
             self._adopt(_core.run_training(self._context, rows, self, guidance, staged, job, hear), output)
@@ -142,45 +137,6 @@ class ALS(AlsKeywords):
         vars(self).update({key: best[key] for key in ("factors", "regularization", "rating_scale", "alpha")})
         return self
 
-    def recommend(
-        self,
-        users: Ids | None = None,
-        top: int = 10,
-        *,
-        history: Any = None,
-        allow: Ids | None = None,
-        block: Ids = (),
-    ) -> Table:
-        """The columns user, rank, item and score, for some users or all. With `history`, they are its users."""
-        state = self._state
-        fresh = (
-            None
-            if history is None
-            else state.model.fold_in(
-                self._context, interactions_of(history, _core.Reading.for_history(self, state.model))
-            )
-        )
-        names = None if users is None else id_texts(users, "user")
-        lists = state.model.recommend(self._context, names, fresh, state.list_options(top, allow, block))
-        return state.table("user", "item", state.user_ids if fresh is None else ids_of(fresh.users), lists)
-
-    def similar_items(
-        self, items: Ids | None = None, top: int = 10, *, allow: Ids | None = None, block: Ids = ()
-    ) -> Table:
-        """The columns item, rank, similar and score, which is the cosine."""
-        state = self._state
-        names = None if items is None else id_texts(items, "item")
-        lists = state.model.similar_items(self._context, names, state.list_options(top, allow, block))
-        return state.table("item", "similar", state.item_ids, lists)
-
-    def predict(self, users: Ids, items: Ids) -> NDArray[np.float32]:
-        """The score of each pair."""
-        columns = id_column(users, "user"), id_column(items, "item")
-        pairs = _core.Interactions.from_columns(
-            *columns, np.empty(0, np.float32), np.empty(0), [], _core.NO_VALUES, _core.Reading()
-        )
-        return self._state.model.predict(self._context, pairs)
-
     def evaluate(
         self,
         test: Any,
@@ -199,45 +155,55 @@ class ALS(AlsKeywords):
             self._read(test),
             list(k) if isinstance(k, Iterable) else [k],
             keep_seen,
-            None if allow is None else id_texts(allow, "item"),
-            id_texts(block, "item"),
+            None if allow is None else item_texts("allow", allow),
+            item_texts("block", block),
             unknown,
             model_of(against),
             per_user,
         )
         result = dict(json.loads(figures))
         if per_user:
-            result["per_user"] = {"user": ids_of(users), **columns}
+            result["per_user"] = {"user": users, **columns}
         return result
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
-        self._state.model.save(folder, overwrite)
+        self._state.model.save(path_of("folder", folder), overwrite)
 
     @classmethod
     def load(cls, folder: str | PathLike[str], *, device: Device = "auto", threads: int = 0) -> "ALS":
-        """Opens a model folder of any kind."""
-        model = _core.Model.load(folder)
+        """Reads and checks the whole of a model folder, of any kind. A Recommender reads only what it uses."""
+        model = _core.Model.load(path_of("folder", folder))
         loaded = cls(**model.keywords, device=device, threads=threads)
         loaded._fitted = Fitted(model)
         return loaded
 
-    @property
-    def user_ids(self) -> NDArray[Any]:
-        """In the order of the factors' rows: int64 if all are integers, and otherwise str."""
-        return self._state.user_ids
+    def export(self, output: str | PathLike[str], format: Literal["implicit", "parquet", "spark"]) -> None:
+        """Writes the factors as `halfstep export` does."""
+        _core.export(self._state.model, path_of("output", output), format)
 
-    @property
-    def item_ids(self) -> NDArray[Any]:
-        return self._state.item_ids
+    def extend(self, data: Any) -> "ALS":
+        """A new model that also has the users and items of `data`, each solved against the rest, which stay."""
+        return self._with(self._state.model.extend(self._context, self._history(data, self._opened)))
+
+    def align(self, to: "ALS") -> "ALS":
+        """A new model with the same scores, whose factors are rotated onto those of `to`."""
+        if (older := model_of(to)) is None:
+            raise wrong_type("to", "an ALS", to)
+        return self._with(self._state.model.align(self._context, older))
+
+    def sequence(self, events: Any, **keywords: Any) -> "ALS":
+        """A next-item model on top of this one's item factors. The keywords are the flags of `halfstep sequence`."""
+        rows = interactions_of(events, _core.Reading.for_training(self, not keywords.get("file_order")))
+        return self._with(self._state.model.sequence(self._context, rows, keywords))
 
     @property
     def user_factors(self) -> NDArray[np.float32]:
         """A read-only view, as are the item factors and the biases."""
-        return self._state.model.users.factors.reshape(len(self.user_ids), -1)
+        return factors_of(self._state.model.users)
 
     @property
     def item_factors(self) -> NDArray[np.float32]:
-        return self._state.model.items.factors.reshape(len(self.item_ids), -1)
+        return factors_of(self._state.model.items)
 
     @property
     def user_bias(self) -> NDArray[np.float32] | None:
@@ -262,6 +228,22 @@ class ALS(AlsKeywords):
         return self._fitted
 
     @property
+    def _opened(self) -> Opened:
+        return self._state.opened_for(self)
+
+    def _facts(self) -> dict[str, str]:
+        if self._fitted is None:
+            return {}
+        history = self.history
+        return self._opened.facts() | ({"Loss": f"{history[-1]['loss']:.6g}"} if history else {})
+
+    def _with(self, model: _core.Model) -> "ALS":
+        """Another with these keywords."""
+        other = type(self)(**self.get_params())
+        other._take(model, None)
+        return other
+
+    @property
     def _context(self) -> _core.Context:
         return context(self.device, self.threads)
 
@@ -273,34 +255,42 @@ class ALS(AlsKeywords):
         self._fitted, self.summary = Fitted(model), summary
         vars(self)["feedback"] = self.feedback or Chosen(model.keywords["feedback"])
 
-    def _begin(self, data: Any, with_times: bool) -> _core.Interactions:
+    def _begin(self, data: Any, with_times: bool) -> _core.Interactions | _core.Source:
         """Reads the data of a new fit, which chooses the feedback anew if the last one chose it."""
         if isinstance(self.feedback, Chosen):
             self.feedback = None
-        return interactions_of(data, _core.Reading.for_training(self, with_times))
+        return source_of(data, _core.Reading.for_training(self, with_times))
 
     def _read(self, held_out: Any) -> _core.Interactions:
         return interactions_of(held_out, _core.Reading.for_held_out_rows(self))
 
 
+def factors_of(side: _core.Side) -> NDArray[np.float32]:
+    return side.factors.reshape(side.size, -1)
+
+
 def keywords_by_stage(stages: Stages) -> dict[str, dict[str, Any]]:
+    if stages is None:
+        return {}
+    if not isinstance(stages, Iterable):
+        raise wrong_type("stages", "names, or a dict of each one's keywords", stages)
     if isinstance(stages, Mapping):
         return {name: dict(keywords) for name, keywords in stages.items()}
     return {name: {} for name in (stages.split(",") if isinstance(stages, str) else stages)}
 
 
 def line_reader(callback: Callback | None) -> Callable[[str], object]:
+    if callback is not None and not callable(callback):
+        raise wrong_type("callback", "callable", callback)
     return lambda line: callback and callback(json.loads(line))
 
 
 def folder_of(job: "FitKeywords | TuneKeywords") -> str | PathLike[str] | None:
     output = job.get("output")
-    if not isinstance(output, str | PathLike | None):
-        raise TypeError(f"output must be a path, not {type(output).__name__}")
-    return output
+    return None if output is None else path_of("output", output)
 
 
 def model_of(older: ALS | None) -> _core.Model | None:
     if not isinstance(older, ALS | None):
-        raise ValueError(f"an older model must be an ALS, such as ALS.load(folder) gives, not {type(older).__name__}")
+        raise wrong_type("an older model", "an ALS, such as ALS.load(folder) gives", older)
     return None if older is None else older._state.model

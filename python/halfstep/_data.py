@@ -1,9 +1,10 @@
-"""Turns matrices, tables and ids into what the core takes, and back. It imports neither SciPy, pandas nor pyarrow."""
+"""Turns matrices, tables, files and ids into what the core takes. It imports neither SciPy, pandas nor pyarrow."""
 
 import contextlib
 import warnings
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from os import PathLike
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arrow import table_of
 from ._common import is_sparse
+from ._messages import WrongType, wrong_type
 
 Id = int | float | str | bytes | UUID | Decimal | np.number[Any]
 Ids = Id | Iterable[Id]
@@ -45,13 +48,21 @@ def id_text(value: object, what: str) -> str:
         if np.isnan(value):
             raise ValueError(f"one of the {what} ids is missing")
         return str(whole_ids(np.array([value]), what)[0])
-    raise ValueError(f"{what} ids must be integers or text, and one is {value!r}")
+    raise WrongType(f"{what} ids must be integers or text, and one is {value!r:.60}")
 
 
 def id_texts(ids: Ids, what: str) -> list[str]:
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
         return [id_text(ids, what)]
-    return [id_text(value, what) for value in (np.asarray(ids).tolist() if hasattr(ids, "__array__") else ids)]
+    cells = np.atleast_1d(np.asarray(ids)).tolist() if hasattr(ids, "__array__") else ids
+    return [id_text(value, what) for value in cells]
+
+
+def item_texts(name: str, items: Ids | None) -> list[str]:
+    """Of `allow` or `block`."""
+    if isinstance(items, Mapping):
+        raise wrong_type(name, "item ids here", items)
+    return [] if items is None else id_texts(items, "item")
 
 
 def arrow_texts(column: Any) -> ArrowTexts | None:
@@ -92,16 +103,6 @@ def id_column(ids: Ids, what: str) -> IdColumn:
         with contextlib.suppress(OverflowError):
             return np.array(cells, np.int64)
     return cells if types in ({str}, {bytes}) else id_texts(cells, what)
-
-
-def ids_of(side: _core.Side) -> NDArray[Any]:
-    """int64 if every id is an integer as Python writes it, and otherwise str."""
-    texts = side.id_lines.split("\n")[:-1]
-    try:
-        numbers = np.array(texts, np.int64)
-    except (ValueError, OverflowError):
-        return np.array(texts, object)
-    return numbers if list(map(str, numbers.tolist())) == texts else np.array(texts, object)
 
 
 def values_of(column: Any) -> NDArray[np.float32]:
@@ -155,7 +156,7 @@ def from_matrix(matrix: Any, reading: _core.Reading) -> _core.Interactions:
 
 
 def from_table(table: Any, reading: _core.Reading) -> _core.Interactions:
-    keys = list(table.column_names if hasattr(table, "column_names") else table)
+    keys = list(getattr(table, "column_names", None) or getattr(table, "columns", table))
     columns = [table[key] for key in keys]
     if not any(isinstance(key, str) for key in keys) and keys != list(range(min(len(keys), 4))):
         raise ValueError("a table needs a row for each user and item; pass users x items as a SciPy sparse matrix")
@@ -170,9 +171,42 @@ def from_table(table: Any, reading: _core.Reading) -> _core.Interactions:
     return _core.Interactions.from_columns(users, items, values, times, events, kind, reading)
 
 
+def paths_of(data: object) -> list[str | PathLike[str]] | None:
+    """None unless it names files."""
+    paths: list[Any] = list(data) if isinstance(data, list | tuple) else [data]
+    return paths if paths and all(isinstance(path, str | PathLike) for path in paths) else None
+
+
+def in_memory(data: Any) -> Any:
+    """A matrix, or a table whose columns can be taken by name, as those of pandas, polars and pyarrow can."""
+    if is_sparse(data) or isinstance(data, Mapping) or hasattr(data, "get_column"):
+        return data
+    if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "iloc"):
+        return table_of(data)
+    if hasattr(data, "columns"):
+        return data
+    raise wrong_type("data", "a SciPy sparse matrix, a table, or the paths of files", data)
+
+
+def source_of(data: Any, reading: _core.Reading) -> _core.Interactions | _core.Source:
+    """Files are left for a job to read, once it has checked its outputs."""
+    paths = paths_of(data)
+    return _core.Source.of(paths, reading) if paths else interactions_of(data, reading)
+
+
 def interactions_of(data: Any, reading: _core.Reading) -> _core.Interactions:
-    if is_sparse(data):
-        return from_matrix(data, reading)
-    if isinstance(data, Mapping) or hasattr(data, "columns"):
-        return from_table(data, reading)
-    raise ValueError(f"a SciPy sparse matrix, or a pandas or Arrow table, is needed, not {type(data).__name__}")
+    if paths := paths_of(data):
+        return _core.Source.of(paths, reading).read()
+    data = in_memory(data)
+    return from_matrix(data, reading) if is_sparse(data) else from_table(data, reading)
+
+
+def pairs_of(users: Ids, items: Ids) -> _core.Interactions:
+    columns = id_column(users, "user"), id_column(items, "item")
+    nothing = np.empty(0, np.float32), np.empty(0)
+    return _core.Interactions.from_columns(*columns, *nothing, [], _core.NO_VALUES, _core.Reading())
+
+
+def pairs_by_user(items_by_user: Mapping[Any, Ids]) -> _core.Interactions:
+    lists = [(id_text(user, "user"), id_texts(items, "item")) for user, items in items_by_user.items()]
+    return pairs_of([user for user, items in lists for _ in items], [item for _, items in lists for item in items])

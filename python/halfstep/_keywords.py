@@ -7,7 +7,7 @@ from os import PathLike
 from typing import Literal, TypedDict
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class AlsKeywords:
     """Keywords:
 
@@ -31,6 +31,12 @@ class AlsKeywords:
     item_column=None: The items' column
     value_column=None: The column of ratings or counts, or none
     time_column=None: The column of times, or none
+    layout=None: A row for each pair; a user and then their items; or a row a user and a column an item
+    date_order=None: Of dates such as 01/02/2024; found from the file by default
+    separator=None: One character, ::, tab or space; found from the file by default
+    header=None: The first row names the columns
+    decimal_comma=None: Values are written as 3,5
+    skip_bad_rows=False: Leave out rows that cannot be read, and count them
     since=None: Keep events from this ISO date or time on, or from this number in the times' unit
     until=None: Keep events before this
     event_column=None: The column that holds each event's kind
@@ -64,6 +70,12 @@ class AlsKeywords:
     item_column: str | int | None = None
     value_column: str | int | None = None
     time_column: str | int | None = None
+    layout: Literal["rows", "adjacency", "wide"] | None = None
+    date_order: Literal["day-first", "month-first"] | None = None
+    separator: str | int | None = None
+    header: bool | None = None
+    decimal_comma: bool | None = None
+    skip_bad_rows: bool = False
     since: str | float | date | None = None
     until: str | float | date | None = None
     event_column: str | int | None = None
@@ -77,7 +89,7 @@ class AlsKeywords:
     threads: int = 0
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class NmfKeywords:
     """Keywords:
 
@@ -112,6 +124,51 @@ class NmfKeywords:
     precision: Literal["mixed", "fp32"] = "mixed"
     device: Literal["auto", "cuda", "cpu"] = "auto"
     threads: int = 0
+
+
+class ReadKeywords(TypedDict, total=False):
+    """Keywords:
+
+    user_column=None: The users' column, by name or by number from 1
+    item_column=None: The items' column
+    value_column=None: The column of ratings or counts, or none
+    time_column=None: The column of times, or none
+    layout=None: A row for each pair; a user and then their items; or a row a user and a column an item
+    date_order=None: Of dates such as 01/02/2024; found from the file by default
+    separator=None: One character, ::, tab or space; found from the file by default
+    header=None: The first row names the columns
+    decimal_comma=None: Values are written as 3,5
+    skip_bad_rows=False: Leave out rows that cannot be read, and count them
+    since=None: Keep events from this ISO date or time on, or from this number in the times' unit
+    until=None: Keep events before this
+    event_column=None: The column that holds each event's kind
+    event_weights=None: The value of each kind, as in view=1,cart=3,purchase=10; 0 drops it
+    half_life=None: Halve a value for each such span of its age, as in 30d
+    decay_from='latest': Age counts from the latest event of all, or of its user
+    max_user_entries=0: Drop users with more distinct items, such as bots; 0 for no limit
+    min_user_entries=0: Drop users with fewer distinct items
+    min_item_entries=0: Drop items with fewer distinct users
+    """
+
+    user_column: str | int | None
+    item_column: str | int | None
+    value_column: str | int | None
+    time_column: str | int | None
+    layout: Literal["rows", "adjacency", "wide"] | None
+    date_order: Literal["day-first", "month-first"] | None
+    separator: str | int | None
+    header: bool | None
+    decimal_comma: bool | None
+    skip_bad_rows: bool
+    since: str | float | date | None
+    until: str | float | date | None
+    event_column: str | int | None
+    event_weights: str | dict[str, float] | dict[int, float] | None
+    half_life: str | float | timedelta | None
+    decay_from: Literal["latest", "user"]
+    max_user_entries: int
+    min_user_entries: int
+    min_item_entries: int
 
 
 class FitKeywords(TypedDict, total=False):

@@ -1,19 +1,19 @@
 """Non-negative matrix factorization."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._common import Floats, as_floats, context, documents, is_sparse
+from ._common import Estimator, Floats, as_floats, context, documents, is_sparse
 from ._keywords import NmfKeywords
 
 
 @documents(NmfKeywords)
-@dataclass(eq=False)
-class NMF(NmfKeywords):
+@dataclass(eq=False, repr=False)
+class NMF(NmfKeywords, Estimator):
     """X ~ W H, with scikit-learn's methods. The keywords are the flags of `halfstep nmf`.
 
     X is an array or a SciPy sparse matrix. float32 is factored in float32, and all else in float64. Fitting sets
@@ -30,21 +30,12 @@ class NMF(NmfKeywords):
         return self
 
     def transform(self, X: Any) -> Floats:
-        """The W of new rows, for the fitted H."""
+        """The W of new rows, for the fitted H. It warns if `iterations` were too few for `tolerance`."""
         if not hasattr(self, "components_"):
             raise ValueError("the model has not been fitted")
         if np.shape(X)[1:] != self.components_.shape[1:]:
             raise ValueError(f"X has the shape {np.shape(X)}, and needs {self.components_.shape[1]} columns")
         return self._factor(X, None, self.components_, fixed_h=True)[0]
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {option.name: getattr(self, option.name) for option in fields(self)}
-
-    def set_params(self, **params: Any) -> "NMF":
-        if unknown := params.keys() - self.get_params().keys():
-            raise ValueError(f"NMF has no keyword {min(unknown)}")
-        vars(self).update(params)
-        return self
 
     def __sklearn_tags__(self) -> Any:
         """Only scikit-learn calls it."""
@@ -52,6 +43,12 @@ class NMF(NmfKeywords):
 
         inputs = InputTags(sparse=True, positive_only=True)
         return Tags(None, TargetTags(required=False), TransformerTags(), input_tags=inputs)
+
+    def _facts(self) -> dict[str, str]:
+        if not hasattr(self, "components_"):
+            return {}
+        columns = f"{self.components_.shape[1]:,}"
+        return {"Columns": columns, "Iterations": str(self.n_iter_), "Objective": f"{self.objective_:.6g}"}
 
     def _factor(self, x: Any, w: ArrayLike | None, h: ArrayLike | None, fixed_h: bool) -> "_core.NmfResult":
         if is_sparse(x):

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from conftest import rows_of, run, run_json, write_events
+from halfstep._messages import in_keywords
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def test_evaluate_gives_what_the_program_does(frames):
     done = run("evaluate", "own", "test.csv", *flags, "--per-user", "users.csv", "--json")
     pd.testing.assert_frame_equal(pd.DataFrame(result.pop("per_user")), pd.read_csv("users.csv"), check_dtype=False)
     assert result == json.loads(done.stdout)
-    assert [str(warning.message) in done.stderr for warning in heard] == [True, True]
+    assert [str(warning.message) in in_keywords(done.stderr) for warning in heard] == [True, True]
     assert own.evaluate(test, np.int64(4), keep_seen=True) == run_json(
         "evaluate", "own", "test.csv", "--k", 4, "--keep-seen"
     )

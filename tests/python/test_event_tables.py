@@ -73,7 +73,7 @@ def test_feedback_says_what_each_fit_chose():
         ({"user": range(12), "item": range(12)}, "no user has two rows"),
         ({"user": [1, 1, 2], "item": [1, 2, 1], "dwell": [1.5, 2, 3]}, "by a guess"),
         ({"user": [1, 1, 2, 2], "item": [1, 2, 1, 2], "rating": [1, 2, 3, 9000]}, "look like counts"),
-        ({"user": [1, 1, 2], "item": [1, 2, 1], "event_type": ["view", "cart", "view"]}, "--event-weights"),
+        ({"user": [1, 1, 2], "item": [1, 2, 1], "event_type": ["view", "cart", "view"]}, 'as in event_weights="view=1'),
     ],
 )
 def test_the_programs_warnings_are_raised(columns, words):

@@ -73,9 +73,9 @@ def test_tune_finds_what_the_program_finds(frame):
         ({"outptu": "model"}, TypeError, "unexpected keyword argument 'outptu'"),
         ({"output": "model", "stages": ["svd"]}, ValueError, "takes nmf, polar and sequence, not 'svd'"),
         ({"output": "model", "stages": {"nmf": {"rank": 2}}}, TypeError, "the nmf stage got .* 'rank'"),
-        ({"output": "model", "stages": {"nmf": {"beta": 99}}}, ValueError, "--beta must be from -10 to 10"),
+        ({"output": "model", "stages": {"nmf": {"beta": 99}}}, ValueError, "beta must be from -10 to 10"),
         ({"output": "model", "stages": ["sequence"]}, ValueError, "needs the time of each event"),
-        ({"output": "model", "checkpoint_every": -1}, ValueError, "--checkpoint-every must be at least 0"),
+        ({"output": "model", "checkpoint_every": -1}, ValueError, "checkpoint_every must be at least 0"),
         ({"output": "."}, ValueError, "is not a model"),
     ],
 )

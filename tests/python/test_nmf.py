@@ -1,4 +1,6 @@
-"""NMF at the edges: single rows, starts of zeros, and tiny numbers."""
+"""NMF at the edges: single rows, starts of zeros, and tiny and huge numbers."""
+
+import warnings
 
 import halfstep
 import numpy as np
@@ -8,6 +10,7 @@ import scipy.sparse
 from conftest import distance
 
 X = np.random.default_rng(0).random((20, 10))
+pytestmark = pytest.mark.filterwarnings("ignore:W has not converged")
 
 
 @pytest.mark.parametrize("keywords", [{}, {"solver": "hals"}, {"beta": 1}, {"beta": 0}, {"start": "nndsvd"}], ids=str)
@@ -35,12 +38,29 @@ def test_a_start_of_zeros_is_refused_where_it_could_not_move(name):
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
 @pytest.mark.parametrize("beta", [0, 1, 2])
-def test_tiny_numbers_are_factored_as_well_as_any(form, beta):
+def test_tiny_and_huge_numbers_are_factored_as_well_as_any(form, beta):
     figures = []
-    for scale in (1, 1e-18, 1e-30):
+    for scale in (1, 1e-18, 1e-30, 1e18, 1e30):
         model = halfstep.NMF(3, beta=beta, tolerance=0, iterations=50, precision="fp32")
         x = form((X * scale).astype(np.float32))
         products = [w.astype(float) @ model.components_ / scale for w in (model.fit_transform(x), model.transform(x))]
         figures.append([*(distance(product, X) for product in products), model.objective_ / scale**beta])
     assert figures[0][0] < 0.5
-    assert figures[1:] == [pytest.approx(figures[0], rel=1e-3)] * 2
+    assert figures[1:] == [pytest.approx(figures[0], rel=1e-3)] * 4
+
+
+@pytest.mark.parametrize("solver", ["mu", "hals"])
+@pytest.mark.parametrize("scale", [1e-25, 1e-6, 1e6, 1e25])
+def test_rows_of_another_scale_than_the_fits_are_transformed_alike(solver, scale):
+    x = X.astype(np.float32)
+    model = halfstep.NMF(3, solver=solver, precision="fp32").fit(x)
+    assert distance(model.transform(x * np.float32(scale)).astype(float) / scale, model.transform(x)) < 1e-4
+
+
+def test_transform_warns_unless_it_has_converged():
+    model = halfstep.NMF(3).fit(X)
+    with pytest.warns(UserWarning, match="W has not converged: after 3 iterations.*raise iterations"):
+        model.set_params(iterations=3).transform(X)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        model.set_params(iterations=500).transform(X)

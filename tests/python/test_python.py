@@ -18,6 +18,7 @@ import pytest
 import scipy.linalg
 import scipy.sparse
 from conftest import ROOT, bytes_of, distance, refusal, run, run_json
+from halfstep._messages import in_keywords
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
@@ -77,10 +78,11 @@ def test_a_matrix_keeps_its_empty_rows_and_ids_stay_text():
 
 
 def test_bad_input_raises_the_programs_message(sample, frame):
-    for keyword, value in [("factors", 0), ("ridge", "steep"), ("alpha", 3), ("cg_steps", 1.5), ("user_column", "x")]:
-        with pytest.raises(ValueError, match=keyword.replace("_", "-")) as raised:
+    for keyword, value in [("factors", 0), ("ridge", "steep"), ("alpha", 3), ("cg_steps", 0), ("user_column", "x")]:
+        with pytest.raises(ValueError, match=keyword) as raised:
             halfstep.ALS(**{keyword: value}).fit(frame)
-        assert str(raised.value) in refusal("train", sample, "--output", "m", f"--{keyword.replace('_', '-')}", value)
+        message = refusal("train", sample, "--output", "m", f"--{keyword.replace('_', '-')}", value)
+        assert str(raised.value) in in_keywords(message)
     model = halfstep.ALS(2, iterations=1).fit(frame)
     for call in (lambda: model.recommend("nobody"), lambda: model.predict(["nobody"], [1])):
         with pytest.raises(KeyError, match="the model has no user 'nobody'"):

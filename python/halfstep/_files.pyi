@@ -1,0 +1,3 @@
+"""The private module that python/files builds."""
+
+calls: object
