@@ -1,10 +1,12 @@
-"""Whole `train` jobs, from Parquet parts to a saved model: seconds of each phase, and peak host memory."""
+"""Whole `train` jobs, from Parquet parts to a saved model: each phase, peak host memory, and one list after."""
 
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 from common import Result, Settings, output_of, table
@@ -17,6 +19,15 @@ def data_of(settings: Settings, shape: str, folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         output_of(settings.program, "generate", "--shape", shape, "--output", data)
     return data
+
+
+def seconds_for_one_list(settings: Settings, model: Path) -> float:
+    """The whole command, at its median of three, with the files in the page cache as saving left them."""
+    with (model / "user_ids.txt").open() as ids:
+        ids.seek((model / "user_ids.txt").stat().st_size // 3)
+        ids.readline()
+        command = settings.program, "recommend", model, "--user", ids.readline().strip(), "--quiet"
+    return statistics.median(timeit.repeat(lambda: output_of(*command), number=1, repeat=3))
 
 
 def time_job(settings: Settings, data: Path, *flags: str) -> Result:
@@ -35,8 +46,15 @@ def time_job(settings: Settings, data: Path, *flags: str) -> Result:
         if job.returncode != 0:
             raise subprocess.CalledProcessError(job.returncode, command)
         files = json.loads(Path(folder, "model/model.json").read_text())["files"]
+        one_list = seconds_for_one_list(settings, Path(folder, "model"))
     digest = [file["crc32"] for name, file in files.items() if name != "history.jsonl"]
-    return {**json.loads(report), "wall_seconds": seconds, "peak_host_bytes": 1024 * usage.ru_maxrss, "digest": digest}
+    return {
+        **json.loads(report),
+        "wall_seconds": seconds,
+        "peak_host_bytes": 1024 * usage.ru_maxrss,
+        "digest": digest,
+        "one_list_seconds": one_list,
+    }
 
 
 def run(settings: Settings) -> tuple[Result, str]:
@@ -51,8 +69,9 @@ def run(settings: Settings) -> tuple[Result, str]:
             f"**{job['wall_seconds']:.1f}**",
             *(f"{job['phases'].get(phase, 0):.1f}" for phase in phases),
             f"{job['peak_host_bytes'] / 1e9:.1f}",
+            f"{job['one_list_seconds']:.2f}",
         ]
         for shape, job in jobs.items()
     ]
-    header = ["Shape", "Users x items, entries", "Seconds", *map(str.capitalize, phases), "Host, GB"]
+    header = ["Shape", "Users x items, entries", "Seconds", *map(str.capitalize, phases), "Host, GB", "One list"]
     return {"jobs": jobs}, table(header, rows)

@@ -14,6 +14,7 @@ import large
 import placement
 import preparation
 import projection
+import queries
 import scaling
 import sequence
 import stages
@@ -21,7 +22,20 @@ from common import Settings
 
 PARTS = {
     part.__name__: part
-    for part in (als, jobs, preparation, placement, cpu, scaling, projection, host_memory, large, stages, sequence)
+    for part in (
+        als,
+        jobs,
+        preparation,
+        placement,
+        cpu,
+        queries,
+        scaling,
+        projection,
+        host_memory,
+        large,
+        stages,
+        sequence,
+    )
 }
 
 
