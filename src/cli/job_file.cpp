@@ -6,6 +6,7 @@
 #include <CLI/StringTools.hpp>
 #include <algorithm>
 #include <fstream>
+#include <map>
 
 #include "cli/spelling.hpp"
 #include "halfstep/error.hpp"
@@ -81,6 +82,25 @@ bool JobFile::set(const std::string& command, const Option& option) const {
     refuse(*setting, error.what());
   }
   return !setting->values.empty();
+}
+
+std::vector<std::string> JobFile::warnings(const std::string& command) const {
+  std::vector<std::string> texts;
+  std::map<std::string, const Setting*> first_of;
+  for (const Setting& setting : settings_) {
+    if (setting.key[0] != command) continue;
+    if (const auto [first, is_new] = first_of.emplace(option_name(setting.key[1]), &setting); !is_new) {
+      texts.push_back(fmt::format("{}, line {}: {} is ignored, since line {} sets the same option", path_,
+                                  setting.line, setting.key[1], first->second->line));
+    }
+  }
+  // These two take nearly the same keys. Any other table may be a stage's, or for a later command.
+  const std::string twin = command == "tune" ? "train" : command == "train" ? "tune" : "";
+  if (first_of.empty() &&
+      std::ranges::any_of(settings_, [&](const Setting& one) { return one.key[0] == twin; }))
+    texts.push_back(
+        fmt::format("{} has [{}], which is ignored: {} reads [{}]", path_, twin, command, command));
+  return texts;
 }
 
 void JobFile::refuse(const Setting& setting, std::string_view reason) const {

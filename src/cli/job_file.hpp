@@ -16,6 +16,9 @@ class JobFile {
   /// Sets an option from the command's table. False if that has no value for it.
   [[nodiscard]] bool set(const std::string& command, const Option& option) const;
 
+  /// Of settings that the command will pass over, though they seem meant for it.
+  [[nodiscard]] std::vector<std::string> warnings(const std::string& command) const;
+
  private:
   void check_key(const Setting& setting, const Commands& commands) const;
   [[noreturn]] void refuse(const Setting& setting, std::string_view reason) const;

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/commands.hpp"
 #include "cli/parser.hpp"
 #include "cli/stop_signals.hpp"
@@ -35,6 +37,8 @@ void run(Session& session, std::span<const char* const> arguments) {
   const Command printing{"--help or --version", "", {}, [&] { session.print(parsed.text); }};
   const Command& command = parsed.command != nullptr ? *parsed.command : printing;
   agree_on_job(session.ranks(), command.name, command.options);
+  if (session.speaks())
+    std::ranges::for_each(session.job_file.warnings(command.name), session.observer().on_warning);
   command.run();
 }
 

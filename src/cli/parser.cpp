@@ -65,6 +65,9 @@ void set_options(const Command& command, const Given& given, const JobFile& job_
 }  // namespace
 
 Parsed parse(const Commands& commands, std::span<const char* const> arguments) {
+  if (arguments.size() > 1 && std::string_view(arguments[1]) == "help")
+    return parse(commands,
+                 std::array{arguments[0], arguments.size() > 2 ? arguments[2] : "--help", "--help"});
   CLI::App app("", "halfstep");
   app.set_help_all_flag("--help-all");
   app.set_version_flag("--version", "halfstep " HALFSTEP_VERSION);

@@ -184,3 +184,11 @@ def test_tunes_job_file_keeps_any_seed_and_any_name(sample):
     assert f'seed = "{LARGEST}"\n' in Path("model/job.toml").read_text()
     run("train", "--config", "model/job.toml", "--output", "again")
     assert bytes_of("again") == bytes_of("model")
+
+
+def test_settings_that_are_passed_over_are_named(sample):
+    Path("job.toml").write_text("[train]\ncg-steps = 2\ncg_steps = 3\n")
+    job = [sample, "--config", "job.toml", "--output", "model", "--overwrite", "--factors", 2, "--iterations", 1]
+    assert "line 3: cg_steps is ignored, since line 2" in run("train", *job).stderr
+    assert json.loads(Path("model/model.json").read_text())["options"]["cg_steps"] == 2
+    assert "has [train], which is ignored: tune reads [tune]" in run("tune", *job, "--trials", 1).stderr

@@ -99,3 +99,8 @@ def test_a_job_files_bad_value_is_named_with_its_line():
         assert "text in quotes" in refusal(*job)
     Path("job.toml").write_text('[train]\nstages = ["nmf"]\n[nmf]\nfactors = 0\n')
     assert "job.toml, line 4: --factors must be" in refusal(*job)
+
+
+def test_help_is_a_command_too():
+    assert run("help").stdout == run("--help").stdout
+    assert run("help", "split").stdout == run("split", "--help").stdout
