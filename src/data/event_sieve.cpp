@@ -142,9 +142,8 @@ Sifted EventSieve::sift(const TypedBatch& batch, std::size_t count) {
   if (needs_times_) apply_window(batch.times, kept.rows, tally);
   if (!weights_.empty() && !batch.events.empty()) {
     weigh(batch, kept, tally);
-  } else if (!batch.values.empty()) {
-    kept.values.resize(kept.rows.size());
-    std::ranges::transform(kept.rows, kept.values.begin(), [&](Index row) { return batch.values[row]; });
+  } else {
+    kept.values = gathered(batch.values, kept.rows);
   }
   const std::scoped_lock lock(lock_);
   tally_ += tally;

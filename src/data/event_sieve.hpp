@@ -30,6 +30,14 @@ struct Sifted {
   Array<float> values;
 };
 
+/// Empty for an empty column.
+template <class T>
+Array<T> gathered(std::span<const T> column, std::span<const Index> rows) {
+  Array<T> cells(column.empty() ? 0 : rows.size());
+  for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = column[rows[i]];
+  return cells;
+}
+
 class EventSieve {
  public:
   explicit EventSieve(const Preparation& preparation);

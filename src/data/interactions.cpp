@@ -66,13 +66,6 @@ std::shared_ptr<T[]> copy_of(std::span<const T> column, Slabs& slabs) {
   return copy;
 }
 
-template <class T>
-Array<T> gathered(std::span<const T> column, std::span<const Index> rows) {
-  Array<T> cells(column.empty() ? 0 : rows.size());
-  for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = column[rows[i]];
-  return cells;
-}
-
 /// Takes the dictionary over, so that its tables are freed before the entries are made.
 NumberedIds number_ids(std::unique_ptr<IdDictionary> dictionary, std::span<const CodedBatch> batches,
                        std::shared_ptr<IdCode[]> CodedBatch::* side) {

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/starts.hpp"
+#include "data/id_codes.hpp"
 #include "device/matrix.hpp"
 #include "halfstep/interactions.hpp"
 
@@ -23,7 +24,6 @@ Array<Index> keep_ids(Ids& ids, const std::function<bool(Index row)>& keeps);
 /// change the entry. `foresee` is shown each a little earlier, to fetch what keeps() will look up.
 template <class Keeps, class Foresee = std::identity>
 void keep_entries(Interactions& data, const Keeps& keeps, const Foresee& foresee = {}) {
-  constexpr Offset kAhead = 32;
   const Blocks blocks(std::ssize(data.entries));
   const std::vector<Offset> starts = starts_of(blocks.size(), [&](Offset block) {
     const std::span entries(data.entries);
@@ -31,7 +31,7 @@ void keep_entries(Interactions& data, const Keeps& keeps, const Foresee& foresee
     const std::span sources(data.sources);
     Offset place = blocks.begin(block);
     for (Offset i = place, end = blocks.end(block); i < end; ++i) {
-      static_cast<void>(foresee(entries[std::min(i + kAhead, end - 1)]));
+      static_cast<void>(foresee(entries[std::min(i + 2 * kFetchAhead, end - 1)]));
       Entry entry = entries[i];
       if (!keeps(i, entry)) continue;
       entries[place] = {entry.user, entry.item, entry.value};
