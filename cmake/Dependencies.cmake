@@ -9,9 +9,9 @@ if(halfstep_has_cuda)
   include(cmake/CudaToolkit.cmake)
 endif()
 
-if(SKBUILD)
+if(SKBUILD AND NOT HALFSTEP_PYARROW)
   execute_process(COMMAND "${Python_EXECUTABLE}" -c "import pyarrow; print(pyarrow.__path__[0])"
-                  OUTPUT_VARIABLE HALFSTEP_PYARROW OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+                  OUTPUT_VARIABLE HALFSTEP_PYARROW OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 else()
   set(HALFSTEP_PYARROW "${PROJECT_SOURCE_DIR}/.deps/pyarrow" CACHE PATH "The pyarrow package's folder")
 endif()

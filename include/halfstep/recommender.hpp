@@ -10,6 +10,7 @@
 namespace halfstep {
 
 class Answerer;
+class Desk;
 struct FilterState;
 struct Served;
 
@@ -124,6 +125,18 @@ struct Explanation {
   [[nodiscard]] std::vector<Part> parts(int top) const;
 };
 
+/// A device for several Recommenders, which take turns at it. Each would otherwise hold scratch space of its
+/// own there, up to half a gigabyte.
+class SharedDevice {
+ public:
+  explicit SharedDevice(const ContextOptions& options);
+  /// For the library's own use.
+  [[nodiscard]] const std::shared_ptr<Desk>& desk() const { return desk_; }
+
+ private:
+  std::shared_ptr<Desk> desk_;
+};
+
 /// Keeps what questions share, each from the first that needs it. Several threads may ask at once, and so may
 /// a forked child, on the CPU. Copies share all of it.
 class Recommender {
@@ -133,6 +146,8 @@ class Recommender {
   /// GPU.
   explicit Recommender(const std::filesystem::path& folder, const ContextOptions& options = {});
   explicit Recommender(std::shared_ptr<const Model> model, const ContextOptions& options = {});
+  Recommender(const std::filesystem::path& folder, const SharedDevice& device);
+  Recommender(std::shared_ptr<const Model> model, const SharedDevice& device);
   /// For the library's own use.
   explicit Recommender(std::shared_ptr<Served> served) : served_(std::move(served)) {}
 

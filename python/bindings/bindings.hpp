@@ -82,7 +82,7 @@ auto released(const Work& work) {
 /// Contexts of one kind. Each call has one to itself, so no thread waits for another's work.
 class Contexts {
  public:
-  explicit Contexts(const ContextOptions& options) : options_(options) {}
+  explicit Contexts(const ContextOptions& options) : for_questions(options), options_(options) {}
 
   /// Returns released(work(context)).
   template <class Work>
@@ -90,6 +90,8 @@ class Contexts {
     const std::shared_ptr<Context> context = lend();
     return released([&] { return work(*context); });
   }
+
+  const SharedDevice for_questions;
 
  private:
   std::shared_ptr<Context> lend();

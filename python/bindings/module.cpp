@@ -26,6 +26,9 @@ namespace {
 /// Where this thread's innermost run_released() keeps what Python raised.
 thread_local std::exception_ptr* raised = nullptr;
 
+/// Python handles them on its main thread alone.
+thread_local bool hears_signals = false;
+
 nb::object of_messages(const char* name) { return nb::module_::import_("halfstep._messages").attr(name); }
 
 }  // namespace
@@ -39,6 +42,7 @@ void call_python(const std::function<void()>& call) try {
 }
 
 void check_signals() {
+  if (!hears_signals) return;
   call_python([] {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   });
@@ -49,6 +53,8 @@ void warn(const std::string& text) {
 }
 
 void run_released(const std::function<void()>& work) {
+  const nb::object main_thread = nb::module_::import_("threading").attr("main_thread")();
+  hears_signals = nb::cast<std::uint64_t>(main_thread.attr("ident")) == PyThread_get_thread_ident();
   std::exception_ptr own;
   const std::shared_ptr<void> restore(
       nullptr, [outer = std::exchange(raised, &own)](void* /*none*/) { raised = outer; });

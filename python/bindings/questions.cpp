@@ -1,4 +1,4 @@
-// The Recommender.
+// The Recommender. Whatever reads a model runs released(): it may wait for a thread that needs the GIL.
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/shared_ptr.h>
@@ -48,17 +48,22 @@ nb::tuple columns_of(const Answer& answer) {
 
 nb::object subjects_of(const Answer& answer, bool as_text) {
   std::string lines;
-  for (Offset list = 0; list < answer.size(); ++list) {
-    // One that the model lacks may hold anything.
-    if (const char* fault = id_fault(answer.subject(list))) throw InputError(fmt::format("an id {}", fault));
-    lines.append(answer.subject(list)) += '\n';
-  }
+  released([&] {
+    for (Offset list = 0; list < answer.size(); ++list) {
+      // One that the model lacks may hold anything.
+      if (const char* fault = id_fault(answer.subject(list)))
+        throw InputError(fmt::format("an id {}", fault));
+      lines.append(answer.subject(list)) += '\n';
+    }
+  });
   return ids_array(lines, as_text);
 }
 
 nb::object popular_of(const Answer& answer) {
   Array<std::uint8_t> flags(answer.size());
-  for (Offset list = 0; list < answer.size(); ++list) flags[list] = answer.is_popular(list) ? 1 : 0;
+  released([&] {
+    for (Offset list = 0; list < answer.size(); ++list) flags[list] = answer.is_popular(list) ? 1 : 0;
+  });
   return to_numpy(std::move(flags), {static_cast<std::size_t>(answer.size())});
 }
 
@@ -117,14 +122,11 @@ void bind_questions(nb::module_& module) {
       .def("subjects", subjects_of)
       .def("popular", popular_of);
   nb::class_<Recommender>(module, "Recommender")
-      .def_static("of",
-                  [](const std::shared_ptr<const Model>& model, nb::handle flags) {
-                    return Recommender(model, options_from<ContextOptions>(flags));
-                  })
+      .def_static("of", [](const std::shared_ptr<const Model>& model,
+                           const Contexts& contexts) { return Recommender(model, contexts.for_questions); })
       .def_static("open",
-                  [](const std::filesystem::path& folder, nb::handle flags) {
-                    const auto options = options_from<ContextOptions>(flags);
-                    return released([&] { return Recommender(folder, options); });
+                  [](const std::filesystem::path& folder, const Contexts& contexts) {
+                    return released([&] { return Recommender(folder, contexts.for_questions); });
                   })
       .def_prop_ro("facts", &Recommender::facts)
       .def_prop_ro("users", &Recommender::users)

@@ -53,7 +53,7 @@ class Fitted:
     def opened_for(self, keywords: AlsKeywords) -> Opened:
         latest, wanted = self.latest, (keywords.device, keywords.threads)
         if latest is None or latest[0] != wanted:
-            latest = self.latest = wanted, Opened(_core.Recommender.of(self.model, keywords))
+            latest = self.latest = wanted, Opened(_core.Recommender.of(self.model, context(*wanted)))
         return latest[1]
 
 

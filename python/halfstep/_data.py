@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrow import table_of
 from ._common import is_sparse
-from ._messages import WrongType, wrong_type
+from ._messages import WrongType, warn, wrong_type
 
 Id = int | float | str | bytes | UUID | Decimal | np.number[Any]
 Ids = Id | Iterable[Id]
@@ -58,10 +58,19 @@ def id_texts(ids: Ids, what: str) -> list[str]:
     return [id_text(value, what) for value in cells]
 
 
+def maps_users(given: object) -> bool:
+    """Whether it is a dict of several ids for each key."""
+    return isinstance(given, Mapping) and any(
+        isinstance(value, Iterable) and not isinstance(value, str | bytes) for value in given.values()
+    )
+
+
 def item_texts(name: str, items: Ids | None) -> list[str]:
-    """Of `allow` or `block`."""
-    if isinstance(items, Mapping):
-        raise wrong_type(name, "item ids here", items)
+    """Of `allow` or `block`, where the keys of a dict are items."""
+    if maps_users(items):
+        raise WrongType(f"{name} must be item ids here; recommend's block and candidates can map users to items")
+    if name == "block" and isinstance(items, Mapping) and items:
+        warn("the keys of block are taken for items; to block items for each user, map the users to lists")
     return [] if items is None else id_texts(items, "item")
 
 

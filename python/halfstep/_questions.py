@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._common import Table
-from ._data import Id, Ids, id_text, id_texts, interactions_of, item_texts, pairs_by_user, pairs_of
+from ._data import Id, Ids, id_text, id_texts, interactions_of, item_texts, maps_users, pairs_by_user, pairs_of
 from ._messages import wrong_type
 
 Filter = _core.Filter
@@ -81,20 +81,27 @@ class Questions:
         """The columns user, rank, item and score, and with unknown="popular" also source.
 
         With `history` the users are those of that table, and with `same_users` their trained items stay hidden too.
-        `block_pairs` are never listed, and `candidates` are all that is ranked. Each is a table of user and item, or
-        maps users to their items, as `block` may too.
+        `block_pairs` are never listed, and `candidates` are all that is ranked. Each is a table of user and item.
+        `block` and `candidates` may instead map each user to a list of items.
         """
         opened = self._opened
-        blocks = self._pairs(block_pairs)
-        if isinstance(block, Mapping):
-            if blocks is not None:
+        blocks: _core.Interactions | None
+        offered: _core.Interactions | None
+        if isinstance(block, Mapping) and maps_users(block):
+            if block_pairs is not None:
                 raise ValueError("block_pairs cannot go with a block that maps users to items")
-            blocks, block = self._pairs(block), ()
+            blocks, block = pairs_by_user(block), ()
+        else:
+            blocks = None if block_pairs is None else self._pairs(block_pairs)
+        if isinstance(candidates, Mapping) and not is_table(candidates, self._reading_keywords):
+            offered, users = pairs_by_user(candidates), list(candidates) if users is None else users
+        else:
+            offered = None if candidates is None else self._pairs(candidates)
         rows = None if history is None else self._history(history, opened)
         question = _core.Question.of(
             texts_of(users, "user"), top, unknown, opened.filter_of(filter, allow, block), keep_seen
         )
-        answer = opened.core.recommend(question, rows, same_users, blocks, self._pairs(candidates))
+        answer = opened.core.recommend(question, rows, same_users, blocks, offered)
         if users is None and history is None and candidates is None:
             subjects = opened.user_ids
         else:
@@ -178,17 +185,14 @@ class Questions:
     def _history(self, data: Any, opened: Opened) -> _core.Interactions:
         return interactions_of(data, _core.Reading.for_history(self._reading_keywords, opened.core.facts))
 
-    def _pairs(self, pairs: Any) -> _core.Interactions | None:
-        if pairs is None:
-            return None
-        if isinstance(pairs, Mapping) and not is_table(pairs, self._reading_keywords):
-            return pairs_by_user(pairs)
+    def _pairs(self, pairs: Any) -> _core.Interactions:
         return interactions_of(pairs, _core.Reading.for_pairs(self._reading_keywords))
 
 
 def is_table(columns: Mapping[Any, Any], keywords: Any) -> bool:
     """A dict is one of columns if it has the user's and the item's, and otherwise one of users."""
-    return (keywords.user_column or "user") in columns and (keywords.item_column or "item") in columns
+    named = keywords.user_column, keywords.item_column
+    return any(all(isinstance(name, str) and name in columns for name in names) for names in (named, ("user", "item")))
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -5,7 +5,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING
 
 from . import _core
-from ._common import Device, card, path_of
+from ._common import Device, card, context, path_of
 from ._data import Ids
 from ._keywords import AlsKeywords, ReadKeywords
 from ._questions import Opened, Questions
@@ -33,8 +33,8 @@ class Recommender(Questions):
         if unknown := reading.keys() - ReadKeywords.__annotations__.keys():
             raise TypeError(f"Recommender() got an unexpected keyword argument '{min(unknown)}'")
         self.folder = fspath(path_of("folder", folder))
-        self._keywords = AlsKeywords(device=device, threads=threads, **reading)
-        self._mapped = Opened(_core.Recommender.open(folder, self._keywords))
+        self._keywords = AlsKeywords(**reading)
+        self._mapped = Opened(_core.Recommender.open(folder, context(device, threads)))
 
     def __reduce__(self) -> str:
         raise TypeError("a Recommender cannot be pickled; open the folder again in the other process, or fork")

@@ -11,21 +11,60 @@
 
 namespace halfstep {
 
-/// Where a model's questions are worked out: a few on the calling thread, and more on a back end, at which
-/// threads take turns.
-class Devices {
+/// A model's tables on a device: by side, and by whether the rows have length 1.
+using DeviceTables = std::map<std::pair<Axis, bool>, Buffer<float>>;
+
+/// A back end at which threads and models take turns. It is opened when it is first needed, and anew in a
+/// forked child.
+class Desk {
  public:
-  /// A process's own context, and its copies of the model's tables.
+  /// The tables of a model stay for as long as its ticket does.
+  using Ticket = std::shared_ptr<const void>;
+
+  /// A context that is given must outlive it.
+  explicit Desk(const ContextOptions& given, Context* borrowed = nullptr)
+      : options(given), borrowed_(borrowed) {}
+  Desk(const Desk&) = delete;
+  Desk& operator=(const Desk&) = delete;
+  ~Desk();
+
+  /// Returns work(context, tables).
+  template <class Work>
+  auto take_turn(const Ticket& ticket, const Work& work) {
+    Station& own = station();
+    const std::scoped_lock turn(own.turn);
+    own.tidy();
+    if (borrowed_ == nullptr && !own.context) own.context.emplace(options);
+    return work(borrowed_ != nullptr ? *borrowed_ : *own.context, own.tables[ticket]);
+  }
+
+  /// Frees the tables whose tickets have gone, or if the desk is taken leaves that to the next turn.
+  void tidy_if_free();
+
+  const ContextOptions options;
+
+ private:
   struct Station {
+    void tidy();
+
     pid_t process = getpid();
-    std::mutex turn;
+    /// The check of an Interruption may ask a question too.
+    std::recursive_mutex turn;
     std::optional<Context> context;
-    /// By side, and by whether the rows have length 1.
-    std::map<std::pair<Axis, bool>, Buffer<float>> tables;
+    std::map<Ticket::weak_type, DeviceTables, std::owner_less<>> tables;
   };
 
-  /// It makes a context of its own when it first needs one.
-  explicit Devices(const ContextOptions& options);
+  Station& station();
+
+  Context* borrowed_;
+  std::atomic<Station*> station_ = new Station;
+};
+
+/// Where one model's questions are worked out: a few on the host, with no turn to wait for, and more at a
+/// Desk.
+class Devices {
+ public:
+  explicit Devices(const SharedDevice& device) : desk_(device.desk()) {}
   /// The context must outlive it. If that has a GPU, it does everything, so that no score depends on how many
   /// were asked for with it.
   explicit Devices(Context& context);
@@ -33,26 +72,20 @@ class Devices {
   Devices& operator=(const Devices&) = delete;
   ~Devices();
 
-  [[nodiscard]] int threads() const { return options_.threads; }
+  [[nodiscard]] int threads() const { return desk_->options.threads; }
   [[nodiscard]] bool host_takes(Offset subjects) const {
-    return subjects <= kFewSubjects && options_.device != Device::kCuda;
+    return subjects <= kFewSubjects && desk_->options.device != Device::kCuda;
   }
 
-  /// Returns work(context, station).
+  /// Returns work(context, tables).
   template <class Work>
   auto on_backend(const Work& work) {
-    Station& own = station();
-    const std::scoped_lock turn(own.turn);
-    if (borrowed_ == nullptr && !own.context) own.context.emplace(options_);
-    return work(borrowed_ != nullptr ? *borrowed_ : *own.context, own);
+    return desk_->take_turn(ticket_, work);
   }
 
  private:
-  Station& station();
-
-  ContextOptions options_;
-  Context* borrowed_ = nullptr;
-  std::atomic<Station*> station_ = new Station;
+  std::shared_ptr<Desk> desk_;
+  Desk::Ticket ticket_ = std::make_shared<char>();
 };
 
 }  // namespace halfstep

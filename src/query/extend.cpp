@@ -13,10 +13,16 @@
 namespace halfstep {
 namespace {
 
-/// The entries of the ids that `known` lacks, as a history whose users are those ids.
-Interactions rows_of_new(const Ratings& ratings, Axis axis, const Ids& known) {
+bool is_zero(const Side& side, Offset row, Offset factors) {
+  return std::ranges::count(std::span(side.factors).subspan(row * factors, factors), 0) == factors;
+}
+
+/// The entries of the new ids, as a history whose users are those. An id is new if `known` lacks it, or has
+/// only zeros for it, as for an empty row of a matrix.
+Interactions rows_of_new(const Ratings& ratings, Axis axis, const Side& known, Offset factors) {
   const bool of_users = axis == Axis::kUsers;
-  const std::vector<Index> rows = (of_users ? ratings.users : ratings.items).rows_in(known);
+  std::vector<Index> rows = (of_users ? ratings.users : ratings.items).rows_in(known.ids);
+  std::ranges::replace_if(rows, [&](Index row) { return row >= 0 && is_zero(known, row, factors); }, -1);
   Interactions history{of_users ? ratings.users : ratings.items, of_users ? ratings.items : ratings.users};
   const HostSparse<float>& own = ratings.own;
   for (Index user = 0; user < own.rows; ++user) {
@@ -30,7 +36,7 @@ Interactions rows_of_new(const Ratings& ratings, Axis axis, const Ids& known) {
   return history;
 }
 
-/// The sides have no id in common.
+/// Where both have an id, the added side counts.
 Side united(const Side& old, const Side& added, const TrainOptions& options) {
   const Offset factors = options.factors;
   Side all{Ids::united(old.ids, added.ids), {}, {}};
@@ -77,9 +83,7 @@ void unite_seen(const Model& model, const Ratings& ratings, Model& extended) {
 
 Index count_zero_rows(const Side& side, Offset factors) {
   Index count = 0;
-  for (Offset row = 0; row < side.ids.size(); ++row)
-    count +=
-        std::ranges::count(std::span(side.factors).subspan(row * factors, factors), 0) == factors ? 1 : 0;
+  for (Offset row = 0; row < side.ids.size(); ++row) count += is_zero(side, row, factors) ? 1 : 0;
   return count;
 }
 
@@ -97,8 +101,8 @@ Extension extend(Context& context, const Model& model, Interactions data) {
   const Ratings ratings = with_own_errors([&] {
     return merge_ratings(context.backend(), *single_rank(), std::move(data), merge_rules(options));
   });
-  const Interactions of_users = rows_of_new(ratings, Axis::kUsers, model.users.ids);
-  const Interactions of_items = rows_of_new(ratings, Axis::kItems, model.items.ids);
+  const Interactions of_users = rows_of_new(ratings, Axis::kUsers, model.users, options.factors);
+  const Interactions of_items = rows_of_new(ratings, Axis::kItems, model.items, options.factors);
 
   Extension result{.model = {.options = options,
                              .mean = model.mean,

@@ -20,13 +20,11 @@ std::vector<std::string> warnings_of_unknown_items(const Ids& items, const std::
 }
 
 FilterState::FilterState(const Served& served, const ListOptions& options)
-    : owner(served.model.facts), mask(served.model.items.rows(), options.allow ? no_item().score : 0.0F) {
-  if (options.allow) {
-    check_rows(*options.allow, std::ssize(mask), "item");
-    for (const Index item : *options.allow) mask[item] = 0;
-  }
+    : owner(served.model.facts), mask(served.model.items.rows()) {
+  if (options.allow) check_rows(*options.allow, std::ssize(mask), "item");
   check_rows(options.block, std::ssize(mask), "item");
-  for (const Index item : options.block) mask[item] = no_item().score;
+  std::ranges::transform(listed_items(mask.size(), options), mask.begin(),
+                         [](bool listed) { return listed ? 0 : no_item().score; });
   const std::span<const float> bias = served.model.items.bias.all();
   biased.resize(bias.size());
   std::ranges::transform(bias, mask, biased.begin(), std::plus());

@@ -43,6 +43,18 @@ class Similar final : public Answerer {
   }
 };
 
+std::vector<Index> users_of(const OpenModel& model, Index item) {
+  std::vector<std::vector<Index>> parts(ceil_div<Offset>(model.users.rows(), kEntryBlock));
+  parallel_blocks(model.users.rows(), kEntryBlock, [&](Offset begin, Offset end) {
+    for (auto user = static_cast<Index>(begin); user < end; ++user) {
+      if (std::ranges::binary_search(model.seen_by(user), item)) parts[begin / kEntryBlock].push_back(user);
+    }
+  });
+  std::vector<Index> users;
+  for (const std::vector<Index>& part : parts) users.insert(users.end(), part.begin(), part.end());
+  return users;
+}
+
 class Audience final : public Answerer {
  public:
   Audience(std::shared_ptr<Served> model, Subjects asked, const Question& question)
@@ -51,17 +63,40 @@ class Audience final : public Answerer {
   [[nodiscard]] Lists lists(Offset begin, Offset end) const override {
     const OpenModel& model = served->model;
     const std::vector<Index> items = subjects.rows(begin, end);
-    for (const Index item : items) std::ignore = model.items.row(item);
-    Lists lists = rank(*served, {.among = Axis::kUsers,
-                                 .width = width,
-                                 .subjects = subjects.size(),
-                                 .offsets = model.users.bias.all(),
-                                 .table = model.items.factors.unchecked(),
-                                 .queries = items,
-                                 .excluded = keep_seen ? RowListsView() : served->users_by_item()});
+    Ranking ranking{.among = Axis::kUsers,
+                    .width = width,
+                    .subjects = subjects.size(),
+                    .offsets = model.users.bias.all()};
+    Lists lists = keep_seen || subjects.size() > kFewSubjects ? rank_in_place(ranking, items)
+                                                              : rank_few(ranking, items);
     if (model.facts->options.bias)
       add_baselines(lists, [&](Offset i) { return model.facts->mean + model.items.bias[items[i]]; });
     return lists;
+  }
+
+ private:
+  [[nodiscard]] Lists rank_in_place(Ranking ranking, std::span<const Index> items) const {
+    for (const Index item : items) std::ignore = served->model.items.row(item);
+    ranking.table = served->model.items.factors.unchecked();
+    ranking.queries = items;
+    if (!keep_seen) ranking.excluded = served->users_by_item();
+    return rank(*served, ranking);
+  }
+
+  /// Looking for a few items' users takes less time and memory than sorting out every item's.
+  [[nodiscard]] Lists rank_few(Ranking ranking, std::span<const Index> items) const {
+    Array<float> table;
+    RowLists seen;
+    std::vector<Index> places;
+    for (const Index item : items) {
+      std::ranges::copy(served->model.items.row(item), std::back_inserter(table));
+      seen.add(users_of(served->model, item));
+      places.push_back(static_cast<Index>(places.size()));
+    }
+    ranking.table = table;
+    ranking.queries = places;
+    ranking.excluded = seen.view();
+    return rank(*served, ranking);
   }
 };
 

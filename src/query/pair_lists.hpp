@@ -17,6 +17,8 @@ class PairLists {
   /// Empty for a user who is in no pair.
   [[nodiscard]] std::span<const Index> of(std::string_view user) const;
 
+  [[nodiscard]] const Ids& users() const { return users_; }
+
   std::vector<std::string> warnings;
 
  private:

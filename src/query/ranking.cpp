@@ -58,10 +58,10 @@ void upload_rows(Backend& backend, std::span<const float> table, const RowOf& ro
 }
 
 /// The device's copy of the side, which stays there.
-Rows side_on(Backend& backend, Devices::Station& station, const Served& served, const Ranking& ranking) {
+Rows side_on(Backend& backend, DeviceTables& tables, const Served& served, const Ranking& ranking) {
   const StoredSide& side = served.model.side(ranking.among);
   Rows rows{nullptr, side.rows(), side.width, round_up(side.width, kStrideMultiple)};
-  Buffer<float>& kept = station.tables[{ranking.among, ranking.by_direction}];
+  Buffer<float>& kept = tables[{ranking.among, ranking.by_direction}];
   if (kept.size() == 0) {
     std::span<const float> table = side.factors.all();
     Array<float> directions(ranking.by_direction ? table.size() : 0);
@@ -136,9 +136,9 @@ Lists rank(Served& served, const Ranking& ranking) {
   if (ranking.candidates || served.devices.host_takes(ranking.subjects)) {
     rank_on_host(served, ranking, lists);
   } else {
-    served.devices.on_backend([&](Context& context, Devices::Station& station) {
+    served.devices.on_backend([&](Context& context, DeviceTables& tables) {
       Backend& backend = context.backend();
-      rank_on_backend(backend, side_on(backend, station, served, ranking), ranking, lists);
+      rank_on_backend(backend, side_on(backend, tables, served, ranking), ranking, lists);
     });
   }
   return lists;

@@ -15,11 +15,17 @@ OpenModel open_alone(const std::filesystem::path& folder, int threads) {
 }  // namespace
 
 Recommender::Recommender(const std::filesystem::path& folder, const ContextOptions& options)
-    : served_(std::make_shared<Served>(open_alone(folder, options.threads), options)) {}
+    : Recommender(folder, SharedDevice(options)) {}
 
-Recommender::Recommender(std::shared_ptr<const Model> model, const ContextOptions& options) {
+Recommender::Recommender(std::shared_ptr<const Model> model, const ContextOptions& options)
+    : Recommender(std::move(model), SharedDevice(options)) {}
+
+Recommender::Recommender(const std::filesystem::path& folder, const SharedDevice& device)
+    : served_(std::make_shared<Served>(open_alone(folder, device.desk()->options.threads), device)) {}
+
+Recommender::Recommender(std::shared_ptr<const Model> model, const SharedDevice& device) {
   if (!model) refuse("no model was given");
-  served_ = std::make_shared<Served>(open_model(std::move(model)), options);
+  served_ = std::make_shared<Served>(open_model(std::move(model)), device);
 }
 
 const Model& Recommender::facts() const { return served_->facts(); }

@@ -75,6 +75,7 @@ class UserLists final : public Answerer {
     for (const auto* pairs : {&own_.blocks, &own_.candidates}) {
       if (*pairs) add((*pairs)->warnings);
     }
+    if (own_.blocks) add(warnings_of_strays(own_.blocks->users()));
     const auto lacks_entries = [&](Offset list) { return subjects.row(list) >= 0 && is_popular(list); };
     const auto count = parallel_sum<Offset>(subjects.size(), kEntryBlock, lacks_entries);
     if (!own_.fresh) return add(warnings_of_blank_users(count));
@@ -85,6 +86,20 @@ class UserLists final : public Answerer {
   }
 
  private:
+  /// Of users with blocks who are neither the model's nor the history's, nor asked about.
+  [[nodiscard]] std::vector<std::string> warnings_of_strays(const Ids& users) const {
+    std::vector<Index> rows = model_.users.ids.rows_of(users);
+    for (Offset list = 0; list < subjects.size(); ++list) {
+      if (!own_.fresh && subjects.row(list) >= 0) continue;
+      if (const std::optional<Index> place = users.find(subjects.id(list))) rows[*place] = 0;
+    }
+    const auto first = std::ranges::find(rows, -1);
+    if (first == rows.end()) return {};
+    return {fmt::format("the model lacks {} of the users who have blocks, such as {}",
+                        std::count(first, rows.end(), -1),
+                        shown(users[static_cast<Index>(first - rows.begin())]))};
+  }
+
   [[nodiscard]] bool has_history(Offset list) const {
     return own_.fresh && !own_.fresh->seen_by(subjects.row(list)).empty();
   }

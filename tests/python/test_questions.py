@@ -4,6 +4,7 @@ import halfstep
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from answers import Oracle, assert_lists, ratings_table
 
 DATA = ratings_table()
@@ -66,7 +67,7 @@ def test_unknown_users(model, oracle):
     with pytest.warns(UserWarning, match="skipped 1 of the users, such as 'eve'"):
         assert_lists(model.recommend(["eve", "u1"], unknown="skip"), {"u1": oracle.unseen("u1")})
     with pytest.warns(UserWarning, match="popular items are listed for 1 of the users"):
-        lists = model.recommend(["eve", "u1"], unknown="popular", block={"eve": 100}, allow=oracle.items[:-1])
+        lists = model.recommend(["eve", "u1"], unknown="popular", block={"eve": [100]}, allow=oracle.items[:-1])
     assert lists["source"].tolist() == ["popular"] * 10 + ["model"] * 10
     assert_lists(
         lists, {"eve": oracle.popularity[1:-1], "u1": oracle.unseen("u1").drop(oracle.items[-1], errors="ignore")}
@@ -170,3 +171,28 @@ def test_filters_that_miss_or_leave_nothing_warn(folder):
         model.recommend("u1", allow=DATA["item"][DATA["user"] == "u1"])
     with pytest.raises(ValueError, match="prepared for another model"):
         halfstep.Recommender(folder).recommend("u1", filter=model.filter(block=100))
+
+
+def test_dicts_of_items_of_columns_and_of_users(folder, oracle):
+    model = halfstep.Recommender(folder)
+    best, rest = oracle.unseen("u1").idxmax(), oracle.unseen("u1").sort_values()[:-1]
+    assert_lists(model.recommend("u1", allow=dict.fromkeys(rest.index, 9.99)), {"u1": rest})
+    with pytest.warns(UserWarning, match="the keys of block are taken for items"):
+        assert_lists(model.recommend("u1", block={best: "sold out"}), {"u1": rest})
+    assert_lists(model.recommend("u1", block_pairs={"user_id": ["u1"], "item_id": [best]}), {"u1": rest})
+    with pytest.warns(UserWarning, match="lacks 1 of the users who have blocks, such as 'U1'"):
+        model.recommend("u1", block={"U1": [best]})
+    with pytest.warns(UserWarning, match="nothing was left to list in 1 of the 2 lists"):
+        model.recommend(candidates={"u2": [], "u1": [best]})
+
+
+def test_extend_solves_the_empty_rows_of_a_matrix():
+    matrix = scipy.sparse.random_array((30, 20), density=0.3, random_state=0).tocsr()
+    spare = matrix.copy()
+    spare.resize(31, 21)
+    fresh = {"user": [30, 30, 4], "item": [1, 20, 20], "rating": [1.0, 1.0, 1.0]}
+    model = halfstep.ALS(4, feedback="implicit", device="cpu").fit(spare).extend(fresh)
+    assert model.user_factors[30].all()
+    assert model.item_factors[20].all()
+    own = {name: column[:2] for name, column in fresh.items()}
+    assert model.recommend(30)["score"] == pytest.approx(model.recommend(history=own)["score"], abs=1e-6)

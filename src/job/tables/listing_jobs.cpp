@@ -1,6 +1,7 @@
 // Ranked lists for each of some users or items, their subjects.
 
 #include "base/parallel.hpp"
+#include "base/random.hpp"
 #include "comm/collectives.hpp"
 #include "job/sources.hpp"
 #include "job/tables/id_list.hpp"
@@ -71,12 +72,15 @@ class Lister {
       if (!listing.ids_file.empty())
         std::ranges::move(read_id_list(listing.ids_file, served->model.side(axis).ids),
                           std::back_inserter(ids));
+      for (const std::string& id : ids) digest_ = hash_text(scramble(digest_), id);
       if (ids.empty()) voice.on_warning(listing.ids_file + " holds no ids, so there are no lists");
     }
     const Ids& items = served->facts().items.ids;
     ListOptions rows;
     if (!listing.allow.empty()) rows.allow = rows_among(items, read_allowed(listing.allow, items, voice));
     if (!listing.block.empty()) rows.block = rows_among(items, read_blocked(listing.block, items, voice));
+    for (const Index row : rows.allow.value_or(std::vector<Index>())) digest_ = scramble(digest_ + row);
+    for (const Index row : rows.block) digest_ = scramble(digest_ - row);
     question.filter = filter_by_rows(*served, rows);
     std::ranges::for_each(question.filter.warnings(), voice.on_warning);
     return question;
@@ -85,7 +89,10 @@ class Lister {
   /// For within `ask`. Nothing if the source is empty.
   std::optional<Interactions> read(Source& source) {
     inputs_.insert(inputs_.end(), source.paths.begin(), source.paths.end());
-    return source.empty() ? std::nullopt : std::optional(take_whole(source, voice));
+    if (source.empty()) return std::nullopt;
+    Interactions rows = take_whole(source, voice);
+    digest_ = hash_text(hash_text(digest_ + rows.entries.size(), rows.users.lines()), rows.items.lines());
+    return rows;
   }
 
   /// The ranks share each batch of subjects, and rank 0 writes all the lists in order.
@@ -95,7 +102,7 @@ class Lister {
     std::optional<Answer> asked;
     collectively(ranks_, [&] { asked = ask(); });
     const Answer& answer = asked.value();
-    if (any_rank(ranks_, gather_values(ranks_, answer.size())[0] != answer.size()))
+    if (any_rank(ranks_, gather_values(ranks_, digest_)[0] != digest_))
       throw Agreed<InputError>("the ranks read different ids; give them the same files, and no pipe");
     std::ranges::for_each(answer.warnings(), voice.on_warning);
     std::optional<RowWriter> writer;
@@ -134,6 +141,8 @@ class Lister {
   Communicator& ranks_;
   /// Files that the output must not replace.
   std::vector<std::string> inputs_;
+  /// Of the ids that this rank read.
+  std::uint64_t digest_ = 0;
 };
 
 /// A table of pairs has the history's names for its user and item, if those were given, and no values.
