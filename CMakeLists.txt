@@ -64,8 +64,7 @@ if(HALFSTEP_PROGRAM)
 
   sources_in(sources src/cli/*.cpp)
   add_executable(halfstep_cli ${sources})
-  # It spends its time in the libraries, and compiles in half the time this way.
-  target_compile_options(halfstep_cli PRIVATE -O1)
+  target_compile_options(halfstep_cli PRIVATE ${halfstep_light_optimization})
   set_target_properties(halfstep_cli PROPERTIES OUTPUT_NAME halfstep)
   target_link_libraries(halfstep_cli PRIVATE halfstep_tables halfstep_mpi halfstep_internal CLI11::CLI11
                                              nlohmann_json::nlohmann_json halfstep::toml)

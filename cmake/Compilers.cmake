@@ -48,7 +48,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   list(APPEND cxx_flags -Wno-restrict) # a false alarm inside std::string's operator+
 endif()
 
+# For the program's own files and the tests, which spend their time in the libraries and take long to compile.
+set(halfstep_light_optimization -O1)
 if(HALFSTEP_SANITIZE)
+  set(halfstep_light_optimization -O0)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()

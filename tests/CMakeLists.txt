@@ -6,8 +6,7 @@ target_link_libraries(halfstep_reference PUBLIC halfstep PRIVATE halfstep_intern
 
 sources_in(sources tests/*_test.cpp tests/support/support.cpp tests/support/thread_ranks.cpp)
 add_executable(halfstep_tests ${sources})
-# The tests spend their time in the library, and compile in half the time this way.
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS ${halfstep_light_optimization})
 target_link_libraries(halfstep_tests PRIVATE halfstep_reference halfstep_internal Eigen3::Eigen GTest::gtest_main)
 add_test(NAME halfstep_tests COMMAND halfstep_tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 
