@@ -57,6 +57,8 @@ struct ReadOptions {
   Preparation preparation;
   /// Files without an event column are then read unweighed, and not refused.
   bool events_optional = false;
+  /// Files without a row then give no entries, and no error.
+  bool may_be_empty = false;
 
   [[nodiscard]] bool reads_times() const { return times || preparation.needs_times(); }
 };

@@ -141,7 +141,15 @@ ReadOptions for_training(nb::handle flags, bool times) {
 
 ReadOptions for_history(nb::handle flags, const Model& model) {
   auto reading = options_from<ReadOptions>(flags);
-  reading.preparation = {};
+  // Keywords that the model was trained with are no request to weigh this history.
+  const Preparation given = std::exchange(reading.preparation, {});
+  const auto take_if_changed = [&](auto member) {
+    if (given.*member != model.preparation.*member) reading.preparation.*member = given.*member;
+  };
+  take_if_changed(&Preparation::event_column);
+  take_if_changed(&Preparation::event_weights);
+  take_if_changed(&Preparation::half_life);
+  reading.preparation.decay_from = given.decay_from;
   return reading_for_history(std::move(reading), model);
 }
 
@@ -149,6 +157,7 @@ ReadOptions for_pairs(nb::handle flags) {
   auto reading = options_from<ReadOptions>(flags);
   reading.preparation = {};
   reading.value_column = "none";
+  reading.may_be_empty = true;
   return reading;
 }
 

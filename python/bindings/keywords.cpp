@@ -85,7 +85,9 @@ void set_option(const Option& option, nb::handle given) {
     return;
   OptionValue value;
   switch (kind) {
-    case OptionKind::kSwitch: value = converted<bool>(given); break;
+    case OptionKind::kSwitch:
+      value = converted<bool>(nb::hasattr(given, "dtype") ? given.attr("tolist")() : nb::borrow(given));
+      break;
     case OptionKind::kInteger: value = converted<int>(given); break;
     case OptionKind::kUnsigned: value = converted<std::uint64_t>(given); break;
     case OptionKind::kNumber: value = converted<double>(given); break;

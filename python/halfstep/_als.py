@@ -96,7 +96,7 @@ class ALS(AlsKeywords, Estimator, Questions):
             raise TypeError(f"fit() got an unexpected keyword argument '{min(unknown)}'")
         output = folder_of(job)
         if output is None and (staged or any(job.values())):
-            raise ValueError("stages, checkpoints, overwrite, must_beat and log need an output")
+            raise ValueError("stages, checkpoints, resume, overwrite, must_beat and log need an output")
         hear = line_reader(callback)
         rows = self._begin(data, "sequence" in staged)
         held_out = None if validation is None else self._read(validation)
@@ -262,7 +262,7 @@ class ALS(AlsKeywords, Estimator, Questions):
         return source_of(data, _core.Reading.for_training(self, with_times))
 
     def _read(self, held_out: Any) -> _core.Interactions:
-        return interactions_of(held_out, _core.Reading.for_held_out_rows(self))
+        return interactions_of(held_out, _core.Reading.for_held_out_rows(self), "the held-out data")
 
 
 def factors_of(side: _core.Side) -> NDArray[np.float32]:

@@ -1,5 +1,6 @@
 """All that needs pyarrow, which is imported only here, and only when it is first needed."""
 
+from pathlib import Path
 from typing import Any
 
 
@@ -20,3 +21,11 @@ def table_of(stream: object) -> Any:
     except ImportError as error:
         raise ImportError(f"a {type(stream).__name__} is read through pyarrow, which is not installed") from error
     return pyarrow.table(stream)
+
+
+def write_parquet(table: Any, path: Path) -> Path:
+    file_calls()
+    import pyarrow.parquet
+
+    pyarrow.parquet.write_table(table_of(table.reset_index(drop=True) if hasattr(table, "iloc") else table), path)
+    return path

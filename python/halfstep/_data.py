@@ -51,10 +51,19 @@ def id_text(value: object, what: str) -> str:
     raise WrongType(f"{what} ids must be integers or text, and one is {value!r:.60}")
 
 
+def is_uuids(column: object) -> bool:
+    """Of Arrow, which would give NumPy their raw bytes."""
+    return getattr(getattr(column, "type", None), "extension_name", None) == "arrow.uuid"
+
+
 def id_texts(ids: Ids, what: str) -> list[str]:
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
         return [id_text(ids, what)]
-    cells = np.atleast_1d(np.asarray(ids)).tolist() if hasattr(ids, "__array__") else ids
+    cells: Any = ids
+    if is_uuids(ids):
+        cells = cells.to_pylist()
+    elif hasattr(ids, "__array__"):
+        cells = np.atleast_1d(np.asarray(ids)).tolist()
     return [id_text(value, what) for value in cells]
 
 
@@ -91,6 +100,8 @@ def id_column(ids: Ids, what: str) -> IdColumn:
     """Only a column of mixed or unusual types is gone through cell by cell in Python."""
     if texts := arrow_texts(ids):
         return texts
+    if is_uuids(ids):
+        return id_texts(ids, what)
     cells: list[Any]
     if hasattr(ids, "__array__"):
         array = np.atleast_1d(np.asarray(ids))
@@ -186,15 +197,17 @@ def paths_of(data: object) -> list[str | PathLike[str]] | None:
     return paths if paths and all(isinstance(path, str | PathLike) for path in paths) else None
 
 
-def in_memory(data: Any) -> Any:
+def in_memory(data: Any, name: str = "data") -> Any:
     """A matrix, or a table whose columns can be taken by name, as those of pandas, polars and pyarrow can."""
     if is_sparse(data) or isinstance(data, Mapping) or hasattr(data, "get_column"):
         return data
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "iloc"):
         return table_of(data)
+    if hasattr(data, "collect"):
+        raise wrong_type(name, "a table that has been collected", data)
     if hasattr(data, "columns"):
         return data
-    raise wrong_type("data", "a SciPy sparse matrix, a table, or the paths of files", data)
+    raise wrong_type(name, "a SciPy sparse matrix, a table, or the paths of files", data)
 
 
 def source_of(data: Any, reading: _core.Reading) -> _core.Interactions | _core.Source:
@@ -203,10 +216,10 @@ def source_of(data: Any, reading: _core.Reading) -> _core.Interactions | _core.S
     return _core.Source.of(paths, reading) if paths else interactions_of(data, reading)
 
 
-def interactions_of(data: Any, reading: _core.Reading) -> _core.Interactions:
+def interactions_of(data: Any, reading: _core.Reading, name: str = "data") -> _core.Interactions:
     if paths := paths_of(data):
         return _core.Source.of(paths, reading).read()
-    data = in_memory(data)
+    data = in_memory(data, name)
     return from_matrix(data, reading) if is_sparse(data) else from_table(data, reading)
 
 

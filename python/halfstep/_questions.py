@@ -92,11 +92,13 @@ class Questions:
                 raise ValueError("block_pairs cannot go with a block that maps users to items")
             blocks, block = pairs_by_user(block), ()
         else:
-            blocks = None if block_pairs is None else self._pairs(block_pairs)
+            blocks = None if block_pairs is None else self._pairs(block_pairs, "block_pairs")
         if isinstance(candidates, Mapping) and not is_table(candidates, self._reading_keywords):
             offered, users = pairs_by_user(candidates), list(candidates) if users is None else users
         else:
-            offered = None if candidates is None else self._pairs(candidates)
+            offered = (
+                None if candidates is None else self._pairs(candidates, "candidates, unless it maps users to items,")
+            )
         rows = None if history is None else self._history(history, opened)
         question = _core.Question.of(
             texts_of(users, "user"), top, unknown, opened.filter_of(filter, allow, block), keep_seen
@@ -185,8 +187,8 @@ class Questions:
     def _history(self, data: Any, opened: Opened) -> _core.Interactions:
         return interactions_of(data, _core.Reading.for_history(self._reading_keywords, opened.core.facts))
 
-    def _pairs(self, pairs: Any) -> _core.Interactions:
-        return interactions_of(pairs, _core.Reading.for_pairs(self._reading_keywords))
+    def _pairs(self, pairs: Any, name: str) -> _core.Interactions:
+        return interactions_of(pairs, _core.Reading.for_pairs(self._reading_keywords), name)
 
 
 def is_table(columns: Mapping[Any, Any], keywords: Any) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from datetime import date
 from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arrow import write_parquet
 from ._common import is_sparse, path_of
 from ._data import in_memory, interactions_of, paths_of, source_of
 from ._keywords import AlsKeywords, ReadKeywords
@@ -41,7 +44,12 @@ def split(
     options = SimpleNamespace(by=by, test_fraction=test_fraction, seed=seed, at=at)
     how = _core.Reading.for_training(AlsKeywords(**reading), by != "random")
     if train is not None or test is not None:
-        counts = _core.split_files(source_of(data, how), options, path_of("train", train), path_of("test", test))
+        outputs = path_of("train", train), path_of("test", test)
+        with TemporaryDirectory() as scratch:
+            # The job copies every column of a file, where of rows in memory it has only those that it trains on.
+            if not paths_of(data) and not is_sparse(data):
+                data = write_parquet(in_memory(data), Path(scratch, "data.parquet"))
+            counts = _core.split_files(source_of(data, how), options, *outputs)
         return dict(zip(("train", "test", "seen_rows"), counts, strict=True))
     if paths_of(data):
         raise ValueError("files are split into files, so train and test must name those")

@@ -1,6 +1,7 @@
 #include "query/answerer.hpp"
 
 #include "base/parallel.hpp"
+#include "data/unknown_id.hpp"
 
 namespace halfstep {
 
@@ -9,7 +10,8 @@ Subjects::Subjects(const StoredIds& ids, std::span<const Index> rows, const char
   check_rows(rows, ids.size(), what);
 }
 
-Subjects::Subjects(const StoredIds& ids, Question& question, const char* what, const Known& also_known)
+Subjects::Subjects(const StoredIds& ids, Question& question, const char* what, const char* holder,
+                   const Known& also_known)
     : ids_(&ids), all_(!question.ids) {
   if (!question.ids) return;
   std::vector<std::string>& names = *question.ids;
@@ -19,7 +21,8 @@ Subjects::Subjects(const StoredIds& ids, Question& question, const char* what, c
   std::string example;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (rows[i] < 0 && !(also_known && also_known(names[i]))) {
-      if (question.unknown == IfUnknown::kError) std::ignore = ids.row_of(names[i], what);
+      if (question.unknown == IfUnknown::kError)
+        throw UnknownId(unknown_id_text(names[i], what, ids.find(as_float_id(names[i])).has_value(), holder));
       if (unknown++ == 0) example = shown(names[i]);
       if (question.unknown == IfUnknown::kSkip) continue;
     }
@@ -28,9 +31,9 @@ Subjects::Subjects(const StoredIds& ids, Question& question, const char* what, c
   }
   if (unknown == 0) return;
   warnings.push_back(
-      fmt::format("{} {} of the {}s, such as {}, which the model lacks",
+      fmt::format("{} {} of the {}s, such as {}, which the {} lacks",
                   question.unknown == IfUnknown::kSkip ? "skipped" : "popular items are listed for", unknown,
-                  what, example));
+                  what, example, holder));
 }
 
 std::vector<Index> Subjects::rows(Offset begin, Offset end) const {

@@ -16,8 +16,9 @@ class Subjects {
   /// Rows of `ids`, which must outlive it.
   Subjects(const StoredIds& ids, std::span<const Index> rows, const char* what);
   /// Those that the question names, which it gives up, or else all. One that neither `ids` nor `also_known`
-  /// has is treated as the question says.
-  Subjects(const StoredIds& ids, Question& question, const char* what, const Known& also_known = {});
+  /// has is treated as the question says. `holder` is what to call the owner of the ids.
+  Subjects(const StoredIds& ids, Question& question, const char* what, const char* holder = "model",
+           const Known& also_known = {});
 
   [[nodiscard]] Offset size() const { return all_ ? ids_->size() : std::ssize(rows_); }
   /// -1 for one that the ids lack.

@@ -70,7 +70,8 @@ void unite_seen(const Model& model, const Ratings& ratings, Model& extended) {
   for (Index user = 0; user < users.size(); ++user) {
     items.clear();
     if (trained[user] >= 0) renumber(model.seen_by(trained[user]), old_items, items);
-    if (given[user] >= 0) {
+    // With neither factors nor seen items, a user gets the popular items.
+    if (given[user] >= 0 && (model.options.bias || !is_zero(extended.users, user, model.options.factors))) {
       more.clear();
       renumber(RowListsView{ratings.own.offsets, ratings.own.indices}[given[user]], given_items, more);
       unite(items, more);

@@ -205,6 +205,7 @@ Answer answer_users(std::shared_ptr<Served> served, Question question, const Use
       ids.emplace_back(data.candidates->users[user]);
   }
   Subjects users(own.fresh ? own.fresh->ids : trained, question, "user",
+                 own.fresh && !data.same_users ? "history" : "model",
                  [&](std::string_view id) { return data.same_users && trained.find(id); });
   const auto lists =
       std::make_shared<UserLists>(std::move(served), std::move(users), question, std::move(own));

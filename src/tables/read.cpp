@@ -104,8 +104,9 @@ void read_files(Communicator& ranks, std::deque<Sink>& files, Offset total, Read
 
 void describe_rows(Communicator& ranks, const Interactions& data, const ReadOptions& options) {
   const std::string user = first_id(ranks, data.users);
-  options.on_note(
-      fmt::format("a user is {}, and an item {}", shown(user), shown(first_id(ranks, data.items))));
+  if (!user.empty())
+    options.on_note(
+        fmt::format("a user is {}, and an item {}", shown(user), shown(first_id(ranks, data.items))));
   std::ranges::for_each(describe_preparation(data), options.on_note);
   std::ranges::for_each(data.warnings, options.on_warning);
 }

@@ -121,7 +121,7 @@ ValueKind report_reading(Communicator& ranks, const std::deque<Sink>& files,
     }
   }
   collectively(ranks, [&] {
-    if (first == nullptr) refuse("{} holds no rows of data", path.string());
+    if (first == nullptr && !options.may_be_empty) refuse("{} holds no rows of data", path.string());
   });
   return values;
 }

@@ -132,3 +132,16 @@ def test_json_has_the_rows_of_the_csv(sample):
     run("train", sample, "--output", "model", "--factors", 2, "--iterations", 1, "--device", "cpu")
     query = ["recommend", "model", "--top", 3, "--device", "cpu"]
     assert pd.DataFrame(run_json(*query)["rows"]).astype(float).to_numpy() == pytest.approx(table(*query).to_numpy())
+
+
+def test_ranks_refuse_a_list_that_only_the_first_can_read(model):
+    assert "no pipe" in refusal("recommend", model, "--block", "/dev/stdin", "--device", "cpu", ranks=2, input="100\n")
+
+
+@pytest.mark.parametrize("name", ["header.csv", "nothing.csv", "nothing.parquet"])
+def test_there_may_be_no_pairs_to_block(model, name):
+    DATA[:0].to_csv("header.csv", index=False)
+    DATA[:0].to_parquet("nothing.parquet")
+    Path("nothing.csv").touch()
+    query = ["recommend", model, "--user", "u1"]
+    assert run(*query, "--block-pairs", name).stdout == run(*query).stdout

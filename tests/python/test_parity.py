@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 import halfstep
@@ -186,3 +187,30 @@ def test_an_argument_of_the_wrong_type_is_a_type_error(data, call):
     with pytest.raises(TypeError) as caught:
         eval(call, {"halfstep": halfstep, "data": data, "model": model})
     assert isinstance(caught.value, ValueError)
+
+
+def test_a_table_is_split_into_files_with_all_its_columns(data):
+    for form, names in ((data[::-1][::-1], ("a.csv", "b.csv")), ("data.csv", ("c.csv", "d.csv"))):
+        halfstep.split(form, train=names[0], test=names[1])
+    assert Path("b.csv").read_text() == Path("d.csv").read_text()
+    assert "note" in pd.read_csv("b.csv")
+
+
+def test_arrows_uuids_are_their_usual_text():
+    ids = [uuid.UUID(int=10 + number << 64) for number in range(3)]
+    table = pa.table({"user": pa.array([one.bytes for one in ids * 2], pa.uuid()), "item": range(6)})
+    model = halfstep.ALS(2).fit(table)
+    assert model.user_ids.tolist() == model.recommend(table["user"][:3], 1)["user"].tolist() == list(map(str, ids))
+
+
+def test_a_history_can_be_read_without_the_models_decay(data):
+    halfstep.ALS(**SMALL, feedback="implicit", half_life="100s").fit(data).save("model")
+    data[:9].drop(columns="timestamp").to_csv("today.csv", index=False)
+    expected = run_json("recommend", "model", "--history", "today.csv", "--half-life", "none", "--device", "cpu")[
+        "rows"
+    ]
+    for model in (
+        halfstep.Recommender("model", half_life="none"),
+        halfstep.ALS.load("model").set_params(half_life="none"),
+    ):
+        assert model.recommend(history="today.csv")["score"].tolist() == [row["score"] for row in expected]

@@ -196,3 +196,12 @@ def test_extend_solves_the_empty_rows_of_a_matrix():
     assert model.item_factors[20].all()
     own = {name: column[:2] for name, column in fresh.items()}
     assert model.recommend(30)["score"] == pytest.approx(model.recommend(history=own)["score"], abs=1e-6)
+
+
+def test_a_new_user_whom_nothing_ties_to_the_model_gets_popular_items_until_something_does():
+    model = halfstep.ALS(4, feedback="implicit", device="cpu").fit(DATA)
+    with pytest.warns(UserWarning, match="1 of the new users and 1 of the new items have factors of 0"):
+        model = model.extend({"user": ["lone"], "item": ["island"]})
+    with pytest.warns(UserWarning, match="popular items"):
+        assert model.recommend("lone", 1)["item"].tolist() == ["100"]
+    assert 0 < model.extend({"user": ["lone"], "item": [101]}).recommend("lone", 1)["score"][0] < 2

@@ -79,8 +79,8 @@ class Lister {
     ListOptions rows;
     if (!listing.allow.empty()) rows.allow = rows_among(items, read_allowed(listing.allow, items, voice));
     if (!listing.block.empty()) rows.block = rows_among(items, read_blocked(listing.block, items, voice));
-    for (const Index row : rows.allow.value_or(std::vector<Index>())) digest_ = scramble(digest_ + row);
-    for (const Index row : rows.block) digest_ = scramble(digest_ - row);
+    for (const Index row : rows.allow.value_or(std::vector<Index>())) digest_ = scramble(digest_ + 1 + row);
+    for (const Index row : rows.block) digest_ = scramble(digest_ - 1 - row);
     question.filter = filter_by_rows(*served, rows);
     std::ranges::for_each(question.filter.warnings(), voice.on_warning);
     return question;
@@ -151,6 +151,7 @@ void read_as_pairs(Source& pairs, const ReadOptions& of_history) {
   if (reading.user_column.empty()) reading.user_column = of_history.user_column;
   if (reading.item_column.empty()) reading.item_column = of_history.item_column;
   if (reading.value_column.empty()) reading.value_column = "none";
+  reading.may_be_empty = true;
 }
 
 const Interactions* or_null(const std::optional<Interactions>& rows) { return rows ? &*rows : nullptr; }
