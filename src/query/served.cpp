@@ -23,7 +23,7 @@ std::span<const float> Served::inverse_norms(Axis axis) const {
 const cpu::Sketch* Served::sketch(Axis axis, Offset scans) const {
   // Making it takes about as long as so many scans without it.
   constexpr Offset kPrice = 4;
-  if ((of(axis).scans += scans) <= kPrice) return nullptr;
+  if (of(axis).scans.fetch_add(scans) + scans <= kPrice) return nullptr;
   const StoredSide& side = model.side(axis);
   return &of(axis).sketch.get([&] { return cpu::Sketch(side.factors.all(), side.width); });
 }

@@ -145,3 +145,13 @@ def test_there_may_be_no_pairs_to_block(model, name):
     Path("nothing.csv").touch()
     query = ["recommend", model, "--user", "u1"]
     assert run(*query, "--block-pairs", name).stdout == run(*query).stdout
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_a_list_of_ids_may_be_a_column_among_others(model, oracle, separator):
+    best = oracle.unseen("u1").idxmax()
+    columns = {"title": ['a, "b"; c'], "movieId": [best], "userId": ["u1"]}
+    pd.DataFrame(columns).to_csv("both.csv", sep=separator, index=False)
+    assert_lists(
+        table("recommend", model, "--users", "both.csv", "--block", "both.csv"), {"u1": oracle.unseen("u1").drop(best)}
+    )

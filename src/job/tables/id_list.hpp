@@ -2,13 +2,15 @@
 
 // Files of one id a line, as it is or in CSV's quotes.
 
+#include "device/matrix.hpp"
 #include "halfstep/observer.hpp"
 #include "model/stored_ids.hpp"
 
 namespace halfstep {
 
-/// A first line that is none of `known`, and names a column of users or of items, is a header.
-std::vector<std::string> read_id_list(const std::string& path, const StoredIds& known);
+/// A first line that is none of `known`, and names a column of that side, is a header. There may then be
+/// other columns too.
+std::vector<std::string> read_id_list(const std::string& path, Axis axis, const StoredIds& known);
 
 // These two warn of the ids that `items` lack.
 /// Throws InputError if there are no others.

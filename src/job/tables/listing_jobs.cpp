@@ -70,7 +70,7 @@ class Lister {
       std::vector<std::string>& ids = question.ids.emplace();
       for (const std::string& id : listing.ids) ids.emplace_back(trimmed(id));
       if (!listing.ids_file.empty())
-        std::ranges::move(read_id_list(listing.ids_file, served->model.side(axis).ids),
+        std::ranges::move(read_id_list(listing.ids_file, axis, served->model.side(axis).ids),
                           std::back_inserter(ids));
       for (const std::string& id : ids) digest_ = hash_text(scramble(digest_), id);
       if (ids.empty()) voice.on_warning(listing.ids_file + " holds no ids, so there are no lists");
