@@ -54,12 +54,19 @@ CASES = {
     "recommend": Case("recommend ../model{} --output a.csv.gz", ("a.csv.gz",)),
     "similar": Case("similar ../model{} --output a.parquet", ("a.parquet",)),
     "predict": Case("predict ../model{} ../1.csv --output a.csv", ("a.csv",)),
+    "audience": Case("audience ../model{} --output a.csv", ("a.csv",)),
+    "explain": Case("explain ../model{} ../1.csv --user 1 --item 1 --output a.csv", ("a.csv",)),
+    "extend": Case("extend ../model{} ../1.csv --output m --overwrite", ("m",)),
     "split": Case(SPLIT, ("a.csv b.parquet",)),
     "split anew": Case(SPLIT, ("a.csv b.parquet",), first_time=True),
     "export implicit": Case("export ../model{} --format implicit --output a.npz", ("a.npz",)),
     "export parquet": Case(
         "export ../model{} --format parquet --output a",
         ("a/userFactors/part-00000.parquet a/itemFactors/part-00000.parquet",),
+    ),
+    "export spark": Case(
+        "export ../model{} --format spark --output a",
+        ("a/userFactors/part-00000.parquet a/itemFactors/part-00000.parquet a/metadata/part-00000",),
     ),
     "generate": Case("generate --shape sample --entries 5000 --seed {} --output a.csv", ("a.csv",)),
 }
