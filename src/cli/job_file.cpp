@@ -42,7 +42,10 @@ std::vector<std::string> texts_for(const Option& option, const Setting& setting)
 
 JobFile::JobFile(std::string path, const Commands& commands) : path_(std::move(path)) {
   std::ifstream file(path_, std::ios::binary);
-  if (!file || std::filesystem::is_directory(path_)) throw InputError("cannot read the job file " + path_);
+  if (!file || std::filesystem::is_directory(path_)) {
+    throw InputError(fmt::format("cannot read the job file {}: {}", path_,
+                                 std::generic_category().message(file ? EISDIR : errno)));
+  }
   settings_ = parse_toml(std::string(std::istreambuf_iterator<char>(file), {}), path_);
   for (Setting& setting : settings_) {
     // As in INI files, [default] is the top level.

@@ -16,7 +16,9 @@ void link_to(const fs::path& target, const fs::path& link) {
 
 /// Changes no place.
 void build(std::span<const Replacement> files, const fs::path& folder) {
-  for (const char* part : {"places", "old", "new"}) fs::create_directories(folder / part);
+  // create_directories() would take a parent that it fails to look at for one that is there.
+  fs::create_directory(folder);
+  for (const char* part : {"places", "old", "new"}) fs::create_directory(folder / part);
   for (std::size_t i = 0; i < files.size(); ++i) {
     const auto& [place, staged, for_old, for_link] = files[i];
     const std::string number = std::to_string(i);

@@ -37,7 +37,8 @@ std::vector<std::string> rest_of_column(RecordScanner& lines, std::size_t column
 
 std::vector<std::string> read_id_list(const std::string& path, Axis axis, const StoredIds& known) {
   std::ifstream file(path, std::ios::binary);
-  if (!file || std::filesystem::is_directory(path)) refuse("cannot read {}", path);
+  if (!file || std::filesystem::is_directory(path))
+    refuse("cannot read {}: {}", path, std::generic_category().message(file ? EISDIR : errno));
   std::string text(std::istreambuf_iterator<char>(file), {});
   if (text.find('\0') != std::string::npos)
     refuse("{} is not plain text in UTF-8; it should hold one id a line", path);
