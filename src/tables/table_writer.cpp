@@ -81,7 +81,8 @@ arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(const Cells& cells) {
 template <Arithmetic Number>
 arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(std::span<const Number> cells) {
   typename arrow::CTypeTraits<Number>::BuilderType builder;
-  ARROW_RETURN_NOT_OK(builder.AppendValues(cells.data(), std::ssize(cells)));
+  // Arrow would hand memcpy the null pointer of an empty column.
+  if (!cells.empty()) ARROW_RETURN_NOT_OK(builder.AppendValues(cells.data(), std::ssize(cells)));
   return builder.Finish();
 }
 
