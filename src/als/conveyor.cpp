@@ -36,9 +36,9 @@ void Conveyor::send_for(std::size_t batch) {
   Workroom::Bay& bay = bay_of(batch);
   bay.copies->follow_device();
   std::byte* next = bay.bytes.data();
-  const auto bring = [&]<class T>(T*& array, Offset count) {
+  const auto bring = [&]<class T>(T*& array, Offset count, Offset unread = 0) {
     if (array == nullptr) return;
-    bay.copies->copy(next, array, count * sizeof(T));
+    bay.copies->copy(next, array, (count - unread) * sizeof(T));
     array = reinterpret_cast<T*>(next);
     next += round_up(count * sizeof(T), kAlignment);
   };
@@ -47,7 +47,7 @@ void Conveyor::send_for(std::size_t batch) {
   bring(own.terms, own.rows);
   bring(own.columns, own.entries);
   bring(own.values, own.entries);
-  bring(own.factors, Offset{own.rows} * own.stride);
+  bring(own.factors, Offset{own.rows} * own.stride, Offset{own.rows - own.started_rows} * own.stride);
   bring(own.biases, own.rows);
 }
 

@@ -8,6 +8,8 @@ namespace halfstep {
 /// The arrays of a batch. Its offsets count from its own first entry.
 struct BatchArrays {
   Index rows;
+  /// The first so many rows need their old factors.
+  Index started_rows;
   Offset entries;
   int stride;
   Offset* offsets;

@@ -45,12 +45,24 @@ void HalfStep::plan_batches() {
   offsets_ = Buffer<Offset>(backend_, offsets, setup_.plan.rows);
 }
 
+Index HalfStep::started_rows(std::size_t number) const {
+  const RowBatch& batch = batches_[number];
+  if (setup_.options.solver == Solver::kExact) return batch.rows;
+  Index rows = 0;
+  for (std::size_t i = 0; i < batch.runs.size(); ++i) {
+    if (const Index started = solvers_[number][i]->started_rows(); started > 0)
+      rows = std::max(rows, batch.runs[i].first - batch.first + started);
+  }
+  return rows;
+}
+
 std::vector<BatchArrays> HalfStep::arrays_of(const Factors& factors) const {
   std::vector<BatchArrays> all;
   all.reserve(batches_.size());
   for (Offset* offsets = offsets_.data(); const RowBatch& batch : batches_) {
     const Offset first_entry = shard_.offsets[batch.first];
     all.push_back({.rows = batch.rows,
+                   .started_rows = started_rows(all.size()),
                    .entries = shard_.offsets[batch.first + batch.rows] - first_entry,
                    .stride = factors.rows().stride,
                    .offsets = std::exchange(offsets, offsets + batch.rows + 1),
@@ -90,8 +102,10 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
   const RowProblem stored = problem_of(arrays, fixed);
   RowProblem turned = stored;
   if (turns()) turned.solved.data = room_.turned.data();
-  if (fixed.basis != nullptr) backend_.rotate(stored.solved, fixed.basis->into(), turned.solved, precision);
-  if (stretch != 1) multiply(backend_, stored.solved, stretch, turned.solved);
+  const Rows starts = stored.solved.slice(0, arrays.started_rows);
+  const Rows turned_starts = turned.solved.slice(0, arrays.started_rows);
+  if (fixed.basis != nullptr) backend_.rotate(starts, fixed.basis->into(), turned_starts, precision);
+  if (stretch != 1) multiply(backend_, starts, stretch, turned_starts);
   const auto turn_back = [&](const RowProblem& from, const RowProblem& to) {
     if (fixed.basis != nullptr) backend_.rotate(from.solved, fixed.basis->back(), to.solved, precision);
     if (stretch != 1) multiply(backend_, from.solved, 1 / stretch, to.solved);

@@ -32,6 +32,7 @@ class HalfStep {
 
  private:
   void plan_batches();
+  [[nodiscard]] Index started_rows(std::size_t number) const;
   [[nodiscard]] std::vector<BatchArrays> arrays_of(const Factors& factors) const;
   [[nodiscard]] RowProblem problem_of(const BatchArrays& batch, const FixedView& fixed) const;
   /// Whether rows are solved in other coordinates than they are stored in: the eigenbasis, or stretched.

@@ -28,6 +28,8 @@ class RowSolver {
   virtual ~RowSolver() = default;
 
   virtual void solve(const RowProblem& problem) = 0;
+  /// So many of the first rows start from their old factors. The others' are overwritten unread.
+  [[nodiscard]] virtual Index started_rows() const = 0;
 };
 
 enum class Select : std::uint8_t { kAllRows, kFailedRows };

@@ -101,6 +101,8 @@ class CpuRowSolver final : public RowSolver {
     }
   }
 
+  [[nodiscard]] Index started_rows() const override { return cuts_.back(); }
+
   void solve(const RowProblem& problem) override {
     parallel_for(cuts_.size() - 1, 1, [&](std::size_t run) {
       vectorized([&] {

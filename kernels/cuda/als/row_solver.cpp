@@ -108,6 +108,7 @@ class CudaRowSolver final : public RowSolver {
       short_ = {ordinary, std::max(ordinary, longer_than(offsets, kLongestTinyRow))};
       tiny_ = {short_.end, rows};
     }
+    started_ = ordinary;
     if (storage == Storage::kFloat16 && factors <= kMostFusedFactors) {
       fused_.emplace(gpu, offsets, ordinary, factors);
     } else {
@@ -115,6 +116,9 @@ class CudaRowSolver final : public RowSolver {
       streamed_ = {streamed_long_.end, ordinary};
     }
   }
+
+  /// Short rows are solved by elimination.
+  [[nodiscard]] Index started_rows() const override { return started_; }
 
   /// The kinds of row are on streams of their own,
   /// so that each kernel's last blocks have the next one's beside them.
@@ -140,6 +144,7 @@ class CudaRowSolver final : public RowSolver {
   RowRange streamed_;
   RowRange short_;
   RowRange tiny_;
+  Index started_;
 };
 
 }  // namespace
