@@ -94,9 +94,7 @@ void Als::half_step(Axis axis) try {
       [&](std::size_t batch) {
         return solved.fetches ? fixed.fetch(prepared, solved.fetches->of_batch[batch], room_) : prepared;
       },
-      [&](const SolvedRun& run) {
-        if (worker_.overlaps) solved.fixed.publish(run);
-      });
+worker_.overlaps ? &solved.fixed : nullptr);
   worker_.exchange.finish();
 
   const RowSummary& summary = solved.factors.summary = sum_values(worker_.ranks, own);

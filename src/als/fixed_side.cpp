@@ -45,6 +45,15 @@ void FixedSide::publish(const SolvedRun& solved) {
   sent_unit_ = table().unit;
 }
 
+void FixedSide::add_to_gram(const Rows& solved, const RowSummary& summary) {
+  if (basis_ && plan_.rows == Home::kHost) basis_->add_early(factors_, solved, summary.largest.factor);
+}
+
+void FixedSide::forget() {
+  sent_unit_.reset();
+  if (basis_) basis_->forget();
+}
+
 FixedView FixedSide::prepare(Lacking lacking, float stretch) {
   if (sent_unit_ != table().unit) {
     for (const Chunk& chunk : factors_.layout().chunks()) {

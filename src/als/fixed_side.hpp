@@ -40,8 +40,10 @@ class FixedSide {
   /// Writes rows into the table, and starts sending the chunk that they complete.
   /// Publish all or none, and then finish the exchange.
   void publish(const SolvedRun& solved);
+  /// Spares factors that live on the host a second crossing of the link, for their Gram matrix.
+  void add_to_gram(const Rows& solved, const RowSummary& summary);
   /// Call it when the factors change in any other way.
-  void forget() { sent_unit_.reset(); }
+  void forget();
 
   /// Exchanges what has not been sent. The result holds until the factors change.
   /// Its table has the factors over Objective::stretch().

@@ -94,8 +94,7 @@ RowProblem HalfStep::problem_of(const BatchArrays& batch, const FixedView& fixed
   return problem;
 }
 
-RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, const FixedView& fixed,
-                                 const std::function<void(const SolvedRun&)>& on_solved) {
+RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, const FixedView& fixed, FixedSide* follower) {
   const RowBatch& batch = batches_[number];
   const Precision precision = setup_.options.precision;
   const float stretch = objective_.stretch();
@@ -128,7 +127,7 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
       solvers_[number][i]->solve(problem);
     }
     turn_back(problem, outcome);
-    on_solved({run, outcome.solved, outcome.solved_bias});
+    if (follower != nullptr) follower->publish({run, outcome.solved, outcome.solved_bias});
   }
 
   RowSummary summary = summarize();
@@ -138,16 +137,17 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
     summary = summarize();
     summary.rescued = failed;
   }
+  if (follower != nullptr && summary.failed == 0) follower->add_to_gram(stored.solved, summary);
   return summary;
 }
 
 RowSummary HalfStep::solve(Factors& factors, const std::function<FixedView(std::size_t)>& fixed_for,
-                           const std::function<void(const SolvedRun&)>& on_solved) {
+                           FixedSide* follower) {
   RowSummary summary;
   Conveyor conveyor(room_, setup_.plan, arrays_of(factors));
   for (std::size_t i = 0; i < batches_.size(); ++i) {
     const FixedView fixed = fixed_for(i);
-    summary += solve_batch(i, conveyor.arrive(i), fixed, on_solved);
+    summary += solve_batch(i, conveyor.arrive(i), fixed, follower);
     conveyor.leave(i);
   }
   conveyor.finish();

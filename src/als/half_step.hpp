@@ -23,12 +23,11 @@ class HalfStep {
   HalfStep(Backend& backend, const Shard& shard, const Setup& setup, Workroom& room,
            const Fetches* fetches = nullptr);
 
-  /// Starts from `factors` and replaces them. fixed_for(i) gives the table of batch i, and on_solved() is
-  /// called as each run's work has been given to the device. Rows that float32 cannot solve are then solved
-  /// again in float64, and counted as rescued. Returns this rank's part of their summary.
-  RowSummary solve(
-      Factors& factors, const std::function<FixedView(std::size_t)>& fixed_for,
-      const std::function<void(const SolvedRun&)>& on_solved = [](const SolvedRun&) {});
+  /// Starts from `factors` and replaces them. fixed_for(i) gives the table of batch i. Rows that float32
+  /// cannot solve are solved again in float64, and counted as rescued. `follower` hears of each run and each
+  /// batch while it is on the device. Returns this rank's part of their summary.
+  RowSummary solve(Factors& factors, const std::function<FixedView(std::size_t)>& fixed_for,
+                   FixedSide* follower = nullptr);
 
  private:
   void plan_batches();
@@ -38,7 +37,7 @@ class HalfStep {
   /// Whether rows are solved in other coordinates than they are stored in: the eigenbasis, or stretched.
   [[nodiscard]] bool turns() const { return objective_.implicit() || objective_.stretch() != 1; }
   RowSummary solve_batch(std::size_t number, const BatchArrays& arrays, const FixedView& fixed,
-                         const std::function<void(const SolvedRun&)>& on_solved);
+                         FixedSide* follower);
 
   Backend& backend_;
   const Shard& shard_;

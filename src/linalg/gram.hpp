@@ -9,7 +9,7 @@ namespace halfstep {
 
 /// Y'Y over the rows of all ranks, to the same bytes however they are divided among ranks and calls.
 /// Each factor is rounded to a whole multiple of one unit, and those are multiplied and added exactly.
-/// The unit is 2^-23 of the largest factor, or 2^-15 in mixed precision, where a table keeps only 11 bits.
+/// The unit is 2^-23 of `largest`, or 2^-15 in mixed precision, where a table keeps only 11 bits.
 class Gram {
  public:
   /// No factor on any rank is larger in size than `largest`.
