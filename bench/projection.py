@@ -2,11 +2,14 @@
 
 import json
 import math
-from statistics import NormalDist, fmean
+from itertools import accumulate
+from statistics import NormalDist
 from typing import NamedTuple
 
 from common import Result, Settings, output_of, table
 from scaling import LINKS
+
+GROUPS = 2000
 
 
 class Side(NamedTuple):
@@ -15,11 +18,11 @@ class Side(NamedTuple):
     rows: int
     sigma: float
 
-    def touched_by(self, entries: float) -> float:
-        """The expected number of its rows among so many entries."""
-        quantiles = (NormalDist().inv_cdf((step + 0.5) / 2000) for step in range(2000))
+    def touched_by(self, entries: float) -> list[float]:
+        """For each group of its rows, the longest first: how many are expected among so many entries."""
+        quantiles = (-NormalDist().inv_cdf((group + 0.5) / GROUPS) for group in range(GROUPS))
         shares = (math.exp(self.sigma * z - self.sigma**2 / 2) / self.rows for z in quantiles)
-        return self.rows * fmean(-math.expm1(-entries * share) for share in shares)
+        return [self.rows / GROUPS * -math.expm1(-entries * share) for share in shares]
 
 
 class Job(NamedTuple):
@@ -42,11 +45,16 @@ LINK = LINKS["InfiniBand"]
 
 
 def half_step(plan: Result, entries: float, own_rows: float, fixed: Side) -> tuple[int, float]:
-    """A rank's batches, and the rows that they touch together."""
+    """A rank's batches, and the rows that it fetches for them."""
     batches = math.ceil((entries * plan["entry_bytes"] + own_rows * plan["row_bytes"]) / plan["batch_bytes"])
-    while fixed.touched_by(entries / batches) > plan["fetched_rows"]:
+    touched = fixed.touched_by(entries)
+    if sum(touched) <= plan["fetched_rows"]:
+        return batches, sum(touched)
+    groups = sum(rows <= plan["common_rows"] for rows in accumulate(touched))
+    common = sum(touched[:groups])
+    while common + (others := sum(fixed.touched_by(entries / batches)[groups:])) > plan["fetched_rows"]:
         batches += 1
-    return batches, batches * fixed.touched_by(entries / batches)
+    return batches, common + batches * others
 
 
 def project(settings: Settings, job: Job, ranks: int) -> Result:

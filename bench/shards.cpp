@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "device/cuda/runtime.hpp"
 #include "measurements.hpp"
+#include "als/compact_tables.hpp"
 
 namespace halfstep::bench {
 namespace {
@@ -164,9 +165,14 @@ std::string count_fetches(const Ratings& ratings, const TrainOptions& options, i
     for (const auto& [axis, own, other] :
          {std::tuple(Axis::kUsers, &users, &items), {Axis::kItems, &items, &users}}) {
       const Shard shard = shard_of(backend, rank, axis, *own, *other, all);
+      const auto of_others = [&](const WantedRows& wanted) {
+        return wanted.starts.back() - (wanted.starts[rank + 1] - wanted.starts[rank]);
+      };
+      const CompactTables tables(backend, shard, other->dealing(), stride, plan);
+      rows += of_others(tables.common());
       for (Index first = 0; first < own->own_count();) {
-        const CompactBatch batch(backend, shard, first, other->dealing(), stride, plan);
-        rows += batch.received_at.back() - (batch.received_at[rank + 1] - batch.received_at[rank]);
+        const CompactBatch batch = tables.batch_from(first);
+        rows += of_others(batch.wanted);
         first = batch.end;
       }
     }

@@ -59,10 +59,8 @@ Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids
   items_ = start(Axis::kItems, items);
   if (!plan.sharded()) return;
   collectively(worker.ranks, [&] {
-    for (const Axis axis : {Axis::kUsers, Axis::kItems}) {
-      for (const Fetch& fetch : half(axis).fetches->of_batch)
-        half(other_than(axis)).fixed.expect(fetch, room_);
-    }
+    for (const Axis axis : {Axis::kUsers, Axis::kItems})
+      half(other_than(axis)).fixed.expect(half(axis).fetches.value(), room_);
   });
 }
 
@@ -92,7 +90,7 @@ void Als::half_step(Axis axis) try {
   const RowSummary own = solved.step.solve(
       solved.factors,
       [&](std::size_t batch) {
-        return solved.fetches ? fixed.fetch(prepared, solved.fetches->of_batch[batch], room_) : prepared;
+        return solved.fetches ? fixed.fetch(prepared, *solved.fetches, batch, room_) : prepared;
       },
 worker_.overlaps ? &solved.fixed : nullptr);
   worker_.exchange.finish();

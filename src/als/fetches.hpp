@@ -1,19 +1,18 @@
 #pragma once
 
-// With sharded tables, a batch gets a compact table of just the fixed rows that it touches, from their
-// owners. This is the design of ALX (Mehta, Rendle, Krichene and Zhang 2021).
+// Who sends which rows to whom, to fill the compact tables of compact_tables.hpp.
 
 #include "als/batches.hpp"
 
 namespace halfstep {
 
-/// What one batch's compact table is made of. Rows are given as those of their owner's shard.
+/// What a part of a compact table is made of. Rows are given as those of their owner's shard.
 struct Fetch {
-  /// The compact table's rows [received_at[r], received_at[r + 1]) are rank r's.
+  /// Its rows [received_at[r], received_at[r + 1]) are rank r's.
   std::vector<Offset> received_at;
   /// Those that are this rank's.
   Buffer<Index> own;
-  /// Rank r gets sent[sent_at[r] .. sent_at[r + 1]) for its own batch.
+  /// Rank r gets sent[sent_at[r] .. sent_at[r + 1]) for its own table.
   Buffer<Index> sent;
   std::vector<Offset> sent_at;
 
@@ -30,22 +29,11 @@ struct Fetches {
   [[nodiscard]] Offset received_rows() const;
 
   std::vector<RowBatch> batches;
+  /// The first rows of every batch's table, and each one's further rows.
+  Fetch common;
   std::vector<Fetch> of_batch;
   /// The shard's columns, as rows of their batches' compact tables.
   Buffer<Index> columns;
-};
-
-/// One step of that plan, which involves no other rank.
-struct CompactBatch {
-  /// The longest batch from row `first` on that fits the plan, or else that row alone.
-  CompactBatch(Backend& backend, const Shard& shard, Index first, const Dealing& fixed, int stride,
-               const Plan& plan);
-
-  Index end;
-  /// As in Fetches and Fetch. `wanted` has the compact table's rows.
-  Array<Index> columns;
-  Array<Index> wanted;
-  std::vector<Offset> received_at;
 };
 
 }  // namespace halfstep

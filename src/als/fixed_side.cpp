@@ -1,6 +1,12 @@
 #include "als/fixed_side.hpp"
 
 namespace halfstep {
+namespace {
+
+/// An empty table still needs an address for its biases, since that says that there are any.
+Offset rows_of_table(Offset rows) { return std::max<Offset>(rows, 1); }
+
+}  // namespace
 
 FixedSide::FixedSide(Backend& backend, Communicator& ranks, Exchange& exchange, const Factors& factors,
                      Feedback feedback, Precision precision, const Plan& plan)
@@ -82,39 +88,48 @@ FixedView FixedSide::prepare(Lacking lacking, float stretch) {
   return {shrunk, biases_.data(), factors_.summary.largest.bias, basis_ ? &*basis_ : nullptr};
 }
 
-void FixedSide::expect(const Fetch& fetch, Workroom& room) const {
-  // An empty table still needs an address for its biases, since that says that there are any.
-  room.fetched.expect(backend_, std::max<Offset>(fetch.rows(), 1) * row_bytes(),
-                      fetch.rows() <= plan_.fetched_rows);
-  // The ranks are dealt nearly the same mix of rows, so each sends about as many as it fetches.
-  const auto sent = static_cast<Offset>(fetch.sent.size());
-  room.outgoing.expect(backend_, sent * row_bytes(), sent <= plan_.fetched_rows + plan_.fetched_rows / 8);
-}
-
-void FixedSide::fetch_array(const void* part, std::size_t row_bytes, const Fetch& fetch, std::byte* outgoing,
-                            std::byte* compact) {
-  const auto in_bytes = [&](std::vector<Offset> offsets) {
-    for (Offset& offset : offsets) offset *= static_cast<Offset>(row_bytes);
-    return offsets;
+void FixedSide::expect(const Fetches& fetches, Workroom& room) const {
+  const auto expect_one = [&](const Fetch& fetch, Offset first_row) {
+    const Offset rows = rows_of_table(first_row + fetch.rows());
+    room.fetched.expect(backend_, rows * factor_bytes_, rows <= plan_.fetched_rows);
+    if (factors_.biased()) room.fetched_biases.expect(backend_, rows * sizeof(float), rows <= plan_.fetched_rows);
+    // The ranks are dealt nearly the same mix of rows, so each sends about as many as it fetches.
+    const auto sent = static_cast<Offset>(fetch.sent.size());
+    room.outgoing.expect(backend_, sent * row_bytes(), sent <= plan_.fetched_rows + plan_.fetched_rows / 8);
   };
-  backend_.gather(part, row_bytes, fetch.sent, outgoing);
-  exchange_.start_all_to_all({outgoing, in_bytes(fetch.sent_at)}, {compact, in_bytes(fetch.received_at)});
-  backend_.gather(part, row_bytes, fetch.own, compact + fetch.received_at[ranks_.rank()] * row_bytes);
+  expect_one(fetches.common, 0);
+  for (const Fetch& fetch : fetches.of_batch) expect_one(fetch, fetches.common.rows());
 }
 
-FixedView FixedSide::fetch(const FixedView& part, const Fetch& fetch, Workroom& room) {
-  // Each has the factors of all its rows, and then their biases.
-  std::byte* compact = room.fetched.take(std::max<Offset>(fetch.rows(), 1) * row_bytes());
+void FixedSide::fetch_rows(const FixedView& part, const Fetch& fetch, Offset first_row, Workroom& room) {
   std::byte* outgoing = room.outgoing.take(fetch.sent.size() * row_bytes());
-  FixedView view = part;
-  view.table.data = compact;
-  fetch_array(part.table.data, factor_bytes_, fetch, outgoing, compact);
-  if (factors_.biased()) {
-    std::byte* biases = compact + fetch.rows() * factor_bytes_;
-    view.bias = reinterpret_cast<const float*>(biases);
-    fetch_array(part.bias, sizeof(float), fetch, outgoing + fetch.sent.size() * factor_bytes_, biases);
-  }
+  const auto fetch_array = [&](const void* array, std::size_t row_bytes, const Room& tables) {
+    const auto in_bytes = [&](std::vector<Offset> offsets) {
+      for (Offset& offset : offsets) offset *= static_cast<Offset>(row_bytes);
+      return offsets;
+    };
+    std::byte* table = tables.take(rows_of_table(first_row + fetch.rows()) * row_bytes);
+    // A table that is larger than was planned lies elsewhere than the rows before it.
+    if (const std::byte* before = tables.take(rows_of_table(first_row) * row_bytes); before != table)
+      backend_.copy(table, before, first_row * row_bytes);
+    std::byte* incoming = table + first_row * row_bytes;
+    backend_.gather(array, row_bytes, fetch.sent, outgoing);
+    exchange_.start_all_to_all({outgoing, in_bytes(fetch.sent_at)}, {incoming, in_bytes(fetch.received_at)});
+    backend_.gather(array, row_bytes, fetch.own, incoming + fetch.received_at[ranks_.rank()] * row_bytes);
+    outgoing += fetch.sent.size() * row_bytes;
+  };
+  fetch_array(part.table.data, factor_bytes_, room.fetched);
+  if (factors_.biased()) fetch_array(part.bias, sizeof(float), room.fetched_biases);
   exchange_.finish();
+}
+
+FixedView FixedSide::fetch(const FixedView& part, const Fetches& fetches, std::size_t batch, Workroom& room) {
+  if (batch == 0) fetch_rows(part, fetches.common, 0, room);
+  fetch_rows(part, fetches.of_batch[batch], fetches.common.rows(), room);
+  const Offset rows = rows_of_table(fetches.common.rows() + fetches.of_batch[batch].rows());
+  FixedView view = part;
+  view.table.data = room.fetched.take(rows * factor_bytes_);
+  if (factors_.biased()) view.bias = reinterpret_cast<const float*>(room.fetched_biases.take(rows * sizeof(float)));
   return view;
 }
 

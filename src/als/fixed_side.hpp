@@ -50,9 +50,10 @@ class FixedSide {
   FixedView prepare(Lacking lacking = Lacking::kLeftToRidge, float stretch = 1);
 
   /// Makes room for what fetch() will need.
-  void expect(const Fetch& fetch, Workroom& room) const;
-  /// A batch's compact table, from every rank's part as prepare() gave it. It holds until the next call.
-  FixedView fetch(const FixedView& part, const Fetch& fetch, Workroom& room);
+  void expect(const Fetches& fetches, Workroom& room) const;
+  /// A batch's compact table, from every rank's part as prepare() gave it. It holds until the next call,
+  /// which is for the next batch.
+  FixedView fetch(const FixedView& part, const Fetches& fetches, std::size_t batch, Workroom& room);
 
   /// Of a row's factors and its bias, as they are exchanged.
   [[nodiscard]] std::size_t row_bytes() const {
@@ -63,8 +64,7 @@ class FixedSide {
   /// In the scale that the factors' summary calls for.
   [[nodiscard]] Table table() const;
   void publish(const Rows& own, const Table& table, const RowRun& run);
-  void fetch_array(const void* part, std::size_t row_bytes, const Fetch& fetch, std::byte* outgoing,
-                   std::byte* compact);
+  void fetch_rows(const FixedView& part, const Fetch& fetch, Offset first_row, Workroom& room);
 
   Backend& backend_;
   Communicator& ranks_;

@@ -111,7 +111,7 @@ void RankShare::size_batches(double device_bytes, Plan& plan) const {
   // compact table with what is sent. The more that such a table holds, the fewer times a row is fetched, so
   // it has most.
   const double bays = plan.rows == Home::kHost ? Workroom::kBays : 0;
-  const double for_tables = plan.sharded() ? 10 : 0;
+  const double for_tables = plan.sharded() ? 25 : 0;
   const double batch = room / (bays + 2 + for_tables);
   plan.batch_bytes = static_cast<std::size_t>(
       std::max(bays > 0 ? std::min(batch, kLargestTravellingBatch) : batch, kSmallestBatch));

@@ -18,6 +18,8 @@ struct Plan {
   std::size_t small_bytes = 0;
 
   [[nodiscard]] bool sharded() const { return placement == Placement::kSharded; }
+  /// Of the fetched rows, if a shard touches more than those, so many may be common to all its batches.
+  [[nodiscard]] Offset most_common_rows() const { return fetched_rows * 4 / 5; }
   [[nodiscard]] Home home_of_table(std::size_t bytes) const {
     return sharded() && bytes > small_bytes ? rows : Home::kDevice;
   }

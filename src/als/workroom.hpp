@@ -39,8 +39,9 @@ struct Workroom {
   /// Of a batch: its rows in the eigenbasis or stretched, and their results.
   Buffer<float> turned;
   Buffer<RowResult> results;
-  /// With sharded tables: a batch's compact table with its biases, and the rows on their way to other ranks.
+  /// With sharded tables: a batch's compact table, its biases, and the rows on their way to other ranks.
   Room fetched;
+  Room fetched_biases;
   Room outgoing;
 };
 
