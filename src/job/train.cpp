@@ -5,6 +5,7 @@
 #include "job/origins.hpp"
 #include "job/resume.hpp"
 #include "job/train_part.hpp"
+#include "model/data_files.hpp"
 
 namespace halfstep {
 namespace {
@@ -87,12 +88,20 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
     add_model(provenance, "resume", destination.folder, &*point.model);
   if (point.model) training.continue_from(std::move(*point.model));
 
+  // Beside checkpoints it would hold one more copy on the disk, and save little.
+  std::optional<HeadStart> head_start;
+  if (destination.checkpoint_every == 0) head_start.emplace(ranks, training.part, destination.folder);
+  const auto save_checkpoint = [&] {
+    head_start.reset();
+    return checkpoints.save(training.part, hooks.on_saving).string();
+  };
+
   const auto between_iterations = [&] {
     const Offset done = std::ssize(training.part.history);
     const bool stop = any_rank(ranks, observer.should_stop());
     if (!stop && (destination.checkpoint_every == 0 || done % destination.checkpoint_every != 0)) return;
     training.collect();
-    const std::string folder = checkpoints.save(training.part, hooks.on_saving);
+    const std::string folder = save_checkpoint();
     if (stop)
       throw Agreed<Stopped>(
           fmt::format("stopped after iteration {}, saved as {}; --resume continues", done, folder));
@@ -100,8 +109,7 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
   training.finish(between_iterations, hooks.on_evaluation);
   // A model that could not be judged is not lost.
   const auto with_checkpoint = [&](const Error& error) {
-    return fmt::format("{}. The model is saved as {}; --resume continues", error.what(),
-                       checkpoints.save(training.part, hooks.on_saving).string());
+    return fmt::format("{}. The model is saved as {}; --resume continues", error.what(), save_checkpoint());
   };
   try {
     hooks.approve(training.part);
@@ -113,6 +121,7 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
   save_parts(ranks, training.part, destination.folder,
              {.if_exists = point.owns_destination ? IfExists::kReplace : destination.if_exists,
               .keep_previous = destination.keep_previous,
+              .head_start = head_start ? &*head_start : nullptr,
               .on_progress = hooks.on_saving});
   training.end_phase("save");
   return without_arrays(std::move(training.part));

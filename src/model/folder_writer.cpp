@@ -73,44 +73,84 @@ bool FolderWriter::link(const fs::path& earlier, const std::string& name, const 
   return true;
 }
 
-void FolderWriter::write(std::span<const SpreadFile> files, const OnProgress& on_progress) {
-  // For each file, where each rank's part starts in it, and last where it ends.
-  std::vector<std::vector<Offset>> starts;
-  Offset own = 0;
-  Offset total = 0;
+FolderWriter::Starts FolderWriter::create(std::span<const SpreadFile> files) {
+  Starts starts;
   for (const SpreadFile& file : files) {
     const Offset head = ranks_.rank() == 0 ? std::ssize(file.head) : 0;
     starts.push_back(cuts_of_runs(ranks_, head + std::ssize(file.part)));
     starts.back()[0] = head;
-    own += std::ssize(file.part);
-    total += starts.back().back();
   }
   // A file has its whole size before another host opens it: NFS would fill the start of a page that lies
   // beyond the end with zeros, over the neighbouring rank's bytes.
-  std::optional<Meter> meter;
-  collectively(ranks_, [&] {
-    meter.emplace(on_progress, shared_ ? own : total, total);
-    for (std::size_t i = 0; i < files.size() && ranks_.rank() == 0; ++i) {
+  on_first_rank(ranks_, [&] {
+    for (std::size_t i = 0; i < files.size(); ++i) {
       File file = File::create(path_ / files[i].name);
       file.write(files[i].head);
       file.resize(starts[i].back());
     }
   });
+  return starts;
+}
 
-  std::vector<Array<Checksum>> sums;
-  collectively(ranks_, [&] { sums = write_own_parts(files, starts, *meter); });
+void FolderWriter::add_checksums(std::span<const SpreadFile> files, PieceSums sums) {
   for (std::size_t i = 0; i < files.size(); ++i) {
-    if (!shared_) relay(files[i], starts[i], *meter);
     FileSums& file = checksums_[files[i].name];
     file.add(std::as_bytes(std::span(files[i].head)));
     for (const Checksum& piece : concatenate_on_first(ranks_, std::move(sums[i]))) file.add(piece);
   }
+}
+
+void FolderWriter::write(std::span<const SpreadFile> files, const OnProgress& on_progress) {
+  const Starts starts = create(files);
+  Offset own = 0;
+  Offset total = 0;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    own += std::ssize(files[i].part);
+    total += starts[i].back();
+  }
+  std::optional<Meter> meter;
+  PieceSums sums;
+  collectively(ranks_, [&] {
+    sums = write_own_parts(files, starts, meter.emplace(on_progress, shared_ ? own : total, total));
+  });
+  for (std::size_t i = 0; i < files.size() && !shared_; ++i) relay(files[i], starts[i], *meter);
+  add_checksums(files, std::move(sums));
   collectively(ranks_, [&] { meter->finish(); });
 }
 
-std::vector<Array<Checksum>> FolderWriter::write_own_parts(std::span<const SpreadFile> files,
-                                                           std::span<const std::vector<Offset>> starts,
-                                                           Meter& meter) const {
+void FolderWriter::write_behind(std::vector<SpreadFile> files) {
+  if (!shared_) return;
+  std::packaged_task<PieceSums(std::stop_token)> task(
+      [this, starts = create(files), threads = ceil_div(omp_get_max_threads(), 4)](const std::stop_token& stop) {
+        const ThreadScope scope(threads);
+        const Interruption interruption([&] {
+          if (stop.stop_requested()) throw Error("the files are not wanted any more");
+        });
+        Meter unheard({}, 0, 0);
+        return write_own_parts(behind_.files, starts, unheard);
+      });
+  behind_.files = std::move(files);
+  behind_.sums = task.get_future();
+  behind_.thread = std::jthread(std::move(task));
+}
+
+void FolderWriter::take_over(FolderWriter& other) {
+  Behind& behind = other.behind_;
+  if (!behind.sums.valid()) return;
+  PieceSums sums;
+  try {
+    collectively(ranks_, [&] { sums = behind.sums.get(); });
+    on_first_rank(ranks_, [&] {
+      for (const SpreadFile& file : behind.files) fs::rename(other.path_ / file.name, path_ / file.name);
+    });
+  } catch (const Agreed<Error>&) {
+    return;
+  }
+  add_checksums(behind.files, std::move(sums));
+}
+
+FolderWriter::PieceSums FolderWriter::write_own_parts(std::span<const SpreadFile> files, const Starts& starts,
+                                                      Meter& meter) const {
   // This rank's bytes of one block. They are still in the core's cache when they are written.
   struct Piece {
     std::size_t file;
@@ -139,7 +179,7 @@ std::vector<Array<Checksum>> FolderWriter::write_own_parts(std::span<const Sprea
   });
   for (const File& file : opened) file.sync();
 
-  std::vector<Array<Checksum>> sums(files.size());
+  PieceSums sums(files.size());
   for (const Piece& piece : pieces) sums[piece.file].push_back(piece.checksum);
   return sums;
 }

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <future>
 #include <optional>
+#include <thread>
 
 #include "base/meter.hpp"
 #include "comm/communicator.hpp"
 #include "io/output.hpp"
 #include "model/manifest.hpp"
 #include "model/model_place.hpp"
+#include "io/npy.hpp"
 
 namespace halfstep {
 
@@ -16,6 +19,11 @@ struct SpreadFile {
   std::string head;
   std::span<const std::byte> part;
 };
+
+template <class T>
+SpreadFile array_file(const std::string& name, std::span<const T> part, const NpyShape& shape) {
+  return {name, npy_header(kNpyType<T>, shape), std::as_bytes(part)};
+}
 
 /// Writes a folder's files on all threads: each rank its own parts, or rank 0 all of them unless all can
 /// write to the folder. Every rank makes every call, and all throw if the writing fails.
@@ -27,6 +35,12 @@ class FolderWriter {
   bool link(const std::filesystem::path& earlier, const std::string& name, const FileSums& sums);
   /// They are on the disk when it returns.
   void write(std::span<const SpreadFile> files, const OnProgress& on_progress = {});
+  /// Starts to write them on a few threads of their own, if every rank can write to the folder. Their parts
+  /// must stay as they are while it lives. Call it once, and then take_over() from it.
+  void write_behind(std::vector<SpreadFile> files);
+  /// Waits for the files that `other` is writing behind, and moves them here. Those that it could not write,
+  /// or that are gone, are not among the checksums() afterwards.
+  void take_over(FolderWriter& other);
   /// With `previous`, a model that it replaces is kept there.
   void commit(const std::filesystem::path& previous = {});
 
@@ -34,11 +48,23 @@ class FolderWriter {
   [[nodiscard]] const Checksums& checksums() const { return checksums_; }
 
  private:
+  /// For each file, where each rank's part starts in it, and last where it ends.
+  using Starts = std::vector<std::vector<Offset>>;
+  /// For each file, those of this rank's pieces.
+  using PieceSums = std::vector<Array<Checksum>>;
+
+  struct Behind {
+    std::vector<SpreadFile> files;
+    std::future<PieceSums> sums;
+    std::jthread thread;
+  };
+
+  /// Creates the files, with their heads and at their whole sizes.
+  Starts create(std::span<const SpreadFile> files);
+  void add_checksums(std::span<const SpreadFile> files, PieceSums sums);
   [[nodiscard]] bool every_rank_can_write() const;
-  /// Returns the checksums of their pieces. A rank that cannot see the folder only takes those.
-  std::vector<Array<Checksum>> write_own_parts(std::span<const SpreadFile> files,
-                                               std::span<const std::vector<Offset>> starts,
-                                               Meter& meter) const;
+  /// A rank that cannot see the folder only takes the checksums. It involves no other rank.
+  PieceSums write_own_parts(std::span<const SpreadFile> files, const Starts& starts, Meter& meter) const;
   /// Rank 0 writes the other ranks' parts, taking a piece at a time.
   void relay(const SpreadFile& file, std::span<const Offset> starts, Meter& meter) const;
 
@@ -50,6 +76,8 @@ class FolderWriter {
   std::filesystem::path path_;
   bool shared_ = false;
   Checksums checksums_;
+  /// Last, so that its thread has ended before the folder is removed.
+  Behind behind_;
 };
 
 }  // namespace halfstep

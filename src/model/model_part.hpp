@@ -49,11 +49,15 @@ struct SavedFolder {
   Checksums files;
 };
 
+class HeadStart;
+
 struct SaveOptions {
   IfExists if_exists = IfExists::kRefuse;
   bool keep_previous = false;
   /// A model of the same data, whose ids and seen items are linked to where the file system can.
   const SavedFolder* same_data = nullptr;
+  /// Made for this model and this folder.
+  HeadStart* head_start = nullptr;
   OnProgress on_progress;
 };
 

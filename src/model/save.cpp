@@ -6,14 +6,10 @@
 #include "model/model_part.hpp"
 #include "model/provenance.hpp"
 #include "model/results.hpp"
+#include "model/data_files.hpp"
 
 namespace halfstep {
 namespace {
-
-template <class T>
-SpreadFile array_file(const std::string& name, std::span<const T> part, const NpyShape& shape) {
-  return {name, npy_header(kNpyType<T>, shape), std::as_bytes(part)};
-}
 
 void add_results(const ResultFiles& results, std::vector<SpreadFile>& files) {
   for (const auto& [name, file] : results) files.push_back({name, file.text, file.numbers});
@@ -36,15 +32,15 @@ void write_model(Communicator& ranks, const Model& part, ResultFiles results, co
     return std::span(whole).first(ranks.rank() == 0 ? whole.size() : 0);
   };
   const Index users = sum_values(ranks, part.users.ids.size());
-  const Array<Offset> offsets = offsets_in_whole(ranks, part.seen_offsets);
+  if (options.head_start != nullptr) options.head_start->hand_over(writer);
+  std::optional<DataFiles> data;
   std::vector<SpreadFile> files;
-  for (const SpreadFile& file : {array_file<Index>("seen_items.npy", part.seen_items, {part.data.entries}),
-                                 array_file<Offset>("seen_offsets.npy", offsets, {Offset{users} + 1}),
-                                 {"user_ids.txt", "", std::as_bytes(std::span(part.users.ids.lines()))},
-                                 {"item_ids.txt", "", std::as_bytes(on_first(part.items.ids.lines()))}}) {
-    const SavedFolder* earlier = options.same_data;
-    if (earlier == nullptr || !writer.link(earlier->path, file.name, earlier->files.at(file.name)))
-      files.push_back(file);
+  // A writer has no files yet, unless it was handed these.
+  if (writer.checksums().empty()) files = data.emplace(ranks, part).files();
+  if (const SavedFolder* earlier = options.same_data) {
+    std::erase_if(files, [&](const SpreadFile& file) {
+      return writer.link(earlier->path, file.name, earlier->files.at(file.name));
+    });
   }
 
   const auto add_side = [&](const std::string& name, const Side& side, Index rows,

@@ -5,6 +5,7 @@
 #include "tests/support/sharded.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/thread_ranks.hpp"
+#include "als/compact_tables.hpp"
 
 namespace halfstep::test {
 namespace {
@@ -42,6 +43,7 @@ class Placements : public OnDevice {
       ShardedAls job(own, ratings, resolve_feedback(options, data.values), plan);
       job.als.start_from(Axis::kItems, ratings.items, items);
       const Offset rescued = job.als.iterate().rescued_rows;
+      for (int more = 0; more < further_iterations; ++more) job.als.iterate();
       Outcome found{
           {}, job.als.iterate().loss, rescued, own.backend().peak_bytes(), job.als.received_bytes()};
       for (const Axis axis : {Axis::kUsers, Axis::kItems}) {
@@ -69,6 +71,8 @@ class Placements : public OnDevice {
       }
     }
   }
+
+  int further_iterations = 0;
 };
 
 TEST_P(Placements, GiveTheSameBytesInSmallBatches) {
@@ -76,6 +80,66 @@ TEST_P(Placements, GiveTheSameBytesInSmallBatches) {
     check(skewed(8300), with(feedback, 20));
     if (mixed()) check(skewed(1100), with(feedback, 130));
   }
+}
+
+TEST_P(Placements, GiveTheSameBytesOnceTheScalesHaveSettled) {
+  further_iterations = 5;
+  check(skewed(300), with(Feedback::kImplicit, 12));
+}
+
+TEST_P(Placements, AGramMatrixThatWasSummedEarlyCountsOnlyIfItIsWholeAndInTheRightUnit) {
+  Backend& backend = context().backend();
+  Communicator& alone = context().communicator();
+  const Layout layout(std::vector<Offset>(40, 1), 0, 1);
+  const auto trace_after = [&](Index early_rows, float early_scale) {
+    Factors side(backend, layout, 16, false);
+    side.randomize(alone, Ids::numbered(40), 1, early_scale);
+    side.measure(alone);
+    Eigenbasis basis(backend, 16, defaults().precision);
+    for (Index first = 0; first < early_rows; first += 10)
+      basis.add_early(side, side.rows().slice(first, 10), side.summary.largest.factor);
+    side.scale(1 / early_scale);
+    side.measure(alone);
+    // The summary stays, so the rows are seen to be 0 only by a further pass over them.
+    side.scale(0);
+    basis.find(alone, side, Lacking::kLeftToRidge);
+    std::array<float, 16> spectrum{};
+    backend.download(spectrum.data(), basis.spectrum(), sizeof(spectrum));
+    return std::reduce(spectrum.begin(), spectrum.end());
+  };
+  EXPECT_NEAR(trace_after(40, 1), 40 * 0.01, 0.1);
+  EXPECT_EQ(trace_after(30, 1), 0);
+  EXPECT_EQ(trace_after(40, 2), 0);
+}
+
+TEST_P(Placements, TheLongestRowsAreFetchedOnceForAllBatches) {
+  // Every user has the same 80 items, and one of their own.
+  Interactions data{Ids::numbered(400), Ids::numbered(480)};
+  for (Index user = 0; user < 400; ++user) {
+    for (Index item = 0; item < 80; ++item) data.entries.push_back({user, item, 1});
+    data.entries.push_back({user, 80 + user, 1});
+  }
+  const Layout users(std::vector<Offset>(400, 81), 0, 1);
+  std::vector<Offset> lengths(480, 1);
+  std::fill_n(lengths.begin(), 80, 400);
+  const Layout items(lengths, 0, 1);
+  const Shard shard(context().backend(), Axis::kUsers, users, items, data.entries);
+  const Plan plan{Placement::kSharded, Home::kDevice, SIZE_MAX, 250};
+  const CompactTables tables(context().backend(), shard, items.dealing(), 16, plan);
+  const Array<Index> common = tables.common().rows;
+  Offset fetched = std::ssize(common);
+  Array<Index> columns;
+  for (Index first = 0; first < 400;) {
+    const CompactBatch batch = tables.batch_from(first);
+    Array<Index> table = common;
+    table.insert(table.end(), batch.wanted.rows.begin(), batch.wanted.rows.end());
+    EXPECT_LE(std::ssize(table), plan.fetched_rows);
+    for (const Index column : batch.columns) columns.push_back(table.at(column));
+    fetched += std::ssize(batch.wanted.rows);
+    first = batch.end;
+  }
+  EXPECT_EQ(fetched, 480);
+  EXPECT_TRUE(columns == shard.slots.download());
 }
 
 TEST_P(Placements, RescueRowsInAnyBatch) {

@@ -1,6 +1,8 @@
 #include "als/objective.hpp"
 #include "base/random.hpp"
 #include "tests/support/support.hpp"
+#include "model/data_files.hpp"
+#include "model/model_part.hpp"
 
 namespace halfstep::test {
 namespace {
@@ -64,6 +66,31 @@ auto contents_of(const Model& model) {
                     model.data.fingerprint, history, model.kept_iteration,
                     model.baseline.value_or(Metrics{}).ndcg, options.feedback, options.regularization,
                     options.ridge, options.seed);
+}
+
+TEST(ModelFolder, IsWholeWhateverBecomesOfItsHeadStart) {
+  namespace fs = std::filesystem;
+  const Model model = random_model(7);
+  const std::shared_ptr<Communicator> alone = single_rank();
+  for (const bool spoiled : {false, true}) {
+    const TemporaryFolder folder;
+    const auto named = [&](const std::string& name) {
+      std::vector<fs::path> found;
+      for (const fs::path entry : fs::recursive_directory_iterator(folder / ""))
+        if (entry.filename() == name) found.push_back(entry);
+      return found;
+    };
+    {
+      HeadStart head_start(*alone, model, folder / "model");
+      const fs::path early = named("user_ids.txt").at(0);
+      spoiled ? fs::rename(early, folder / "witness") : fs::create_hard_link(early, folder / "witness");
+      save_parts(*alone, model, folder / "model", {.head_start = &head_start});
+    }
+    EXPECT_TRUE(contents_of(load_model(folder / "model")) == contents_of(model));
+    EXPECT_EQ(fs::equivalent(folder / "witness", folder / "model/user_ids.txt"), !spoiled);
+    static_cast<void>(HeadStart(*alone, model, folder / "model"));
+    EXPECT_EQ(named("seen_items.npy").size(), 1);
+  }
 }
 
 TEST(ModelFolder, ReadsBackAsWritten) {
