@@ -76,8 +76,8 @@ TEST(ModelFolder, IsWholeWhateverBecomesOfItsHeadStart) {
     const TemporaryFolder folder;
     const auto named = [&](const std::string& name) {
       std::vector<fs::path> found;
-      for (const fs::path entry : fs::recursive_directory_iterator(folder / ""))
-        if (entry.filename() == name) found.push_back(entry);
+      for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder / ""))
+        if (entry.path().filename() == name) found.push_back(entry);
       return found;
     };
     {
