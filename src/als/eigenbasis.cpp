@@ -1,6 +1,5 @@
 #include "als/eigenbasis.hpp"
 
-#include <cmath>
 #include <numeric>
 
 namespace halfstep {
@@ -8,11 +7,6 @@ namespace {
 
 /// Rounding to float32 leaves eigenvalues of about 2^-46 of the largest, and more if few rows are large.
 constexpr float kLeastTrueEigenvalue = 0x1p-32F;
-
-/// The power of two above a side's factors, which sets the unit of its Gram matrix.
-float bound_of(const Factors& side) {
-  return std::ldexp(1.0F, std::ilogb(std::max(side.summary.largest.factor, 0x1p-100F)) + 1);
-}
 
 /// Without their eigenvectors, the table, the starts and so the solutions are exactly 0 along them.
 void drop_lacking_directions(Eigensystem& eigen) {
@@ -34,24 +28,8 @@ Eigenbasis::Eigenbasis(Backend& backend, int stride, Precision precision)
       matrices_(backend, Offset{2} * stride * stride),
       spectrum_(backend, stride) {}
 
-void Eigenbasis::add_early(const Factors& side, const Rows& batch, float largest_factor) {
-  if (!early_) early_ = EarlyGram{bound_of(side), Gram(batch.factors, bound_of(side), precision_)};
-  if (largest_factor >= early_->bound) return;
-  early_->gram.add(backend_, batch);
-  early_->rows += batch.count;
-}
-
-Gram Eigenbasis::gram_of(const Factors& side) {
-  std::optional<EarlyGram> early = std::exchange(early_, std::nullopt);
-  if (early && early->bound == bound_of(side) && early->rows == side.rows().count) return std::move(early->gram);
-  Gram gram(side.rows().factors, bound_of(side), precision_);
-  gram.add(backend_, side.rows());
-  return gram;
-}
-
-void Eigenbasis::find(Communicator& ranks, const Factors& side, Lacking lacking) {
-  const int size = side.rows().factors;
-  Eigensystem eigen = backend_.diagonalize(gram_of(side).total(ranks), size, precision_);
+void Eigenbasis::find(Communicator& ranks, std::span<const double> gram, int size, Lacking lacking) {
+  Eigensystem eigen = backend_.diagonalize(gram, size, precision_);
   // Eigenvectors are not unique, and hosts may differ, so all ranks take the first one's.
   ranks.broadcast(std::as_writable_bytes(std::span(eigen.values)), 0);
   ranks.broadcast(std::as_writable_bytes(std::span(eigen.vectors)), 0);

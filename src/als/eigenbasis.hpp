@@ -1,9 +1,7 @@
 #pragma once
 
-#include <optional>
-
-#include "als/factors.hpp"
-#include "linalg/gram.hpp"
+#include "comm/communicator.hpp"
+#include "device/backend.hpp"
 
 namespace halfstep {
 
@@ -20,14 +18,8 @@ class Eigenbasis {
  public:
   Eigenbasis(Backend& backend, int stride, Precision precision);
 
-  /// Takes each batch of a half-step's rows as it is solved, while `side` still has its old summary. That
-  /// saves find() a pass over them, unless the side's largest factor turns out to have crossed a power of two.
-  void add_early(const Factors& side, const Rows& batch, float largest_factor);
-  /// Call it when the factors change after that.
-  void forget() { early_.reset(); }
-
-  /// Every rank calls it, and gets the same.
-  void find(Communicator& ranks, const Factors& side, Lacking lacking);
+  /// Of a Gram matrix of size x size. Every rank calls it, and gets the same.
+  void find(Communicator& ranks, std::span<const double> gram, int size, Lacking lacking);
 
   /// Q and its transpose, stride x stride. A dropped direction's eigenvector is 0.
   [[nodiscard]] const float* into() const { return matrices_.data(); }
@@ -37,13 +29,6 @@ class Eigenbasis {
   [[nodiscard]] float least_eigenvalue() const { return least_eigenvalue_; }
 
  private:
-  struct EarlyGram {
-    float bound;
-    Gram gram;
-    Index rows = 0;
-  };
-
-  [[nodiscard]] Gram gram_of(const Factors& side);
   void upload_vectors(std::span<const float> vectors, Offset size);
   void upload_values(std::vector<float> values);
 
@@ -52,7 +37,6 @@ class Eigenbasis {
   Buffer<float> matrices_;
   Buffer<float> spectrum_;
   float least_eigenvalue_ = 0;
-  std::optional<EarlyGram> early_;
 };
 
 }  // namespace halfstep

@@ -19,7 +19,8 @@ FixedSide::FixedSide(Backend& backend, Communicator& ranks, Exchange& exchange, 
       factor_bytes_(element_bytes(storage_) * factors.rows().stride),
       table_rows_(plan.sharded() ? factors.rows().count : factors.layout().slots()),
       table_(backend, factor_bytes_ * table_rows_, plan.home_of_table(factor_bytes_ * table_rows_)),
-      biases_(backend, factors.biased() ? table_rows_ : 0, plan.home_of_table(sizeof(float) * table_rows_)) {
+      biases_(backend, factors.biased() ? table_rows_ : 0, plan.home_of_table(sizeof(float) * table_rows_)),
+ implicit_(feedback == Feedback::kImplicit), gram_(backend, factors, precision) {
   table_.zero();
   biases_.zero();
   if (feedback == Feedback::kImplicit) basis_.emplace(backend, factors.rows().stride, precision);
@@ -30,7 +31,7 @@ Table FixedSide::table() const {
   // A rotation keeps norms, so the largest norm bounds every factor in any basis.
   const int exponent = std::ilogb(std::max(std::sqrt(factors_.summary.largest.squared_norm), 0x1p-60F)) + 1;
   return {table_.data(), storage_,
-          std::ldexp(1.0F, exponent - (basis_ ? kImplicitTableExponent : kExplicitTableExponent))};
+          std::ldexp(1.0F, exponent - (implicit_ ? kImplicitTableExponent : kExplicitTableExponent))};
 }
 
 void FixedSide::publish(const Rows& own, const Table& table, const RowRun& run) {
@@ -52,12 +53,7 @@ void FixedSide::publish(const SolvedRun& solved) {
 }
 
 void FixedSide::add_to_gram(const Rows& solved, const RowSummary& summary) {
-  if (basis_ && plan_.rows == Home::kHost) basis_->add_early(factors_, solved, summary.largest.factor);
-}
-
-void FixedSide::forget() {
-  sent_unit_.reset();
-  if (basis_) basis_->forget();
+  if (implicit_ && plan_.rows == Home::kHost) gram_.add_early(solved, summary.largest.factor);
 }
 
 FixedView FixedSide::prepare(Lacking lacking, float stretch) {
@@ -72,7 +68,7 @@ FixedView FixedSide::prepare(Lacking lacking, float stretch) {
   const Rows& own = factors_.rows();
   if (basis_) {
     // The rows were sent before the basis was known, so it is the table that is turned.
-    basis_->find(ranks_, factors_, lacking);
+    basis_->find(ranks_, gram_.total(ranks_), own.factors, lacking);
     backend_.rotate_table(table(), {nullptr, table_rows_, own.factors, own.stride}, basis_->into());
     forget();
   }

@@ -5,6 +5,7 @@
 #include "als/eigenbasis.hpp"
 #include "als/fetches.hpp"
 #include "als/workroom.hpp"
+#include "als/side_gram.hpp"
 
 namespace halfstep {
 
@@ -43,7 +44,10 @@ class FixedSide {
   /// Spares factors that live on the host a second crossing of the link, for their Gram matrix.
   void add_to_gram(const Rows& solved, const RowSummary& summary);
   /// Call it when the factors change in any other way.
-  void forget();
+  void forget() {
+    sent_unit_.reset();
+    gram_.forget();
+  }
 
   /// Exchanges what has not been sent. The result holds until the factors change.
   /// Its table has the factors over Objective::stretch().
@@ -76,6 +80,8 @@ class FixedSide {
   Index table_rows_;
   Buffer<std::byte> table_;
   Buffer<float> biases_;
+  bool implicit_;
+  SideGram gram_;
   std::optional<Eigenbasis> basis_;
   /// The table's unit, while it holds the factors as they were sent.
   std::optional<float> sent_unit_;

@@ -95,17 +95,17 @@ TEST_P(Placements, AGramMatrixThatWasSummedEarlyCountsOnlyIfItIsWholeAndInTheRig
     Factors side(backend, layout, 16, false);
     side.randomize(alone, Ids::numbered(40), 1, early_scale);
     side.measure(alone);
-    Eigenbasis basis(backend, 16, defaults().precision);
+    SideGram gram(backend, side, defaults().precision);
     for (Index first = 0; first < early_rows; first += 10)
-      basis.add_early(side, side.rows().slice(first, 10), side.summary.largest.factor);
+      gram.add_early(side.rows().slice(first, 10), side.summary.largest.factor);
     side.scale(1 / early_scale);
     side.measure(alone);
     // The summary stays, so the rows are seen to be 0 only by a further pass over them.
     side.scale(0);
-    basis.find(alone, side, Lacking::kLeftToRidge);
-    std::array<float, 16> spectrum{};
-    backend.download(spectrum.data(), basis.spectrum(), sizeof(spectrum));
-    return std::reduce(spectrum.begin(), spectrum.end());
+    const std::vector<double> matrix = gram.total(alone);
+    double trace = 0;
+    for (std::size_t i = 0; i < matrix.size(); i += 17) trace += matrix[i];
+    return trace;
   };
   EXPECT_NEAR(trace_after(40, 1), 40 * 0.01, 0.1);
   EXPECT_EQ(trace_after(30, 1), 0);
