@@ -72,6 +72,8 @@ struct TrainOptions {
   Precision precision = Precision::kMixed;
   /// In a Model, empty stands for 1.
   std::optional<double> rating_scale;
+  bool nonnegative = false;
+  int sweeps = 3;
 };
 
 // docs/stages.md defines each of these.

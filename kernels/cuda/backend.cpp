@@ -30,6 +30,7 @@ class StreamOfCopies final : public CopyQueue {
 
 CudaBackend::CudaBackend(int gpu, bool portable_kernels) : gpu_(gpu), portable_kernels_(portable_kernels) {
   check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, gpu), "opening the GPU");
+  check(cudaDeviceGetAttribute(&most_shared_bytes_, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu), "opening the GPU");
   for (Stage& stage : stages_) {
     stage.memory = allocate_pinned(kStageBytes);
     stage.free = make_event(cudaEventDisableTiming);

@@ -36,7 +36,7 @@ class CudaBackend final : public Backend {
   Csr compress(std::span<const Entry> entries, const CsrShape& shape) override;
   void to_slots(Buffer<Index>& columns, const Dealing& dealing) override;
   Array<double> row_magnitudes(const CsrView& matrix) override;
-  void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation) override;
+  void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation, Draws draws) override;
   void publish(const Rows& rows, const Table& table, Index first) override;
   void gather(const void* array, std::size_t row_bytes, const Buffer<Index>& rows, void* out) override;
   Array<WideSum> gram(const Rows& rows, float scale, Precision precision) override;
@@ -44,7 +44,7 @@ class CudaBackend final : public Backend {
   void rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;
   void rotate_table(const Table& table, const Rows& shape, const float* matrix) override;
   std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors,
-                                       Storage storage) override;
+                                       Storage storage, RowKind kind) override;
   void solve_exactly(const RowProblem& problem, Select rows) override;
   RowSummary summarize(const RowProblem& problem) override;
   void top_items(const RankingProblem& problem) override;
@@ -54,6 +54,8 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] cudaStream_t queue() const { return stream_.get(); }
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+  /// That a block may ask for.
+  [[nodiscard]] std::size_t most_shared_bytes() const { return most_shared_bytes_; }
   [[nodiscard]] bool portable_kernels() const { return portable_kernels_; }
 
   /// Room for `count` elements until the next call. It saves an allocation, which would stall the stream.
@@ -83,6 +85,7 @@ class CudaBackend final : public Backend {
   int gpu_;
   Stream stream_ = make_stream();
   int multiprocessors_ = 0;
+  int most_shared_bytes_ = 0;
   bool portable_kernels_;
   std::array<Stage, 4> stages_;
   std::size_t uploads_ = 0;

@@ -29,8 +29,7 @@ Als::Half::Half(const Worker& worker, const Shard& shard, const HalfStep::Setup&
     : fetches(std::move(planned)),
       factors(worker.backend, shard.layout, setup.options.factors, setup.options.bias, setup.plan.rows),
       step(worker.backend, shard, setup, room, fetches ? &*fetches : nullptr),
-      fixed(worker.backend, worker.ranks, worker.exchange, factors, setup.options.feedback.value(),
-            setup.options.precision, setup.plan) {}
+      fixed(worker.backend, worker.ranks, worker.exchange, factors, setup.options, setup.plan) {}
 
 Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids& items,
          const TrainOptions& options, const Plan& plan)
@@ -51,7 +50,7 @@ Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids
                                  room_, std::move(fetches));
     });
     side->factors.randomize(worker.ranks, ids, draw(options.seed, static_cast<std::uint64_t>(axis)),
-                            stretch_);
+ stretch_, options.nonnegative ? Draws::kPositive : Draws::kSigned);
     side->factors.measure(worker.ranks);
     return side;
   };

@@ -24,12 +24,14 @@ Factors::Factors(Backend& backend, const Layout& layout, int factors, bool biase
   biases_.zero();
 }
 
-void Factors::randomize(Communicator& ranks, const Ids& ids, std::uint64_t key, float size) {
+void Factors::randomize(Communicator& ranks, const Ids& ids, std::uint64_t key, float size, Draws draws) {
   const auto keys =
       fetch_rows<std::uint64_t>(ranks, layout_, layout_.own_rows(), 1,
                                 [&](Index i, std::uint64_t* to) { *to = hash_text(key, ids[i]); });
   collectively(ranks, [&] {
-    backend_.fill_normal(rows_, keys, 0.1F * size / std::sqrt(static_cast<float>(rows_.factors)));
+    // From near 0, coordinate descent would pile each row onto its first factors.
+    const float norm = draws == Draws::kPositive ? size : 0.1F * size;
+    backend_.fill_normal(rows_, keys, norm / std::sqrt(static_cast<float>(rows_.factors)), draws);
   });
 }
 

@@ -17,8 +17,8 @@ class Factors {
   Factors(Backend& backend, const Layout& layout, int factors, bool biased, Home home = Home::kDevice);
 
   // For these two, `ids` are those of the rows that this rank gave the layout. Every rank calls them.
-  /// Draws each row from its id and `key`, to a norm of about a tenth of `size`.
-  void randomize(Communicator& ranks, const Ids& ids, std::uint64_t key, float size);
+  /// Draws each row from its id and `key`, to a norm of about a tenth of `size`, or if positive `size`.
+  void randomize(Communicator& ranks, const Ids& ids, std::uint64_t key, float size, Draws draws = Draws::kSigned);
   /// Takes the factors and biases of those of `ids` that `from` has.
   void assign(Communicator& ranks, const Ids& ids, const Side& from);
   /// Multiplies the factors, and not the biases.

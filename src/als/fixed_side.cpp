@@ -9,21 +9,23 @@ Offset rows_of_table(Offset rows) { return std::max<Offset>(rows, 1); }
 }  // namespace
 
 FixedSide::FixedSide(Backend& backend, Communicator& ranks, Exchange& exchange, const Factors& factors,
-                     Feedback feedback, Precision precision, const Plan& plan)
+                     const TrainOptions& options, const Plan& plan)
     : backend_(backend),
       ranks_(ranks),
       exchange_(exchange),
       factors_(factors),
       plan_(plan),
-      storage_(storage_of(precision)),
+      storage_(storage_of(options.precision)),
       factor_bytes_(element_bytes(storage_) * factors.rows().stride),
       table_rows_(plan.sharded() ? factors.rows().count : factors.layout().slots()),
       table_(backend, factor_bytes_ * table_rows_, plan.home_of_table(factor_bytes_ * table_rows_)),
       biases_(backend, factors.biased() ? table_rows_ : 0, plan.home_of_table(sizeof(float) * table_rows_)),
- implicit_(feedback == Feedback::kImplicit), gram_(backend, factors, precision) {
+ implicit_(options.feedback == Feedback::kImplicit), gram_(backend, factors, options.precision) {
   table_.zero();
   biases_.zero();
-  if (feedback == Feedback::kImplicit) basis_.emplace(backend, factors.rows().stride, precision);
+  const int stride = factors.rows().stride;
+  if (implicit_ && options.nonnegative) dense_gram_ = Buffer<float>(backend, Offset{stride + 1} * stride);
+  if (implicit_ && !options.nonnegative) basis_.emplace(backend, stride, options.precision);
 }
 
 Table FixedSide::table() const {
@@ -56,6 +58,14 @@ void FixedSide::add_to_gram(const Rows& solved, const RowSummary& summary) {
   if (implicit_ && plan_.rows == Home::kHost) gram_.add_early(solved, summary.largest.factor);
 }
 
+void FixedSide::upload_dense_gram() {
+  const Offset size = factors_.rows().factors;
+  const std::vector<double> gram = gram_.total(ranks_);
+  std::vector<float> padded(dense_gram_.size());
+  for (Offset i = 0; i < size; ++i) std::copy_n(&gram[i * size], size, &padded[i * factors_.rows().stride]);
+  dense_gram_.upload(padded);
+}
+
 FixedView FixedSide::prepare(Lacking lacking, float stretch) {
   if (sent_unit_ != table().unit) {
     for (const Chunk& chunk : factors_.layout().chunks()) {
@@ -72,6 +82,7 @@ FixedView FixedSide::prepare(Lacking lacking, float stretch) {
     backend_.rotate_table(table(), {nullptr, table_rows_, own.factors, own.stride}, basis_->into());
     forget();
   }
+  if (dense_gram_.size() > 0) upload_dense_gram();
   Table shrunk = table();
   if (storage_ == Storage::kFloat16) {
     shrunk.unit /= stretch;
@@ -81,7 +92,7 @@ FixedView FixedSide::prepare(Lacking lacking, float stretch) {
     multiply(backend_, rows, 1 / stretch, rows);
     forget();
   }
-  return {shrunk, biases_.data(), factors_.summary.largest.bias, basis_ ? &*basis_ : nullptr};
+  return {shrunk, biases_.data(), factors_.summary.largest.bias, basis_ ? &*basis_ : nullptr, dense_gram_.data()};
 }
 
 void FixedSide::expect(const Fetches& fetches, Workroom& room) const {

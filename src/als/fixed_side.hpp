@@ -15,8 +15,10 @@ struct FixedView {
   /// Null without biases.
   const float* bias;
   float largest_bias;
-  /// The table is in this basis. Null for explicit feedback.
+  /// The table is in this basis. Null for explicit feedback, and for non-negative factors.
   const Eigenbasis* basis;
+  /// For implicit feedback without a basis: G, of stride x stride, and then a spectrum of zeros. Else null.
+  const float* gram;
 };
 
 /// Factors on the device that have just been solved. `biases` is null without any.
@@ -34,9 +36,9 @@ struct SolvedRun {
 /// is exchanged again in the rare case that the scale has changed. Sending early thus never changes a byte.
 class FixedSide {
  public:
-  /// `precision` is resolved: mixed means a 16-bit table. All that it is given must outlive it.
+  /// The options are resolved: mixed precision means a 16-bit table. All else must outlive it.
   FixedSide(Backend& backend, Communicator& ranks, Exchange& exchange, const Factors& factors,
-            Feedback feedback, Precision precision, const Plan& plan = {});
+            const TrainOptions& options, const Plan& plan = {});
 
   /// Writes rows into the table, and starts sending the chunk that they complete.
   /// Publish all or none, and then finish the exchange.
@@ -68,6 +70,7 @@ class FixedSide {
   /// In the scale that the factors' summary calls for.
   [[nodiscard]] Table table() const;
   void publish(const Rows& own, const Table& table, const RowRun& run);
+  void upload_dense_gram();
   void fetch_rows(const FixedView& part, const Fetch& fetch, Offset first_row, Workroom& room);
 
   Backend& backend_;
@@ -83,6 +86,7 @@ class FixedSide {
   bool implicit_;
   SideGram gram_;
   std::optional<Eigenbasis> basis_;
+  Buffer<float> dense_gram_;
   /// The table's unit, while it holds the factors as they were sent.
   std::optional<float> sent_unit_;
 };

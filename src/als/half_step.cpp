@@ -27,6 +27,7 @@ HalfStep::HalfStep(Backend& backend, const Shard& shard, const Setup& setup, Wor
 void HalfStep::plan_batches() {
   const TrainOptions& options = setup_.options;
   const int stride = stride_for(options.factors);
+  const RowKind kind = options.nonnegative ? RowKind::kNonnegative : RowKind::kPlain;
   Array<Offset> offsets(terms_.size() + batches_.size());
   for (Offset at = 0; const RowBatch& batch : batches_) {
     const std::span own(&offsets[std::exchange(at, at + batch.rows + 1)], batch.rows + 1);
@@ -36,7 +37,7 @@ void HalfStep::plan_batches() {
     auto& solvers = solvers_.emplace_back();
     for (const RowRun& run : batch.runs)
       solvers.push_back(backend_.plan_rows(own.subspan(run.first - batch.first, run.rows + 1),
-                                           options.factors, storage_of(options.precision)));
+                                           options.factors, storage_of(options.precision), kind));
 
     Conveyor::expect(backend_, room_, setup_.plan, batch_bytes(own.back(), batch.rows, stride));
     room_.results.reserve(backend_, batch.rows);
@@ -81,16 +82,19 @@ RowProblem HalfStep::problem_of(const BatchArrays& batch, const FixedView& fixed
                      .terms = batch.terms,
                      .fixed = fixed.table,
                      .fixed_bias = fixed.bias,
+                     .gram = fixed.gram,
                      .coefficient_bound = largest_coefficient_ + fixed.largest_bias,
                      .cg = setup_.options.cg,
+                     .sweeps = setup_.options.nonnegative ? setup_.options.sweeps : 0,
                      .solved = {batch.factors, batch.rows, setup_.options.factors, batch.stride},
                      .solved_bias = batch.biases,
                      .results = room_.results.data()};
   if (fixed.basis != nullptr) {
     problem.spectrum = fixed.basis->spectrum();
     problem.least_eigenvalue = fixed.basis->least_eigenvalue();
-    problem.coefficient_bound = std::max(largest_coefficient_, 1.0F);
   }
+  if (fixed.gram != nullptr) problem.spectrum = fixed.gram + Offset{batch.stride} * batch.stride;
+  if (problem.implicit()) problem.coefficient_bound = std::max(largest_coefficient_, 1.0F);
   return problem;
 }
 
@@ -122,7 +126,7 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
     const RowProblem problem = turned.slice(run.first - batch.first, run.rows);
     const RowProblem outcome = stored.slice(run.first - batch.first, run.rows);
     if (setup_.options.solver == Solver::kExact) {
-      backend_.solve_exactly(problem, Select::kAllRows);
+      backend_.solve_exactly(problem.to_convergence(), Select::kAllRows);
     } else {
       solvers_[number][i]->solve(problem);
     }
@@ -132,7 +136,7 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
 
   RowSummary summary = summarize();
   if (const Offset failed = summary.failed; failed > 0) {
-    backend_.solve_exactly(turned, Select::kFailedRows);
+    backend_.solve_exactly(turned.to_convergence(), Select::kFailedRows);
     turn_back(turned, stored);
     summary = summarize();
     summary.rescued = failed;

@@ -35,7 +35,7 @@ class HalfStep {
   [[nodiscard]] std::vector<BatchArrays> arrays_of(const Factors& factors) const;
   [[nodiscard]] RowProblem problem_of(const BatchArrays& batch, const FixedView& fixed) const;
   /// Whether rows are solved in other coordinates than they are stored in: the eigenbasis, or stretched.
-  [[nodiscard]] bool turns() const { return objective_.implicit() || objective_.stretch() != 1; }
+  [[nodiscard]] bool turns() const { return (objective_.implicit() && !setup_.options.nonnegative) || objective_.stretch() != 1; }
   RowSummary solve_batch(std::size_t number, const BatchArrays& arrays, const FixedView& fixed,
                          FixedSide* follower);
 

@@ -48,7 +48,7 @@ Needs RankShare::needs(const Plan& plan) const {
   const auto footprint = [&](double entries, double rows) {
     return context_.backend().footprint({entries, rows, larger * (plan.sharded() ? 1 : ranks_),
                                          options_.factors, storage_for(options_, device_),
-                                         options_.feedback.value(), options_.solver, all_items});
+                                         options_.feedback.value(), options_.nonnegative ? Solver::kExact : options_.solver, all_items});
   };
   // What grows with a batch is part of the room for batches.
   const Footprint backend = resident ? footprint(entries_, larger) : footprint(0, 1);

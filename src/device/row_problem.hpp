@@ -6,6 +6,7 @@
 //
 // over its entries, where y is the fixed side's row. Implicit feedback arrives in the basis of the
 // eigenvectors of Y'Y, so that its Gram term is the diagonal `spectrum`; explicit feedback has none.
+// Non-negative rows minimise the same loss over x >= 0. They cannot be turned, so their Gram term is dense.
 // With biases, y has a trailing 1 and x a trailing bias.
 
 #include <cfloat>
@@ -75,6 +76,9 @@ struct Weighting {
   }
 };
 
+/// A row that is given so many sweeps starts from 0, and is meant to converge.
+inline constexpr int kSweepsToConverge = 20'000;
+
 struct RowProblem {
   /// Explicit values are rating - mean, and implicit ones are strengths.
   CsrView entries;
@@ -86,9 +90,13 @@ struct RowProblem {
   /// `stride` numbers, none below `least_eigenvalue`. Null for explicit feedback.
   const float* spectrum = nullptr;
   float least_eigenvalue = 0;
+  /// stride x stride, or null. It is added to the spectrum, for non-negative rows alone.
+  const float* gram = nullptr;
   /// No target (explicit) or weight (implicit) is larger in size.
   float coefficient_bound = 1;
   CgOptions cg;
+  /// Above 0 the rows are non-negative, and take so many sweeps of coordinate descent, to CG's tolerance.
+  int sweeps = 0;
 
   /// The starting points on entry, the solutions on return.
   Rows solved;
@@ -97,6 +105,14 @@ struct RowProblem {
 
   [[nodiscard]] HALFSTEP_SHARED bool implicit() const { return spectrum != nullptr; }
   [[nodiscard]] HALFSTEP_SHARED bool biased() const { return fixed_bias != nullptr; }
+
+  /// The same, with what non-negative rows need to be solved as nearly as float64 can.
+  [[nodiscard]] RowProblem to_convergence() const {
+    RowProblem exact = *this;
+    exact.sweeps = sweeps > 0 ? kSweepsToConverge : 0;
+    exact.cg.tolerance = 1e-10;
+    return exact;
+  }
 
   /// The problems of `rows` rows from `first` on.
   [[nodiscard]] RowProblem slice(Index first, Index rows) const {

@@ -13,6 +13,7 @@ std::string describe_model(const TrainOptions& options) {
       fmt::format("{} factors, regularization {:g}", options.factors, options.regularization.value());
   if (options.rating_scale) text += fmt::format(", rating scale {:g}", *options.rating_scale);
   if (options.alpha) text += fmt::format(", alpha {:.4g}", *options.alpha);
+  if (options.nonnegative) text += ", non-negative";
   return text + fmt::format(", {} precision", name_of(options.precision));
 }
 
@@ -20,6 +21,8 @@ void check_guidance(const Guidance& guidance, const TrainOptions& options) {
   if (guidance.patience < 0) refuse("--patience must not be negative");
   if (guidance.patience > 0 && !guidance.validation) refuse("--patience needs --validation");
   if (guidance.keep_seen && !guidance.validation) refuse("--keep-seen needs --validation");
+  if (guidance.align_to != nullptr && options.nonnegative)
+    refuse("--align-to cannot go with --nonnegative: a rotation would not keep the factors non-negative");
   for (const auto& [flag, older] :
        {std::pair("--warm-start", guidance.warm_start), std::pair("--align-to", guidance.align_to)}) {
     if (older == nullptr) continue;

@@ -137,6 +137,8 @@ Alignment align(Context& context, Model& model, const Model& older) {
     if (own->kind() == ModelKind::kSequence)
       refuse("a model of kind sequence cannot be aligned: its network is tied to its factors");
   }
+  if (model.options.nonnegative)
+    refuse("a model of --nonnegative cannot be aligned: a rotation would not keep its factors non-negative");
   if (model.options.factors != older.options.factors)
     refuse("the models have {} and {} factors", model.options.factors, older.options.factors);
   return align_parts(context, *single_rank(), model, older);

@@ -82,7 +82,7 @@ Side solve_on_backend(Backend& backend, const Served& served, const Ids& ids, co
   items.assign(*alone, fixed_items.ids, fixed_items);
   items.measure(*alone);
   const std::unique_ptr<Exchange> exchange = alone->connect_hosts();
-  FixedSide fixed(backend, *alone, *exchange, items, objective.feedback, options.precision);
+  FixedSide fixed(backend, *alone, *exchange, items, options);
 
   const Layout user_layout(ratings.user_counts, 0, 1);
   const Array<Entry> entries =

@@ -175,6 +175,7 @@ Model train_sequence(Context& context, const Model& base, const Interactions& ev
   model.options.feedback = Feedback::kImplicit;
   model.options.factors += 1;
   model.options.bias = false;
+  model.options.nonnegative = false;
   model.preparation = events.preparation;
   model.dropped = events.dropped;
   model.items.ids = base.items.ids;

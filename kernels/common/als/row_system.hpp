@@ -2,9 +2,19 @@
 
 #include <Eigen/Cholesky>
 
-#include "device/row_problem.hpp"
+#include "kernels/common/als/coordinate_descent.hpp"
 
 namespace halfstep {
+
+/// The Team of coordinate_descent.hpp.
+struct OneThread {
+  template <class Step>
+  static void each(int count, const Step& step) {
+    for (int i = 0; i < count; ++i) step(i);
+  }
+  static void sync() {}
+  static double sum(double own) { return own; }
+};
 
 /// One row's system A x = b, written out in float64 on the host. The table must be of float32.
 struct RowSystem {
@@ -31,6 +41,25 @@ struct RowSystem {
     }
     a.diagonal().array() += problem.terms[row].ridge;
     if (problem.implicit()) a.diagonal() += Eigen::VectorXf::Map(problem.spectrum, factors).cast<double>();
+    if (problem.gram != nullptr) {
+      a += Eigen::MatrixXf::Map(problem.gram, problem.solved.stride, factors).topRows(factors).cast<double>();
+    }
+  }
+
+  /// Writes the solution and its result into the problem. The system is of no use afterwards.
+  void solve_into(const RowProblem& problem, Index row) && {
+    const int factors = problem.solved.factors;
+    if (problem.sweeps > 0) {
+      a.triangularView<Eigen::StrictlyUpper>() = a.transpose();
+      Eigen::VectorXd work(DescentSystem<double>::kWorkVectors * b.size());
+      const DescentSystem<double> system{a.data(), static_cast<int>(b.size()), b.data(), constant, work.data()};
+      return CoordinateDescent(OneThread(), system, factors).solve(problem, row);
+    }
+    const Eigen::VectorXd x = solve(b);
+    Eigen::VectorXf::Map(problem.solved[row], factors) = x.head(factors).cast<float>();
+    std::fill(problem.solved[row] + factors, problem.solved[row] + problem.solved.stride, 0.0F);
+    if (problem.biased()) problem.solved_bias[row] = static_cast<float>(x[factors]);
+    problem.results[row] = {static_cast<float>(constant - b.dot(x)), RowStatus::kSolved};
   }
 
   /// LDL' is the Cholesky factorisation that also takes a matrix which rounding has left singular.

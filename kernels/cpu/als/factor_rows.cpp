@@ -7,10 +7,11 @@
 
 namespace halfstep::cpu {
 
-void CpuBackend::fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation) {
+void CpuBackend::fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation, Draws draws) {
   parallel_for(rows.count, kRowBlock, [&](Index row) {
     for (int i = 0; i < rows.stride; ++i) {
-      rows[row][i] = i < rows.factors ? deviation * to_normal(draw(keys[row], i)) : 0;
+      const float x = i < rows.factors ? deviation * to_normal(draw(keys[row], i)) : 0;
+      rows[row][i] = draws == Draws::kPositive ? std::abs(x) : x;
     }
   });
 }

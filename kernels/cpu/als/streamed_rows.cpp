@@ -93,7 +93,7 @@ class StreamingTeam : public ThreadTeam {
 class CpuRowSolver final : public RowSolver {
  public:
   /// Cuts the rows into runs of about equal work, which threads take as they come free.
-  explicit CpuRowSolver(std::span<const Offset> offsets) {
+  CpuRowSolver(CpuBackend& cpu, std::span<const Offset> offsets) : cpu_(cpu) {
     constexpr Offset kRunEntries = 2048;
     for (Index row = 1; row < std::ssize(offsets); ++row) {
       const Offset work = offsets[row] - offsets[cuts_.back()] + (row - cuts_.back());
@@ -104,6 +104,7 @@ class CpuRowSolver final : public RowSolver {
   [[nodiscard]] Index started_rows() const override { return cuts_.back(); }
 
   void solve(const RowProblem& problem) override {
+    if (problem.sweeps > 0) return cpu_.solve_exactly(problem, Select::kAllRows);
     parallel_for(cuts_.size() - 1, 1, [&](std::size_t run) {
       vectorized([&] {
         StreamingTeam team(problem);
@@ -113,14 +114,15 @@ class CpuRowSolver final : public RowSolver {
   }
 
  private:
+  CpuBackend& cpu_;
   std::vector<Index> cuts_{0};
 };
 
 }  // namespace
 
 std::unique_ptr<RowSolver> CpuBackend::plan_rows(std::span<const Offset> offsets, int /*factors*/,
-                                                 Storage /*storage*/) {
-  return std::make_unique<CpuRowSolver>(offsets);
+                                                 Storage /*storage*/, RowKind /*kind*/) {
+  return std::make_unique<CpuRowSolver>(*this, offsets);
 }
 
 }  // namespace halfstep::cpu

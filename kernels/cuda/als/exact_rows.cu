@@ -5,10 +5,13 @@
 //     [ b' k ] = [ c' 1 ] [ 0  loss ]
 //
 // so that factorising it also solves L c = b and leaves the loss in the corner. Then L' x = c.
+// Non-negative rows take coordinate descent on the same system.
 
 #include <cuda_fp16.h>
 
+#include "kernels/common/als/coordinate_descent.hpp"
 #include "kernels/cuda/als/row_kernels.hpp"
+#include "kernels/cuda/als/team.cuh"
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/warp.cuh"
 
@@ -24,6 +27,11 @@ constexpr int kBatchFloats = 8192;
 struct Bordered {
   double* data;
   int size;
+
+  /// With the vectors of coordinate descent below it.
+  static HALFSTEP_SHARED Offset doubles_for(int size) {
+    return Offset{size + 1} * (size + 1 + DescentSystem<double>::kWorkVectors);
+  }
 
   __device__ double& operator()(int row, int column) const { return data[Offset{row} * (size + 1) + column]; }
 
@@ -52,6 +60,7 @@ __device__ void accumulate(const RowProblem& problem, Index row, const Bordered&
     const bool diagonal = i == j && i < a.size;
     a(i, j) =
         diagonal ? double{problem.terms[row].ridge} + (problem.implicit() ? problem.spectrum[i] : 0) : 0;
+    if (problem.gram != nullptr && i < a.size) a(i, j) += problem.gram[i * problem.solved.stride + j];
   });
   const Offset batch = min(kMostBatch, kBatchFloats / a.size);
   const Offset end = problem.entries.offsets[row + 1];
@@ -105,15 +114,28 @@ __device__ void substitute(const RowProblem& problem, Index row, const Bordered&
   if (thread_index() == 0) problem.results[row] = {static_cast<float>(a(a.size, a.size)), RowStatus::kSolved};
 }
 
+__device__ void descend(const RowProblem& problem, Index row, const Bordered& a) {
+  __syncthreads();
+  a.each([&](int i, int j) { a(j, i) = a(i, j); });
+  __syncthreads();
+  if (warp_index() > 0) return;
+  const DescentSystem<double> system{a.data, a.size + 1, &a(a.size, 0), a(a.size, a.size), &a(a.size + 1, 0)};
+  CoordinateDescent(WarpTeam(), system, problem.solved.factors).solve(problem, row);
+}
+
 __global__ __launch_bounds__(kThreads) void solve_rows(const __grid_constant__ RowProblem problem,
                                                        Select rows, double* workspace, int size) {
-  const Bordered a{workspace + Offset{blockIdx.x} * (size + 1) * (size + 1), size};
+  const Bordered a{workspace + blockIdx.x * Bordered::doubles_for(size), size};
   for (Offset next = blockIdx.x; next < problem.solved.count; next += gridDim.x) {
     const auto row = static_cast<Index>(next);
     if (rows == Select::kFailedRows && problem.results[row].status != RowStatus::kFailed) continue;
     accumulate(problem, row, a);
-    factorize(a, problem.terms[row].ridge);
-    substitute(problem, row, a);
+    if (problem.sweeps > 0) {
+      descend(problem, row, a);
+    } else {
+      factorize(a, problem.terms[row].ridge);
+      substitute(problem, row, a);
+    }
     __syncthreads();
   }
 }
@@ -124,7 +146,7 @@ ExactWorkspace exact_workspace(Offset rows, int unknowns, Select select, int mul
   constexpr Offset kMostDoubles = Offset{1} << 26;
   // Every job's memory plan has room for a rescue, so a small job gets few blocks for it.
   constexpr Offset kRowsARescuer = 256;
-  const Offset doubles = Offset{unknowns + 1} * (unknowns + 1);
+  const Offset doubles = Bordered::doubles_for(unknowns);
   const Offset wanted = select == Select::kAllRows ? rows : ceil_div(rows, kRowsARescuer);
   const Offset blocks = std::min({wanted, Offset{multiprocessors} * 4, kMostDoubles / doubles});
   return {blocks, blocks * doubles};

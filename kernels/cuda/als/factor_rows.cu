@@ -9,11 +9,12 @@
 namespace halfstep::cuda {
 namespace {
 
-__global__ void draw_rows(Rows rows, const std::uint64_t* keys, float deviation) {
+__global__ void draw_rows(Rows rows, const std::uint64_t* keys, float deviation, Draws draws) {
   const Offset i = global_thread();
   if (i >= rows.elements()) return;
   const Offset factor = i % rows.stride;
-  rows.data[i] = factor < rows.factors ? deviation * to_normal(draw(keys[i / rows.stride], factor)) : 0;
+  const float x = factor < rows.factors ? deviation * to_normal(draw(keys[i / rows.stride], factor)) : 0;
+  rows.data[i] = draws == Draws::kPositive ? fabsf(x) : x;
 }
 
 struct alignas(8) FourHalves {
@@ -89,9 +90,9 @@ __global__ void add_summaries(RowSummary* summaries, int count) {
 
 }  // namespace
 
-void CudaBackend::fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation) {
+void CudaBackend::fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation, Draws draws) {
   launch("drawing the first factors", draw_rows, Grid::covering(rows.elements()), queue(), rows,
-         Buffer<std::uint64_t>(*this, keys).data(), deviation);
+         Buffer<std::uint64_t>(*this, keys).data(), deviation, draws);
 }
 
 void CudaBackend::publish(const Rows& rows, const Table& table, Index first) {

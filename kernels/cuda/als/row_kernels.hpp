@@ -73,6 +73,8 @@ struct FusedPlan {
 /// kWgmma if the code that this GPU runs was built for sm_90a.
 TensorCores best_tensor_cores();
 Offset fused_piece_floats(int factors);
+/// What a block needs for non-negative rows.
+std::size_t fused_descent_shared_bytes(int factors);
 void solve_fused_rows(const RowProblem& problem, const FusedPlan& plan, cudaStream_t for_long_rows,
                       cudaStream_t for_others);
 

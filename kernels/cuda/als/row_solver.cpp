@@ -99,17 +99,24 @@ class FusedWork {
 
 class CudaRowSolver final : public RowSolver {
  public:
-  CudaRowSolver(CudaBackend& gpu, std::span<const Offset> offsets, int factors, Storage storage) : gpu_(gpu) {
+  CudaRowSolver(CudaBackend& gpu, std::span<const Offset> offsets, int factors, Storage storage, RowKind kind) : gpu_(gpu) {
     const auto rows = static_cast<Index>(offsets.size() - 1);
     Index ordinary = rows;
+    const bool fuses = storage == Storage::kFloat16 && factors <= kMostFusedFactors;
+    if (kind == RowKind::kNonnegative && !(fuses && fused_descent_shared_bytes(factors) <= gpu.most_shared_bytes())) {
+      in_float64_ = true;
+      started_ = rows;
+      return;
+    }
     if (storage == Storage::kFloat16) {
       // With more entries than factors, the entries' Gram matrix would be the worse conditioned of the two.
-      ordinary = longer_than(offsets, std::min(factors, kLongestShortRow));
+      // Elimination solves only plain rows, and any that are empty.
+      ordinary = longer_than(offsets, kind == RowKind::kPlain ? std::min(factors, kLongestShortRow) : 0);
       short_ = {ordinary, std::max(ordinary, longer_than(offsets, kLongestTinyRow))};
       tiny_ = {short_.end, rows};
     }
     started_ = ordinary;
-    if (storage == Storage::kFloat16 && factors <= kMostFusedFactors) {
+    if (fuses) {
       fused_.emplace(gpu, offsets, ordinary, factors);
     } else {
       streamed_long_ = {0, longer_than(offsets, kLongestForSmallBlock)};
@@ -123,6 +130,7 @@ class CudaRowSolver final : public RowSolver {
   /// The kinds of row are on streams of their own,
   /// so that each kernel's last blocks have the next one's beside them.
   void solve(const RowProblem& problem) override {
+    if (in_float64_) return gpu_.solve_exactly(problem, Select::kAllRows);
     cudaStream_t for_long_rows = gpu_.queue();
     cudaStream_t for_ordinary_rows = ordinary_stream_.fork(gpu_.queue());
     cudaStream_t for_short_rows = short_stream_.fork(gpu_.queue());
@@ -145,6 +153,7 @@ class CudaRowSolver final : public RowSolver {
   RowRange short_;
   RowRange tiny_;
   Index started_;
+  bool in_float64_ = false;
 };
 
 }  // namespace
@@ -176,8 +185,8 @@ Footprint CudaBackend::footprint(const Workload& work) const {
 }
 
 std::unique_ptr<RowSolver> CudaBackend::plan_rows(std::span<const Offset> offsets, int factors,
-                                                  Storage storage) {
-  return std::make_unique<CudaRowSolver>(*this, offsets, factors, storage);
+                                                  Storage storage, RowKind kind) {
+  return std::make_unique<CudaRowSolver>(*this, offsets, factors, storage, kind);
 }
 
 }  // namespace halfstep::cuda

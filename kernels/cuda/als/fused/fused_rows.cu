@@ -3,26 +3,28 @@
 //     A = sum w y y'   and   b = sum t y
 //
 // are added up on tensor cores from 16-bit rows y, and CG runs on the accumulators: A never reaches memory.
+// Non-negative rows are summed in the same way, and solved by descent_solver.cuh.
 // A block of four warps takes a Run. Its entries pass through a ring in shared memory regardless of where
 // rows end, so the gathering goes on during each solve. Each row starts a step of its own: see EntryStream.
 
 #include <cmath>
 
+#include "kernels/cuda/als/fused/descent_solver.cuh"
 #include "kernels/cuda/als/fused/register_solver.cuh"
 
 namespace halfstep::cuda {
 namespace fused {
 namespace {
 
-template <class Config>
+template <class Config, class Scratch = TeamScratch>
 struct Shared {
   RingStorage<Config> ring;
-  TeamScratch team;
+  Scratch solver;
 };
 
-template <class Config>
-__device__ Shared<Config>& shared_storage() {
-  return *static_cast<Shared<Config>*>(
+template <class Storage>
+__device__ Storage& shared_storage() {
+  return *static_cast<Storage*>(
       __cvta_shared_to_generic(held(ptx::shared_address(dynamic_shared<std::byte>()), 0)));
 }
 
@@ -43,13 +45,13 @@ __device__ void add_entries(EntryRing<Config>& ring, int begin, RowSums<Config>&
   }
 }
 
-template <class Config, TensorCores kTensorCores>
+template <class Config, TensorCores kTensorCores, class Solver>
 __global__ __launch_bounds__(kThreads, Config::kBlocksPerMultiprocessor) void solve_whole_rows(
     const __grid_constant__ FusedProblem problem, const Run* runs) {
-  Shared<Config>& shared = shared_storage<Config>();
+  auto& shared = shared_storage<Shared<Config, typename Solver::Scratch>>();
   const Run run = runs[blockIdx.x];
   EntryRing<Config> ring(shared.ring, problem, run);
-  RegisterSolver<Config> solver(shared.team, problem);
+  Solver solver(shared.solver, problem);
   RowSums<Config> sums{};
 
   auto start = solver.fetch(run.rows.begin);
@@ -79,7 +81,7 @@ template <class Config, TensorCores kTensorCores>
 __global__ __launch_bounds__(kThreads, Config::kBlocksPerMultiprocessor) void sum_pieces(
     const __grid_constant__ FusedProblem problem, const __grid_constant__ FusedPlan plan) {
   const Run run = plan.pieces[blockIdx.x];
-  EntryRing<Config> ring(shared_storage<Config>().ring, problem, run);
+  EntryRing<Config> ring(shared_storage<Shared<Config>>().ring, problem, run);
   RowSums<Config> sums{};
   add_entries<kTensorCores>(ring, 0, sums);
   each_stored(sums, plan, run.piece, [](float sum, float* stored) { *stored = sum; });
@@ -98,27 +100,24 @@ __device__ RowSums<Config> mirrored(const RowSums<typename Config::ForPieces>& u
   if constexpr (Config::kPanels == 2) {
     __shared__ float block[kPanelFactors][kPanelFactors + 1];
     constexpr int kBlockRegisters = kPanelFactors / 2;
-    const auto row_of = [](int i) { return warp_index() * 16 + lane_index() / 4 + i % 4 / 2 * 8; };
-    const auto column_of = [](int i) { return i / 4 * 8 + lane_index() % 4 * 2 + i % 2; };
 #pragma unroll
     for (int i = 0; i < kBlockRegisters; ++i) {
-      block[row_of(i)][column_of(i)] =
+      block[row_of_register(i)][column_of_register(i)] =
           kBlockRegisters + i < Config::kWidth / 2 ? sums.gram[0][kBlockRegisters + i] : 0;
     }
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < kBlockRegisters; ++i) sums.gram[1][i] = block[column_of(i)][row_of(i)];
+    for (int i = 0; i < kBlockRegisters; ++i) sums.gram[1][i] = block[column_of_register(i)][row_of_register(i)];
   }
   return sums;
 }
 
 /// A block a long row: adds its pieces in their order, whichever finished first, and solves.
-template <class Config>
+template <class Config, class Solver>
 __global__ __launch_bounds__(kThreads) void solve_long_rows(const __grid_constant__ FusedProblem problem,
                                                             const __grid_constant__ FusedPlan plan) {
-  __shared__ TeamScratch scratch;
   const auto row = static_cast<Index>(blockIdx.x);
-  RegisterSolver<Config> solver(scratch, problem);
+  Solver solver(*dynamic_shared<typename Solver::Scratch>(), problem);
   const auto start = solver.fetch(row);
   RowSums<typename Config::ForPieces> upper{};
   for (Index piece = plan.first_piece[row]; piece < plan.first_piece[row + 1]; ++piece) {
@@ -143,15 +142,16 @@ FusedProblem with_units(const RowProblem& rows) {
           std::ldexp(1.0F, std::max(-12, weight - 18))};
 }
 
-template <class Config, TensorCores kTensorCores>
+template <class Config, TensorCores kTensorCores, class Solver>
 void solve(const FusedProblem& problem, const FusedPlan& plan, cudaStream_t for_long_rows,
            cudaStream_t for_others) {
+  using Scratch = Solver::Scratch;
   launch("summing long rows", sum_pieces<typename Config::ForPieces, kTensorCores>,
          {std::ssize(plan.pieces), kThreads, sizeof(Shared<Config>)}, for_long_rows, problem, plan);
-  launch("solving long rows", solve_long_rows<Config>, {plan.long_rows, kThreads}, for_long_rows, problem,
+  launch("solving long rows", solve_long_rows<Config, Solver>, {plan.long_rows, kThreads, sizeof(Scratch)}, for_long_rows, problem,
          plan);
-  launch("solving rows", solve_whole_rows<Config, kTensorCores>,
-         {std::ssize(plan.runs), kThreads, sizeof(Shared<Config>)}, for_others, problem, plan.runs.data());
+  launch("solving rows", solve_whole_rows<Config, kTensorCores, Solver>,
+         {std::ssize(plan.runs), kThreads, sizeof(Shared<Config, Scratch>)}, for_others, problem, plan.runs.data());
 }
 
 /// Calls use(Config{}) for the narrowest kernel that holds `factors`.
@@ -181,13 +181,22 @@ Offset fused_piece_floats(int factors) {
   });
 }
 
+std::size_t fused_descent_shared_bytes(int factors) {
+  return fused::with_config<Feedback::kExplicit>(factors, []<class Config>(Config) {
+    return sizeof(fused::Shared<Config, typename fused::DescentSolver<Config>::Scratch>);
+  });
+}
+
 void solve_fused_rows(const RowProblem& problem, const FusedPlan& plan, cudaStream_t for_long_rows,
                       cudaStream_t for_others) {
   const auto solve = [&]<class Config>(Config) {
-    const bool wgmma = plan.tensor_cores == TensorCores::kWgmma;
-    (wgmma ? fused::solve<Config, TensorCores::kWgmma>
-           : fused::solve<Config, TensorCores::kMma>)(fused::with_units(problem), plan, for_long_rows,
-                                                      for_others);
+    const auto by = [&]<class Solver>() {
+      return plan.tensor_cores == TensorCores::kWgmma ? fused::solve<Config, TensorCores::kWgmma, Solver>
+                                                      : fused::solve<Config, TensorCores::kMma, Solver>;
+    };
+    const auto kernels = problem.sweeps > 0 ? by.template operator()<fused::DescentSolver<Config>>()
+                                            : by.template operator()<fused::RegisterSolver<Config>>();
+    kernels(fused::with_units(problem), plan, for_long_rows, for_others);
   };
   if (problem.implicit()) {
     fused::with_config<Feedback::kImplicit>(problem.solved.factors, solve);

@@ -7,12 +7,13 @@
 namespace halfstep::cuda::fused {
 
 /// Solves rows by CG on the registers that their sums were added up in.
-/// The four lanes of a group share four rows of the matrix, and each owns the component of one of them.
 template <class Config>
 class RegisterSolver {
  public:
   __device__ RegisterSolver(TeamScratch& scratch, const FusedProblem& problem)
       : team_(scratch), problem_(problem) {}
+
+  using Scratch = TeamScratch;
 
   /// What a solve reads from global memory.
   struct Start {
@@ -29,7 +30,7 @@ class RegisterSolver {
     const RowTerms terms = start.terms;
     const float table_unit = problem_.fixed.unit;
     const float gram_unit = table_unit * table_unit * problem_.weight_unit;
-    const float2 sides = own_sides(sums);
+    const float2 sides = sums.own_sides();
 
     Team::Vector b = {table_unit * problem_.weight_unit * problem_.ratio_unit * sides.x};
     float diagonal = terms.ridge;
@@ -68,24 +69,9 @@ class RegisterSolver {
   static constexpr int kMatrixRows = 2 * Config::kPanels;
 
   __device__ static int member() { return lane_index() % 4; }
-  __device__ static int component() {
-    return member() / 2 * kPanelFactors + warp_index() * 16 + member() % 2 * 8 + lane_index() / 4;
-  }
+  __device__ static int component() { return own_component(); }
   /// The other components are 0 in the table, and so in every vector.
   [[nodiscard]] __device__ bool live() const { return component() < problem_.solved.factors; }
-
-  /// This thread's component of sum t y and, for explicit feedback, of sum y.
-  __device__ static float2 own_sides(const RowSums<Config>& sums) {
-    // Even members have the two parts of the ratio as their columns, and odd ones the weight, twice.
-    const bool odd = member() % 2 == 1;
-    const auto of_own_panel = [&](int i) {
-      return member() < 2 ? sums.sides[0][i] : Config::kPanels > 1 ? sums.sides[Config::kPanels - 1][i] : 0;
-    };
-    const float upper_row = of_own_panel(0) + (odd ? 0 : of_own_panel(1));
-    const float lower_row = of_own_panel(2) + (odd ? 0 : of_own_panel(3));
-    const float other = from_partner(odd ? upper_row : lower_row, 1);
-    return odd ? float2{other, lower_row} : float2{upper_row, other};
-  }
 
   /// Shares a vector with the block, and calls visit(matrix row, element, v) for each element of this thread,
   /// with the vector's component for the element's column.

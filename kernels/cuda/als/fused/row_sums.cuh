@@ -11,6 +11,16 @@ __device__ inline ptx::FragmentB first_entries(int count) {
   return {{of_pair(own), of_pair(own + 8)}};
 }
 
+/// Where this thread's register i of a panel lies in that panel's rows of a matrix.
+__device__ inline int row_of_register(int i) { return warp_index() * 16 + lane_index() / 4 + i % 4 / 2 * 8; }
+__device__ inline int column_of_register(int i) { return i / 4 * 8 + lane_index() % 4 * 2 + i % 2; }
+
+/// The four lanes of a group share four rows of a matrix, and each owns the component of one of them.
+__device__ inline int own_component() {
+  const int member = lane_index() % 4;
+  return member / 2 * kPanelFactors + warp_index() * 16 + member % 2 * 8 + lane_index() / 4;
+}
+
 /// The sums over a row's entries, in tensor-core accumulators and in the units of the table and the
 /// coefficients.
 ///
@@ -52,6 +62,20 @@ struct RowSums {
     for (int i = 0; i < kPanels * kSideRegisters; ++i) visit(sides[i / kSideRegisters][i % kSideRegisters]);
     visit(scalars.x);
     visit(scalars.y);
+  }
+
+  /// The own_component() of sum t y and, for explicit feedback, of sum y.
+  [[nodiscard]] __device__ float2 own_sides() const {
+ const int member = lane_index() % 4;
+    // Even members have the two parts of the ratio as their columns, and odd ones the weight, twice.
+    const bool odd = member % 2 == 1;
+    const auto of_own_panel = [&](int i) {
+      return member < 2 ? sides[0][i] : kPanels > 1 ? sides[kPanels - 1][i] : 0;
+    };
+    const float upper_row = of_own_panel(0) + (odd ? 0 : of_own_panel(1));
+    const float lower_row = of_own_panel(2) + (odd ? 0 : of_own_panel(3));
+    const float other = from_partner(odd ? upper_row : lower_row, 1);
+    return odd ? float2{other, lower_row} : float2{upper_row, other};
   }
 
   /// wgmma can overwrite the Gram matrix in a row's first step, which saves clearing it.

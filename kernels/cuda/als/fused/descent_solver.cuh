@@ -1,0 +1,74 @@
+#pragma once
+
+#include "kernels/common/als/coordinate_descent.hpp"
+#include "kernels/cuda/als/fused/row_sums.cuh"
+#include "kernels/cuda/als/team.cuh"
+
+namespace halfstep::cuda::fused {
+
+/// Solves non-negative rows. Each step of coordinate descent waits for the one before and takes a whole column,
+/// so the sums go to shared memory, where one warp can descend without the block's barriers.
+template <class Config>
+class DescentSolver {
+ public:
+  /// There is room for a bias, and the lanes that store a register meet in no bank.
+  static constexpr int kPitch = Config::kWidth + 4;
+
+  struct Scratch {
+    TeamScratch team;
+    float a[Config::kWidth + 1][kPitch];
+    float b[kPitch];
+    float work[DescentSystem<float>::kWorkVectors][kPitch];
+  };
+
+  __device__ DescentSolver(Scratch& scratch, const FusedProblem& problem)
+      : team_(scratch.team), scratch_(scratch), problem_(problem) {}
+
+  [[nodiscard]] __device__ RowTerms fetch(Index row) const { return problem_.terms[row]; }
+
+  __device__ void solve(Index row, float entry_count, const RowTerms& terms, RowSums<Config>& sums) {
+    const int factors = problem_.solved.factors;
+    const float table_unit = problem_.fixed.unit;
+    const float2 sides = sums.own_sides();
+    store_matrix(sums, terms.ridge);
+    if (const int own = own_component(); own < factors) {
+      scratch_.b[own] = table_unit * problem_.weight_unit * problem_.ratio_unit * sides.x;
+      scratch_.a[factors][own] = table_unit * sides.y;
+    }
+    const Quad<float> totals = team_.add_over_block({sums.scalars.x, sums.scalars.y});
+
+    // The warps take turns, since each has a scheduler of its own.
+    if (warp_index() == row % kWarps) {
+      if (lane_index() == 0) {
+        scratch_.a[factors][factors] = entry_count + terms.ridge;
+        scratch_.b[factors] = totals.a;
+      }
+      __syncwarp();
+      const DescentSystem<float> system{scratch_.a[0], kPitch, scratch_.b, totals.b, scratch_.work[0]};
+      CoordinateDescent(WarpTeam(), system, factors).solve(problem_, row);
+    }
+    __syncthreads();
+  }
+
+ private:
+  __device__ void store_matrix(const RowSums<Config>& sums, float ridge) {
+    const float unit = problem_.fixed.unit * problem_.fixed.unit * problem_.weight_unit;
+#pragma unroll
+    for (int panel = 0; panel < Config::kPanels; ++panel) {
+#pragma unroll
+      for (int i = 0; i < RowSums<Config>::kGramRegisters; ++i) {
+        const int row = panel * kPanelFactors + row_of_register(i);
+        const int column = column_of_register(i);
+        if (max(row, column) >= problem_.solved.factors) continue;
+        const float shared = Config::kImplicit ? __ldg(problem_.gram + column * problem_.solved.stride + row) : 0;
+        scratch_.a[column][row] = unit * sums.gram[panel][i] + shared + (row == column ? ridge : 0);
+      }
+    }
+  }
+
+  BlockTeam<1, kWarps> team_;
+  Scratch& scratch_;
+  const FusedProblem& problem_;
+};
+
+}  // namespace halfstep::cuda::fused
