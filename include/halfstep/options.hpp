@@ -115,6 +115,9 @@ struct NmfOptions {
   std::uint64_t seed = 0;
   /// For dense floats on a GPU.
   Precision precision = Precision::kMixed;
+  /// Penalties on W, times the columns of X, and on H, times its rows.
+  double l1 = 0;
+  double l2 = 0;
 };
 
 /// The flags of `halfstep sequence`.

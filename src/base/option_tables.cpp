@@ -64,6 +64,8 @@ OptionTable table_of(NmfOptions& options) {
       {"start", options.start, "Where the factors start", kModel},
       {"absent", options.absent, "What a cell without an entry is", kModel},
       {"floor", options.floor, "The least value of a factor", kModel, {{0, 1e12}}},
+      {"l1", options.l1, "The penalty on the factors' sum, which makes them sparse", kModel, {{0, 1e12}}},
+      {"l2", options.l2, "The penalty on half the sum of their squares", kModel, {{0, 1e12}}},
       {"iterations", options.iterations, "The most iterations", kStopping, {{.least = 0}}},
       {"tolerance", options.tolerance, "Stop when the objective changes by less than this share",
        kStopping, {{0, 1}}},

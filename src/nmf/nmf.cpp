@@ -157,8 +157,23 @@ class NmfRun {
     return objective * std::pow(double{gain_}, -2 * options_.beta);
   }
 
+  /// In the units that the factor and the divergence have here.
+  [[nodiscard]] cell::Penalty<T> penalty_of(Factor own) const {
+    const double gain = own == Factor::kW ? w_gain_ : h_gain_;
+    const double weight = static_cast<double>(buffers_.other(own).rows) / in_given_units(gain);
+    const auto scaled = [](double given, double by) { return static_cast<T>(given > 0 ? given * by : 0); };
+    return {scaled(options_.l1, weight), scaled(options_.l2, weight / gain)};
+  }
+
+  double take_penalty(Factor own) {
+    const View<T> factor = buffers_.factor(own);
+    const auto [l1, l2] = penalty_of(own);
+    return (l1 > 0 ? l1 * algebra_.reduce(Statistic::kSum, factor) : 0) + (l2 > 0 ? l2 * algebra_.dot(factor, factor) / 2 : 0);
+  }
+
   double take_objective() {
-    const double objective = gradient_.take(Factor::kW);
+    const double objective =
+        gradient_.take(Factor::kW) + take_penalty(Factor::kW) + (setup_.fixed_h ? 0 : take_penalty(Factor::kH));
     if (!std::isfinite(objective))
       fail("the divergence has outgrown float{}; scale X toward 1{}", 8 * sizeof(T),
            sizeof(T) == sizeof(float) ? ", or use --dtype float64" : "");
@@ -172,10 +187,10 @@ class NmfRun {
     const Tally squares =
         options_.solver == NmfSolver::kHals
             ? kernels_.total({factor.rows, 1},
-                             cell::HalsUpdate<T>{factor, gradient_.upper, buffers_.gram, floor})
+                             cell::HalsUpdate<T>{factor, gradient_.upper, buffers_.gram, floor, penalty_of(own)})
             : kernels_.total(extent_of(factor),
                              cell::MultiplicativeUpdate<T>{factor, gradient_.upper, gradient_.lower,
-                                                           static_cast<T>(exponent), floor});
+                                                           static_cast<T>(exponent), floor, penalty_of(own)});
     return std::sqrt(ratio(squares.first, squares.second));
   }
 

@@ -110,15 +110,24 @@ HALFSTEP_SHARED Tally replace_factor(T& factor, T value, T floor) {
   return {change * change, static_cast<double>(value) * value};
 }
 
-/// own *= (upper / lower)^exponent
+/// l1 |factor| + l2 factor^2 / 2, for each factor.
+template <class T>
+struct Penalty {
+  T l1, l2;
+
+  [[nodiscard]] HALFSTEP_SHARED T slope_at(T factor) const { return l1 + l2 * factor; }
+};
+
+/// own *= (upper / lower)^exponent, where the penalty's slope adds to `lower`.
 template <class T>
 struct MultiplicativeUpdate {
   static constexpr Fold kFold = Fold::kSum;
   View<T> own, upper, lower;
   T exponent, floor;
+  Penalty<T> penalty;
 
   HALFSTEP_SHARED Tally operator()(Offset i, Offset j) const {
-    const T step = ratio(upper(i, j), lower(i, j));
+    const T step = ratio(upper(i, j), lower(i, j) + penalty.slope_at(own(i, j)));
     return replace_factor(own(i, j), own(i, j) * (exponent == 1 ? step : std::pow(step, exponent)), floor);
   }
 };
@@ -129,13 +138,14 @@ struct HalsUpdate {
   static constexpr Fold kFold = Fold::kSum;
   View<T> own, upper, gram;
   T floor;
+  Penalty<T> penalty;
 
   HALFSTEP_SHARED Tally operator()(Offset i, Offset /*j*/) const {
     Tally total{0, 0};
     for (Offset f = 0; f < own.columns; ++f) {
-      T residual = upper(i, f);
+      T residual = upper(i, f) - penalty.slope_at(own(i, f));
       for (Offset g = 0; g < own.columns; ++g) residual -= own(i, g) * gram(f, g);
-      total = folded<kFold>(total, replace_factor(own(i, f), own(i, f) + ratio(residual, gram(f, f)), floor));
+      total = folded<kFold>(total, replace_factor(own(i, f), own(i, f) + ratio(residual, gram(f, f) + penalty.l2), floor));
     }
     return total;
   }
