@@ -23,6 +23,21 @@ struct Side {
   Array<float> factors;
   /// One number an id, or empty in a model without biases.
   Array<float> bias;
+  /// Of items with a popularity power: the factors as they were solved, before it multiplied them. Else empty.
+  Array<float> unscaled;
+  /// Of the items of a model that keeps_counts(): the entries that each was solved from. Else empty.
+  Array<Offset> counts;
+
+  [[nodiscard]] const Array<float>& solved() const { return unscaled.empty() ? factors : unscaled; }
+};
+
+/// What weights by degree keep of the training data.
+struct Degrees {
+  /// The mean number of entries of a user, and of an item, among those that have any.
+  double mean_of_users = 1;
+  double mean_of_items = 1;
+  /// It multiplies every strength, so that their mean stays as it was.
+  double scale = 1;
 };
 
 /// docs/objectives.md defines each.
@@ -156,7 +171,10 @@ struct Model {
   /// Of its training data.
   Preparation preparation;
   DroppedRows dropped;
+  /// Of a model whose options weigh by degree.
+  Degrees degrees;
 
+  [[nodiscard]] bool keeps_counts() const { return options.weighs_by_degree(); }
   [[nodiscard]] ModelKind kind() const {
     return network ? ModelKind::kSequence : nmf ? ModelKind::kNmf : ModelKind::kAls;
   }

@@ -74,6 +74,11 @@ struct TrainOptions {
   std::optional<double> rating_scale;
   bool nonnegative = false;
   int sweeps = 3;
+  double user_power = 0;
+  double item_power = 0;
+  double popularity_power = 0;
+
+  [[nodiscard]] bool weighs_by_degree() const { return user_power != 0 || item_power != 0 || popularity_power != 0; }
 };
 
 // docs/stages.md defines each of these.

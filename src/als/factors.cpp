@@ -42,7 +42,7 @@ void Factors::assign(Communicator& ranks, const Ids& ids, const Side& from) {
       return sources[i] < 0 || table.empty() ? nullptr : &table[Offset{sources[i]} * rows.factors];
     });
   };
-  copy_to(rows_, from.factors);
+  copy_to(rows_, from.solved());
   if (biased_) copy_to(biases(), from.bias);
 }
 

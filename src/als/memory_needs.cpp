@@ -73,10 +73,11 @@ Needs RankShare::needs(const Plan& plan) const {
   const double sorting = one_side + footprint(entries_, larger).compressing + 16 * larger;
 
   // Beside those: the merged ratings, entries on their way to other ranks or into runs, two copies of the
-  // factors for saving, and the ids: all items', and a share of the users', which may be held in three
+  // factors for saving, all items' factors for validation and of older models, and the ids: all items', and a share of the users', which may be held in three
   // orders.
   const double regrouped = ranks_ > 1 || plan.rows == Home::kHost ? entries_ * sizeof(Entry) : 0;
-  const double saving = 2 * rows() * factor_bytes_;
+  const double whole_items = static_cast<double>(size_.older_models + (size_.validated > 0 ? 1 : 0)) * all_items;
+  const double saving = (2 * rows() + whole_items + (options_.popularity_power != 0 ? items_ : 0)) * factor_bytes_;
   const double ids = 64 * (std::min(static_cast<double>(size_.users), 3 * users_) + all_items);
   const double merging =
       bytes_to_merge(size_.entries + size_.merged_away, static_cast<Offset>(ranks_), device_);

@@ -13,6 +13,8 @@ struct JobSize {
   Offset validated = 0;
   /// Rows of the data that merging took away: repeated pairs, and zeros.
   Offset merged_away = 0;
+  /// How many other models' items every rank holds whole at once.
+  Offset older_models = 0;
 };
 
 /// What the host of each of `ranks` ranks must hold to read and merge its share of the data's rows.

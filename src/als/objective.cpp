@@ -17,6 +17,9 @@ TrainOptions resolve_feedback(TrainOptions options, ValueKind values) {
   if (!implicit && (options.alpha || options.confidence != Confidence::kLog)) {
     refuse("--alpha and --confidence weigh implicit feedback, and this is explicit; add --feedback implicit");
   }
+  if (!implicit && options.weighs_by_degree()) {
+    refuse("--user-power, --item-power and --popularity-power weigh implicit feedback, and this is explicit; add --feedback implicit");
+  }
   options.feedback = feedback;
   options.regularization = options.regularization.value_or(implicit ? 0.05 : kExplicitRegularization);
   options.duplicates = options.duplicates.value_or(implicit ? Duplicates::kSum : Duplicates::kMean);

@@ -28,6 +28,10 @@ struct Dealing {
     return cuts[chunk] * ranks + owner_of(position) * (cuts[chunk + 1] - cuts[chunk]) + row - cuts[chunk];
   }
 
+  [[nodiscard]] HALFSTEP_SHARED Index position_of(int owner, Index shard_row) const {
+    return shard_row * ranks + (shard_row % 2 == 0 ? owner : ranks - 1 - owner);
+  }
+
   /// Where a slot's row would lie if the shards were one after another: owner * shard_rows() + its row there.
   [[nodiscard]] HALFSTEP_SHARED Index address_of(Index slot) const {
     if (cuts[1] == shard_rows()) return slot;

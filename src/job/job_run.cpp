@@ -97,6 +97,7 @@ void JobRun::fit(Interactions data, JobGuidance guidance) {
       .provenance = [this](const TrainOptions& resolved) { return provenance_for(resolved); },
       .on_evaluation = [this](const Evaluation& evaluation) { result.validation = evaluation; }};
   if (!job_.gate.must_beat.empty()) {
+    guidance.further_models = 2;  // the new model's items, and its rival's
     hooks.approve = [this, rows = guidance.validation.value()](ModelPart& part) mutable {
       result.verdicts = gate_.judge(part, std::move(rows), {.k = {job_.k}, .keep_seen = job_.keep_seen});
       end_phase("gate");

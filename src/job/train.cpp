@@ -73,6 +73,7 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
   Communicator& ranks = context.communicator();
   const Destination& destination = checkpoints.destination();
   const int patience = guidance.patience;
+  guidance.further_models = std::max(guidance.further_models, destination.resume ? 1 : 0);
   Training training(context, std::move(data), options, observer, std::move(guidance));
   ResumePoint point = find_resume_point(ranks, training.part, options, patience, checkpoints, observer);
   if (point.model) training.keep_objective_of(*point.model);

@@ -13,6 +13,9 @@ std::string describe_model(const TrainOptions& options) {
       fmt::format("{} factors, regularization {:g}", options.factors, options.regularization.value());
   if (options.rating_scale) text += fmt::format(", rating scale {:g}", *options.rating_scale);
   if (options.alpha) text += fmt::format(", alpha {:.4g}", *options.alpha);
+  if (options.weighs_by_degree()) {
+    text += fmt::format(", powers {:g} of users, {:g} of items and {:g} of popularity", options.user_power, options.item_power, options.popularity_power);
+  }
   if (options.nonnegative) text += ", non-negative";
   return text + fmt::format(", {} precision", name_of(options.precision));
 }
@@ -32,6 +35,10 @@ void check_guidance(const Guidance& guidance, const TrainOptions& options) {
       refuse("the model of {} has {} factors, and --factors is {}", flag, older->options.factors,
              options.factors);
   }
+}
+
+int older_models_of(const JobGuidance& guidance) {
+  return (guidance.warm_start != nullptr ? 1 : 0) + (guidance.align_to != nullptr ? 1 : 0) + guidance.further_models;
 }
 
 JobGuidance checked(Communicator& ranks, JobGuidance guidance, const TrainOptions& options) {
@@ -56,7 +63,7 @@ Training::Training(Context& context, Interactions data, const TrainOptions& give
       ranks_(context.communicator()),
       observer_(observer),
       guidance_(checked(ranks_, std::move(guidance), given)),
-      set_(context, std::move(data), given, observer, guidance_.validation ? guidance_.k : 0),
+      set_(context, std::move(data), given, observer, {guidance_.validation ? guidance_.k : 0, older_models_of(guidance_)}),
       part(set_.part) {
   collectively(ranks_, [&] {
     const Model* older = guidance_.align_to;
@@ -115,7 +122,7 @@ void Training::continue_from(Model saved) {
   // Its factors are those of the iteration that it kept, so the later ones are run again.
   if (saved.kept_iteration > 0) part.history.resize(saved.kept_iteration);
   if (guidance_.patience > 0 && !part.history.empty()) {
-    part.history.back().validation = set_.validation()->measure(*als_);
+    part.history.back().validation = set_.measure(*als_, part.options);
     part.kept_iteration = part.history.back().iteration;
     copy_factors();
   }
@@ -125,7 +132,7 @@ void Training::continue_from(Model saved) {
 void Training::iterate() {
   Iteration& latest = part.history.emplace_back(als_->iterate());
   latest.iteration = static_cast<int>(part.history.size());
-  if (set_.validation() != nullptr) latest.validation = set_.validation()->measure(*als_);
+  if (set_.validation() != nullptr) latest.validation = set_.measure(*als_, part.options);
   if (guidance_.patience > 0 &&
       (part.kept_iteration == 0 || latest.validation->merit() > part.kept().validation->merit())) {
     part.kept_iteration = latest.iteration;
@@ -162,8 +169,11 @@ void Training::collect() {
 void Training::copy_factors() {
   for (const auto& [axis, side] :
        {std::pair(Axis::kUsers, &part.users), std::pair(Axis::kItems, &part.items)}) {
-    side->factors = Array<float>();  // or the last copy would be held beside the new one
-    Side run = als_->factors(axis).collect(ranks_);
+    // Or the last copy would be held beside the new one.
+side->factors = Array<float>();
+side->unscaled = Array<float>();
+    Side run = set_.collect(*als_, axis, part.options);
+    side->unscaled = std::move(run.unscaled);
     side->factors = std::move(run.factors);
     side->bias = std::move(run.bias);
   }

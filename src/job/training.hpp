@@ -12,6 +12,8 @@ struct JobGuidance : Guidance {
 
   /// If set, `warm_start` points to it, and it is this rank's share of that model. It is freed once used.
   std::unique_ptr<Model> warm_share;
+  /// The most that are loaded at once beside those above: to resume from, or for the gate.
+  int further_models = 0;
 };
 
 using OnEvaluation = std::function<void(const Evaluation&)>;

@@ -35,25 +35,33 @@ void Validation::announce(const Metrics& baseline, const TrainObserver& observer
   for (const std::string& warning : counts.warnings("validation")) observer.on_warning(warning);
 }
 
-void Validation::take_factors(Side users, Side items) {
-  Communicator& ranks = context_.communicator();
-  own_.users.factors = std::move(users.factors);
-  own_.users.bias = std::move(users.bias);
-  own_.items.factors = concatenate_on_all(ranks, std::move(items.factors));
-  own_.items.bias = concatenate_on_all(ranks, std::move(items.bias));
+void Validation::forget() {
+  for (Side* side : {&own_.users, &own_.items}) side->factors = Array<float>();
 }
 
-Metrics Validation::measure(const Als& als) {
-  // The trials of a search differ in this.
-  own_.options.factors = als.factors(Axis::kUsers).rows().factors;
-  Side users = als.factors(Axis::kUsers).collect(context_.communicator());
-  take_factors(std::move(users), als.factors(Axis::kItems).collect(context_.communicator()));
+void Validation::take_items(const Side& run) {
+  own_.items.factors = Array<float>();
+  own_.items.factors = concatenate_on_all(context_.communicator(), run.factors);
+  own_.items.bias = concatenate_on_all(context_.communicator(), run.bias);
+}
+
+Metrics Validation::measure(Side users, const Side& items, int factors) {
+  own_.options.factors = factors;
+  own_.users.factors = std::move(users.factors);
+  own_.users.bias = std::move(users.bias);
+  return measure(items);
+}
+
+Metrics Validation::measure(const Side& items) {
+  take_items(items);
   return evaluator_->of_model(context_);
 }
 
 Evaluation Validation::evaluate(const ModelPart& part) {
-  own_.users.factors = Array<float>();  // or the last copy would be held beside the new one
-  take_factors({{}, part.users.factors, part.users.bias}, {{}, part.items.factors, part.items.bias});
+  forget();
+  own_.users.factors = part.users.factors;
+  own_.users.bias = part.users.bias;
+  take_items(part.items);
   return evaluate();
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "als/als.hpp"
 #include "halfstep/train.hpp"
 #include "model/model_part.hpp"
 #include "query/evaluator.hpp"
@@ -17,15 +16,19 @@ class Validation {
   [[nodiscard]] const Evaluator& evaluator() const { return *evaluator_; }
   /// Says what is scored and what is left out.
   void announce(const Metrics& baseline, const TrainObserver& observer) const;
-  Metrics measure(const Als& als);
+  /// Frees the factors that were last measured. Call it before collecting the next.
+  void forget();
+  /// Both are this rank's runs, of so many factors.
+  Metrics measure(Side users, const Side& items, int factors);
+  /// With the same users as last time.
+  Metrics measure(const Side& items);
   /// Of the factors that were last measured.
   Evaluation evaluate() { return evaluator_->evaluate(context_); }
   /// Of the factors that `part` has.
   Evaluation evaluate(const ModelPart& part);
 
  private:
-  /// Both are this rank's runs.
-  void take_factors(Side users, Side items);
+  void take_items(const Side& run);
 
   Context& context_;
   Model own_;

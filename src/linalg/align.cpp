@@ -125,6 +125,7 @@ Alignment align_parts(Context& context, Communicator& ranks, Model& part, const 
   const Matrix<double> rotation(context, agreed);
   rotate(context, part.users.factors, rotation);
   rotate(context, part.items.factors, rotation);
+  rotate(context, part.items.unscaled, rotation);
   result.cosine_after = mean_cosine(ranks, part, older, shared);
   return result;
 }

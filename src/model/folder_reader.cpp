@@ -153,6 +153,7 @@ std::string FolderReader::run_of_lines(const std::string& name) const {
 void FolderReader::read_catalogue(Model& model) const {
   std::string lines = whole_text("item_ids.txt");
   blaming("item_ids.txt", [&] { model.items.ids = Ids(std::move(lines)); });
+  if (model.keeps_counts()) model.items.counts = whole_array<Offset>("item_counts.npy", {model.items.ids.size()});
   if (!model.network) return;
   each_weight(model, [&](const char* name, Array<float>& weights, const NpyShape& shape) {
     weights = whole_array<float>(name, shape);

@@ -65,6 +65,8 @@ void read_items(const FolderReader& reader, Model& model) {
   const Offset items = model.items.ids.size();
   model.items.factors = reader.whole_array<float>("item_factors.npy", {items, model.options.factors});
   if (model.options.bias) model.items.bias = reader.whole_array<float>("item_bias.npy", {items});
+  if (model.options.popularity_power != 0)
+    model.items.unscaled = reader.whole_array<float>("item_unscaled.npy", {items, model.options.factors});
 }
 
 void read_share(Communicator& ranks, const FolderReader& reader, SeenItems seen, Model& model) try {

@@ -23,6 +23,13 @@ void each_count(Data& data, const Visit& visit) {
   visit("mean_value", data.mean_value);
 }
 
+template <class AnyDegrees, class Visit>
+void each_degree(AnyDegrees& degrees, const Visit& visit) {
+  visit("mean_of_users", degrees.mean_of_users);
+  visit("mean_of_items", degrees.mean_of_items);
+  visit("scale", degrees.scale);
+}
+
 /// Of the compact text of everything else in the manifest.
 std::uint32_t own_checksum(Json manifest) {
   manifest.erase("crc32");
@@ -120,6 +127,7 @@ std::string format_manifest(const Model& model, Index users, const Provenance& p
     manifest["preparation"] = Json::parse(json::text_of(stored(model.preparation)));
     json::each_dropped(model.dropped, Writer{manifest["dropped"]});
   }
+  if (model.options.weighs_by_degree()) each_degree(model.degrees, Writer{manifest["degrees"]});
   manifest["provenance"] = json_of(provenance);
   manifest["needs"] = Json::array();
   manifest["block_bytes"] = kBlockBytes;
@@ -156,6 +164,7 @@ Contents parse_manifest(std::string_view text, Model& model) try {
   each_count(model.data, Reader{manifest.at("data")});
   if (const Json range = manifest.at("data").value("range", Json()); !range.is_null())
     model.data.range = {range.at(0), range.at(1)};
+  if (model.options.weighs_by_degree()) each_degree(model.degrees, Reader{manifest.at("degrees")});
   if (manifest.contains("preparation")) {
     read_options(manifest.at("preparation"), table_of(model.preparation));
     json::each_dropped(model.dropped, Reader{manifest.at("dropped")});

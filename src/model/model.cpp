@@ -14,6 +14,7 @@ ModelPart change_spread_arrays(ModelPart model, const Change& change) {
   for (Side* side : {&model.users, &model.items}) {
     change(side->factors);
     change(side->bias);
+    change(side->unscaled);
   }
   change(model.seen_items);
   return model;
@@ -70,6 +71,12 @@ void check_factors(const Model& model) {
     check_finite(side->factors);
     check_finite(side->bias);
   }
+  const Side& items = model.items;
+  if (items.unscaled.size() != (options.popularity_power != 0 ? items.factors.size() : 0) ||
+      std::ssize(items.counts) != (model.keeps_counts() ? items.ids.size() : 0)) {
+    refuse("the model's counts and unscaled factors do not fit its items");
+  }
+  check_finite(items.unscaled);
   if (!model.network) return;
   each_weight(model, [](const char* name, const Array<float>& weights, const std::vector<Offset>& shape) {
     if (std::ssize(weights) != shape[0] * shape[1]) refuse("{} does not fit the model", name);

@@ -31,6 +31,8 @@ struct OpenModel {
   StoredSide items;
   StoredArray<Offset> seen_offsets;
   StoredArray<Index> seen_items;
+  /// The items' Side::solved(), which new users are solved against.
+  StoredArray<float> solved_items;
 
   [[nodiscard]] const StoredSide& side(Axis axis) const { return axis == Axis::kUsers ? users : items; }
   [[nodiscard]] std::span<const Index> seen_by(Index user) const;

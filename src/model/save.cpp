@@ -53,6 +53,10 @@ void write_model(Communicator& ranks, const Model& part, ResultFiles results, co
   const Array<Offset> item_index = index_of(*single_rank(), part.items.ids);
   add_side("user", part.users, users, user_index);
   add_side("item", part.items, part.items.ids.size(), on_first(item_index));
+  const Offset items = part.items.ids.size();
+  if (part.keeps_counts()) files.push_back(array_file("item_counts.npy", on_first(part.items.counts), {items}));
+  if (part.options.popularity_power != 0)
+    files.push_back(array_file<float>("item_unscaled.npy", part.items.unscaled, {items, part.options.factors}));
   if (part.network) {
     each_weight(part, [&](const char* name, const Array<float>& weights, const NpyShape& shape) {
       files.push_back(array_file(name, on_first(weights), shape));

@@ -3,9 +3,11 @@
 //     z . x = sum of t (y . A^-1 z)
 //
 // With biases, z and each y have a trailing 1, and the mean and the item's own bias are added.
+// Non-negative factors are such a solution too, of the system without those that are 0.
 
 #include "base/parallel.hpp"
 #include "query/fold_in.hpp"
+#include "query/user_system.hpp"
 
 namespace halfstep {
 namespace {
@@ -36,18 +38,16 @@ Explanation Recommender::explain(std::string_view user, std::string_view item,
     refuse("user {} has no entry for any item of the model, so there is nothing to explain", shown(user));
 
   const UserSystem own(*served_, history, 0);
-  const auto column_of = [&](Index row) {
-    Eigen::VectorXd y = Eigen::VectorXd::Ones(own.system.b.size());
-    std::ranges::copy(items.row(row), y.data());
-    return y;
-  };
-  const Eigen::VectorXd weights = own.system.solve(column_of(target));
+  Eigen::VectorXd z = solved_column(*served_, target);
+  std::ranges::copy(items.row(target), z.data());
+  const Eigen::VectorXd weights = own.inverse_times(z);
   Explanation result{.warnings = warnings_of_history(history.unknown_item_rows, 0, "")};
-  for (std::size_t i = 0; i < seen.size(); ++i)
-    result.entries.push_back(
-        {std::string(items.ids[seen[i]]), own.targets[i] * weights.dot(column_of(seen[i]))});
+  for (std::size_t i = 0; i < seen.size(); ++i) {
+    const double contribution = own.targets[i] * weights.dot(solved_column(*served_, seen[i]));
+    result.entries.push_back({std::string(items.ids[seen[i]]), contribution});
+    result.score += contribution;
+  }
   std::ranges::stable_sort(result.entries, std::greater(), &Explanation::Part::contribution);
-  result.score = weights.dot(own.system.b);
   if (model.options.bias) result.others = {{"(mean)", model.mean}, {"(item bias)", items.bias[target]}};
   for (const Explanation::Part& part : result.others) result.score += part.contribution;
   return result;

@@ -9,6 +9,7 @@
 #include "data/renumber.hpp"
 #include "halfstep/recommender.hpp"
 #include "query/row_lists.hpp"
+#include "als/degree_weights.hpp"
 
 namespace halfstep {
 namespace {
@@ -36,20 +37,43 @@ Interactions rows_of_new(const Ratings& ratings, Axis axis, const Side& known, O
   return history;
 }
 
-/// Where both have an id, the added side counts.
-Side united(const Side& old, const Side& added, const TrainOptions& options) {
-  const Offset factors = options.factors;
-  Side all{Ids::united(old.ids, added.ids), {}, {}};
-  all.factors.resize(all.ids.size() * factors);
-  all.bias.resize(options.bias ? all.ids.size() : 0);
+/// Where both have an id, the added side counts. An array that the old side lacks stays empty.
+Side united(const Side& old, const Side& added) {
+  Side all{Ids::united(old.ids, added.ids)};
   for (const Side* part : {&old, &added}) {
     const std::vector<Index> rows = part->ids.rows_in(all.ids);
-    parallel_for(std::ssize(rows), kRowBlock, [&](Offset row) {
-      std::copy_n(&part->factors[row * factors], factors, &all.factors[rows[row] * factors]);
-      if (options.bias) all.bias[rows[row]] = part->bias[row];
-    });
+    const auto take = [&](auto array) {
+      const Offset width = std::ssize(old.*array) / std::max(old.ids.size(), 1);
+      (all.*array).resize(all.ids.size() * width);
+      parallel_for(width > 0 ? std::ssize(rows) : 0, kRowBlock, [&](Offset row) {
+        std::copy_n(&(part->*array)[row * width], width, &(all.*array)[rows[row] * width]);
+      });
+    };
+    for (const auto array : {&Side::factors, &Side::bias, &Side::unscaled}) take(array);
+    take(&Side::counts);
   }
   return all;
+}
+
+Array<Offset> lengths_of(const Array<Offset>& offsets) {
+  Array<Offset> lengths(offsets.size() - 1);
+  std::adjacent_difference(offsets.begin() + 1, offsets.end(), lengths.begin());
+  return lengths;
+}
+
+/// The objective treats the sides alike, so items are folded in as the users of the model turned round.
+Side solve_items(Context& context, const Model& model, const NewUsers& fresh, const Interactions& of_items) {
+  Model turned{.options = model.options, .mean = model.mean, .data = model.data, .degrees = model.degrees};
+  std::swap(turned.options.user_power, turned.options.item_power);
+  std::swap(turned.degrees.mean_of_users, turned.degrees.mean_of_items);
+  turned.options.popularity_power = 0;
+  turned.items = united(model.users, fresh.users);
+  turned.items.counts = united({.ids = model.users.ids, .counts = lengths_of(model.seen_offsets)},
+                               {.ids = fresh.users.ids, .counts = lengths_of(fresh.seen_offsets)}).counts;
+  NewUsers items = fold_in(context, turned, of_items);
+  items.users.counts = lengths_of(items.seen_offsets);
+  scale_by_popularity(items.users, items.users.counts, model.options, model.degrees);
+  return std::move(items.users);
 }
 
 /// Gives `extended`, which has all the ids, the model's seen items and those of the ratings.
@@ -112,20 +136,16 @@ Extension extend(Context& context, const Model& model, Interactions data) {
                              .kept_iteration = model.kept_iteration,
                              .baseline = model.baseline,
                              .preparation = model.preparation,
-                             .dropped = model.dropped},
+                             .dropped = model.dropped, .degrees = model.degrees},
                    .new_users = of_users.users.size(),
                    .new_items = of_items.users.size()};
   Model& extended = result.model;
-  Side users = fold_in(context, model, of_users).users;
-  Side items;
-  if (result.new_items > 0) {
-    // The objective treats the sides alike, so items are folded in as the users of the model turned round.
-    extended.items = united(model.users, users, options);
-    items = fold_in(context, extended, of_items).users;
-  }
-  extended.items = united(model.items, items, options);
-  if (result.new_items > 0) users = fold_in(context, extended, of_users).users;
-  extended.users = united(model.users, users, options);
+  NewUsers fresh = fold_in(context, model, of_users);
+  const Side items = result.new_items > 0 ? solve_items(context, model, fresh, of_items) : Side();
+  extended.items = united(model.items, items);
+  if (result.new_items > 0) fresh = fold_in(context, extended, of_users);
+  const Side& users = fresh.users;
+  extended.users = united(model.users, users);
   unite_seen(model, ratings, extended);
   extended.data.entries = std::ssize(extended.seen_items);
   if (extended.data.entries != model.data.entries)

@@ -3,47 +3,11 @@
 #include "als/half_step.hpp"
 #include "data/renumber.hpp"
 #include "data/sharding.hpp"
-#include "device/backends.hpp"
 #include "sequence/events.hpp"
+#include "query/user_system.hpp"
 
 namespace halfstep {
 namespace {
-
-/// Adds the entries' targets to `targets`.
-RowSystem system_of(const Served& served, std::span<const Index> items, std::span<const float> given,
-                    std::vector<float>& targets) {
-  const StoredSide& fixed = served.model.items;
-  const Objective objective(served.facts().options, served.facts().data.mean_value);
-  std::vector<float> values;
-  double magnitude = 0;
-  for (const float value : given) {
-    magnitude += std::abs(values.emplace_back(objective.encode(value)));
-    std::ignore = objective.largest_coefficient(std::abs(values.back()));
-  }
-  for (const Index item : items) std::ignore = fixed.row(item);
-  const std::array<Offset, 2> offsets{0, std::ssize(items)};
-  const RowTerms terms = objective.row_terms(offsets[1], magnitude, fixed.rows());
-  const std::vector<float> no_spectrum(fixed.width);
-  const RowProblem problem{.entries = {offsets.data(), items.data(), values.data(), 1},
-                           .confidence_of = objective.weighting(),
-                           .terms = &terms,
-                           .fixed = {const_cast<float*>(fixed.factors.unchecked().data())},
-                           .fixed_bias = objective.biased ? fixed.bias.all().data() : nullptr,
-                           .spectrum = objective.implicit() ? no_spectrum.data() : nullptr,
-                           .solved = {nullptr, 1, fixed.width, fixed.width}};
-  for (Offset entry = 0; entry < offsets[1]; ++entry) targets.push_back(problem.terms_of(entry).target);
-
-  // The table is neither stretched nor in an eigenbasis, as a kernel's is. These two terms make up for that.
-  RowSystem system(problem, 0);
-  system.a.diagonal().head(fixed.width).array() += terms.ridge * (objective.rating_scale - 1);
-  if (objective.implicit()) system.a += Eigen::MatrixXd::Map(served.gram().data(), fixed.width, fixed.width);
-  return system;
-}
-
-template <class T>
-std::span<const T> row_of(const HostSparse<float>& matrix, const Array<T>& cells, Index row) {
-  return {cells.data() + matrix.offsets[row], cells.data() + matrix.offsets[row + 1]};
-}
 
 Side zeros_for(const TrainOptions& options, std::size_t users) {
   return {{}, Array<float>(users * options.factors, 0.0F), Array<float>(options.bias ? users : 0, 0.0F)};
@@ -55,9 +19,8 @@ Side solve_on_host(const Served& served, const History& history) {
   // All threads make it, where within the loop one would.
   if (options.feedback == Feedback::kImplicit) std::ignore = served.gram();
   parallel_for(static_cast<Index>(history.entries.rows), 1, [&](Index user) {
-    if (row_of(history.entries, history.entries.indices, user).empty()) return;
-    const UserSystem own(served, history, user);
-    const Eigen::VectorXf x = own.system.solve(own.system.b).cast<float>();
+    if (history.items_of(user).empty()) return;
+    const Eigen::VectorXf x = UserSystem(served, history, user).solve();
     if (!x.allFinite()) fail("a user of the history could not be solved in float32");
     std::copy_n(x.data(), options.factors, &users.factors[Offset{user} * options.factors]);
     if (options.bias) users.bias[user] = x[options.factors];
@@ -96,11 +59,14 @@ Side solve_on_backend(Backend& backend, const Served& served, const Ids& ids, co
   return users.collect(*alone);
 }
 
+/// Whether a half-step needs nothing but the items' factors and the options.
+bool is_plain(const Model& model) { return !model.keeps_counts(); }
+
 NewUsers solve_users(Served& served, const Interactions& rows) {
   History history(served.facts(), rows);
   HostSparse<float>& entries = history.entries;
   Side users = entries.values.empty() ? zeros_for(served.facts().options, entries.rows)
-               : served.devices.host_takes(entries.rows)
+               : served.devices.host_takes(entries.rows) || !is_plain(served.facts())
                    ? solve_on_host(served, history)
                    : served.devices.on_backend([&](Context& context, auto&) {
                        return solve_on_backend(context.backend(), served, rows.users, entries);
@@ -127,33 +93,6 @@ NewUsers follow_events(Served& served, const Interactions& history, bool file_or
 }
 
 }  // namespace
-
-History::History(const Model& model, const Interactions& rows) {
-  if (model.options.feedback == Feedback::kExplicit && rows.values == ValueKind::kNone)
-    refuse("an explicit model needs ratings, and the history has no value column");
-  check_entries(rows);
-  // They are merged under their own ids, which are few, and which lie in the same order as the model's.
-  const std::vector<Index> items = StoredIds(model.items.ids).rows_of(rows.items);
-  Interactions known{.users = rows.users, .items = rows.items, .values = rows.values, .keeps_ids = true};
-  std::ranges::copy_if(rows.entries, std::back_inserter(known.entries),
-                       [&](const Entry& entry) { return items[entry.item] >= 0; });
-  unknown_item_rows = std::ssize(rows.entries) - std::ssize(known.entries);
-  const MergeRules rules = merge_rules(model.options);
-  if (std::ranges::all_of(known.entries,
-                          [&](const Entry& entry) { return rules.drop_zeros && entry.value == 0; })) {
-    entries = {.rows = rows.users.size(), .offsets = Array<Offset>(Offset{rows.users.size()} + 1, 0)};
-  } else {
-    const std::unique_ptr<Backend> host = cpu::make_backend();
-    entries =
-        with_own_errors([&] { return merge_ratings(*host, *single_rank(), std::move(known), rules).own; });
-  }
-  entries.columns = model.items.ids.size();
-  for (Index& item : entries.indices) item = items[item];
-}
-
-UserSystem::UserSystem(const Served& served, const History& history, Index user)
-    : system(system_of(served, row_of(history.entries, history.entries.indices, user),
-                       row_of(history.entries, history.entries.values, user), targets)) {}
 
 NewUsers fold_in(Served& served, const Interactions& history) {
   const Model& model = served.facts();

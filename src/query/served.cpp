@@ -32,7 +32,7 @@ std::span<const double> Served::gram() const {
   return gram_.get([&] {
     const Offset k = model.items.width;
     const Offset rows = model.items.rows();
-    const std::span<const float> table = model.items.factors.all();
+    const std::span<const float> table = model.solved_items.all();
     // The parts follow from the shape alone, so the sum does not depend on the threads.
     const Offset part_rows =
         std::max(ceil_div(rows, std::clamp<Offset>((1 << 24) / (k * k), 1, 64)), kRowBlock);

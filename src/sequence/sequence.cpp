@@ -176,6 +176,7 @@ Model train_sequence(Context& context, const Model& base, const Interactions& ev
   model.options.factors += 1;
   model.options.bias = false;
   model.options.nonnegative = false;
+  model.options.user_power = model.options.item_power = model.options.popularity_power = 0;
   model.preparation = events.preparation;
   model.dropped = events.dropped;
   model.items.ids = base.items.ids;
