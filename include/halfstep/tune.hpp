@@ -30,6 +30,8 @@ struct Trial {
   TrainOptions options;
   Metrics metrics;
   double seconds = 0;
+  /// It was so far behind the best after a few iterations that it was left there.
+  bool given_up = false;
 };
 
 struct Tuning {
@@ -41,7 +43,7 @@ struct Tuning {
   std::optional<Evaluation> evaluation;
 };
 
-/// Searches regularization, alpha and factors, from `start` as the first trial, for the best
+/// Searches regularization, factors, alpha and the three powers, from `start` as the first trial, for the best
 /// Metrics::merit(). Every rank calls it, each with any part of the data.
 Tuning tune(
     Context& context, const Interactions& data, const TrainOptions& start, const TuneOptions& options = {},

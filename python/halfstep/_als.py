@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Callback = Callable[[dict[str, Any]], object]
 Stages = str | Iterable[str] | Mapping[str, Mapping[str, Any]] | None
+TUNED = "factors", "regularization", "rating_scale", "alpha", "user_power", "item_power", "popularity_power"
 
 
 class Chosen(str):
@@ -134,7 +135,7 @@ class ALS(AlsKeywords, Estimator, Questions):
                 _core.run_tuning(self._context, rows, self, guidance, staged, job, line_reader(callback)), output
             )
         best = self._state.model.keywords
-        vars(self).update({key: best[key] for key in ("factors", "regularization", "rating_scale", "alpha")})
+        vars(self).update({key: best[key] for key in TUNED})
         return self
 
     def evaluate(

@@ -79,11 +79,14 @@ void show(Session& session, const std::string& line) try {
 
 void show(Session& session, const Trial& trial, int number) {
   const TrainOptions& options = trial.options;
-  if (number == 1) show(session, "trial  factors  regularization     alpha  validation");
-  show(session, fmt::format("{:>5}  {:>7}{:>16.4g}{:>10}  {}  {}", number, options.factors,
+  const bool implicit = options.feedback == Feedback::kImplicit;
+  if (number == 1)
+    show(session, fmt::format("trial  factors  regularization     alpha{}  validation", implicit ? "   user   item  popularity" : ""));
+  const std::string powers = fmt::format("{:>7.3g}{:>7.3g}{:>12.3g}", options.user_power, options.item_power, options.popularity_power);
+  show(session, fmt::format("{:>5}  {:>7}{:>16.4g}{:>10}{}  {}  {}{}", number, options.factors,
                             options.regularization.value(),
-                            options.alpha ? fmt::format("{:.4g}", *options.alpha) : "-",
-                            trial.metrics.summary(), duration_text(trial.seconds)));
+                            options.alpha ? fmt::format("{:.4g}", *options.alpha) : "-", implicit ? powers : "",
+                            trial.metrics.summary(), duration_text(trial.seconds), trial.given_up ? ", given up" : ""));
 }
 
 }  // namespace
@@ -105,7 +108,7 @@ Command tune_command(Session& session) {
     };
     run(session, *staged, std::move(observer));
   };
-  return {"tune", "Search for good regularization, alpha and factors, and train the best on all the data",
+  return {"tune", "Search for good options, and train the best on all the data",
           staged->options(session), tune};
 }
 

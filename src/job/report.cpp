@@ -16,6 +16,12 @@ std::string metric_name(const Metrics& metrics, int k) {
 double metric_of(const Metrics& metrics) { return std::abs(metrics.merit()); }
 std::string rounded(std::optional<double> number) { return number ? fmt::format("{:.4g}", *number) : "-"; }
 
+/// Of users, items and popularity.
+std::string powers_of(const TrainOptions& options) {
+  if (!options.weighs_by_degree()) return "-";
+  return fmt::format("{:.3g}, {:.3g}, {:.3g}", options.user_power, options.item_power, options.popularity_power);
+}
+
 std::string describe_run(const Report& report, const Model& model, Index users) {
   const TrainOptions& options = model.options;
   html::Cells rows{{"Data", report.data},
@@ -30,6 +36,8 @@ std::string describe_run(const Report& report, const Model& model, Index users) 
                    {"Median iteration", duration_text(median_seconds(model.history))},
                    {"Device", report.device}};
   if (options.rating_scale) rows.insert(rows.end() - 4, {"Rating scale", rounded(options.rating_scale)});
+  if (options.weighs_by_degree()) rows.insert(rows.end() - 3, {"Powers of users, items and popularity", powers_of(options)});
+  if (options.nonnegative) rows.insert(rows.end() - 3, {"Non-negative", "yes"});
   if (model.kept_iteration > 0)
     rows.insert(rows.end() - 2, {"Kept iteration", std::to_string(model.kept_iteration)});
   return html::section("run", "Run", html::table({}, rows));
@@ -115,15 +123,15 @@ std::string plot_trials(const Tuning& tuning, int k) {
   for (const Trial& trial : tuning.trials) {
     const std::size_t place = scores.size();
     scores.push_back({static_cast<int>(place + 1), metric_of(trial.metrics)});
-    rows.push_back({fmt::format("{}{}", place + 1, place == tuning.best ? " (best)" : ""),
+    rows.push_back({fmt::format("{}{}", place + 1, place == tuning.best ? " (best)" : trial.given_up ? " (given up)" : ""),
                     std::to_string(trial.options.factors), rounded(trial.options.regularization),
-                    rounded(trial.options.alpha), rounded(metric_of(trial.metrics))});
+                    rounded(trial.options.alpha), powers_of(trial.options), rounded(metric_of(trial.metrics))});
   }
   const std::string metric = metric_name(tuning.baseline, k);
   return html::section("search", metric + " of each trial",
                        html::curve(scores, "trial", metric_of(tuning.baseline))) +
          html::section("trials", "Trials",
-                       html::table({"Trial", "Factors", "Regularization", "Alpha", metric}, rows));
+                       html::table({"Trial", "Factors", "Regularization", "Alpha", "Powers", metric}, rows));
 }
 
 std::string plot_lengths(const char* id, const char* title, std::span<const Offset> counts) {

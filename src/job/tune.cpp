@@ -1,6 +1,3 @@
-// A compass search on logarithmic scales: from the best trial so far, step along each axis for as long as
-// that helps, and halve the step once no axis does.
-
 #include "halfstep/tune.hpp"
 
 #include "base/fail.hpp"
@@ -10,11 +7,16 @@
 #include "halfstep/option_tables.hpp"
 #include "job/search.hpp"
 #include "job/training_set.hpp"
+#include "job/compass.hpp"
 
 namespace halfstep {
 namespace {
 
-enum class Knob : std::uint8_t { kRegularization, kAlpha, kFactors };
+/// A trial of at least twice so many iterations is scored after these, too.
+constexpr int kEarlyIterations = 3;
+/// It is given up if its lead over the baseline is then below this share of what the best trial's was.
+constexpr double kHopefulShare = 0.85;
+constexpr double kPopularityStep = 0.04;
 
 class Search {
  public:
@@ -30,74 +32,71 @@ class Search {
     in_full_ = in_full;
     tuning_.baseline = set_.part.baseline.value();
     attempt(set_.part.options);
-    for (double octaves = 1; octaves > 0.01;) {
-      const std::size_t before = tuning_.best;
-      for (const Knob knob : {Knob::kRegularization, Knob::kAlpha, Knob::kFactors}) {
-        if (!climb(knob, octaves)) climb(knob, -octaves);
+    Compass(tuning_.trials[0].options, options_.max_factors, [&](const TrainOptions& next) {
+      if (std::ssize(tuning_.trials) >= options_.trials) return Compass::Outcome::kNoMore;
+      try {
+        return attempt(next) ? Compass::Outcome::kBest : Compass::Outcome::kWorse;
+      } catch (const Agreed<InputError>&) {
+        // Only a knob has changed since a trial that worked, so it is past a limit, such as the memory's.
+        return Compass::Outcome::kWorse;
       }
-      if (tuning_.best == before) octaves /= 2;
-    }
+    }).run();
     return std::move(tuning_);
   }
 
  private:
-  /// Whether any step was an improvement.
-  bool climb(Knob knob, double octaves) {
-    const std::size_t before = tuning_.best;
-    while (std::ssize(tuning_.trials) < options_.trials) {
-      const TrainOptions next = turned(tuning_.trials[tuning_.best].options, knob, octaves);
-      try {
-        if (was_tried(next) || !attempt(next)) break;
-      } catch (const Agreed<InputError>&) {
-        break;  // only a knob has changed since a trial that worked, so it is past a limit, such as the
-                // memory's
-      }
-    }
-    return tuning_.best != before;
-  }
-
-  /// Factors move by whole octaves alone: they change the cost more than the quality.
-  [[nodiscard]] TrainOptions turned(TrainOptions options, Knob knob, double octaves) const {
-    const auto scale = [&](std::optional<double>& value, double unit) {
-      if (value) value = std::clamp(*value * std::exp2(octaves), 1e-12 * unit, 1e9 * unit);
-    };
-    if (knob == Knob::kRegularization) scale(options.regularization, options.rating_scale.value_or(1));
-    if (knob == Knob::kAlpha) scale(options.alpha, 1);
-    if (knob == Knob::kFactors) {
-      const int factors = octaves > 0 ? options.factors * 2 : options.factors / 2;
-      if (factors >= 1 && factors <= options_.max_factors) options.factors = factors;
-    }
-    return options;
-  }
-
-  [[nodiscard]] bool was_tried(const TrainOptions& options) const {
-    const auto near = [](std::optional<double> a, std::optional<double> b) {
-      return std::abs(a.value_or(1) / b.value_or(1) - 1) < 1e-6;
-    };
-    return std::ranges::any_of(tuning_.trials, [&](const Trial& trial) {
-      return trial.options.factors == options.factors && near(trial.options.alpha, options.alpha) &&
-             near(trial.options.regularization, options.regularization);
-    });
-  }
-
   /// Whether it is the best so far.
-  bool attempt(const TrainOptions& options) {
+  bool attempt(TrainOptions options) {
     const Stopwatch watch;
-    const TrainOptions resolved = set_.resolve(options);
-    const std::unique_ptr<Als> als = set_.start(resolved);
-    for (int i = 0; i < resolved.iterations; ++i) {
+    const bool first = tuning_.trials.empty();
+    if (!first) options.popularity_power = tuning_.trials[tuning_.best].options.popularity_power;
+    Trial trial{set_.resolve(options)};
+    const std::unique_ptr<Als> als = set_.start(trial.options);
+    double early_lead = 0;
+    for (int done = 1; done <= trial.options.iterations && !trial.given_up; ++done) {
       als->iterate();
       between_iterations_();
+      if (done != kEarlyIterations || trial.options.iterations < 2 * done) continue;
+      trial.metrics = set_.measure(*als, trial.options);
+      early_lead = trial.metrics.merit() - tuning_.baseline.merit();
+      trial.given_up = best_early_lead_ > 0 && early_lead < kHopefulShare * best_early_lead_;
     }
-    const Metrics metrics = set_.validation()->measure(*als);
-    Trial& trial = tuning_.trials.emplace_back(Trial{resolved, metrics, watch.seconds()});
+    Side items;
+    if (!trial.given_up) trial.metrics = set_.measure(*als, trial.options, &items);
+    // The first trial has the options that were given.
+    if (!trial.given_up && !first && options.feedback == Feedback::kImplicit) find_popularity_power(trial, items);
     trial.options.precision = options.precision;  // another alpha may fit in 16 bits where this one did not
-    on_trial_(trial);
-    const bool best = metrics.merit() > tuning_.trials[tuning_.best].metrics.merit();
-    if (best) tuning_.best = tuning_.trials.size() - 1;
-    if (in_full_ && tuning_.best + 1 == tuning_.trials.size())
-      tuning_.evaluation = set_.validation()->evaluate();
-    return best;
+    trial.seconds = watch.seconds();
+    on_trial_(tuning_.trials.emplace_back(trial));
+
+    if (!first && (trial.given_up || trial.metrics.merit() <= tuning_.trials[tuning_.best].metrics.merit())) return false;
+    tuning_.best = tuning_.trials.size() - 1;
+    best_early_lead_ = early_lead;
+    if (in_full_) {
+      set_.scale_items(items, trial.options);
+      tuning_.evaluation = set_.validation()->evaluate(items);
+    }
+    return true;
+  }
+
+  /// It changes no solve, so a trained model can be scored at any.
+  void find_popularity_power(Trial& trial, Side& items) {
+    const auto step = [&](double by) {
+      TrainOptions next = trial.options;
+      next.popularity_power = std::round((next.popularity_power + by) * 1e6) / 1e6;
+      if (std::abs(next.popularity_power) > 1) return false;
+      set_.scale_items(items, next);
+      const Metrics metrics = set_.validation()->measure(items);
+      if (metrics.merit() <= trial.metrics.merit()) return false;
+      trial.options = next;
+      trial.metrics = metrics;
+      return true;
+    };
+    for (const double by : {kPopularityStep, -kPopularityStep}) {
+      if (!step(by)) continue;
+      while (step(by)) between_iterations_();
+      return;
+    }
   }
 
   TrainingSet& set_;
@@ -105,6 +104,7 @@ class Search {
   const std::function<void(const Trial&)>& on_trial_;
   const std::function<void()>& between_iterations_;
   bool in_full_ = false;
+  double best_early_lead_ = 0;
   Tuning tuning_;
 };
 
@@ -139,7 +139,7 @@ Tuning search(Context& context, const Interactions& data, const std::optional<In
   TrainOptions first = start;
   first.factors = std::min(start.factors, options.max_factors);
   const TrainObserver silent;
-  TrainingSet set(context, std::move(parts.train), first, silent, options.k);
+  TrainingSet set(context, std::move(parts.train), first, silent, {.validated_k = options.k, .search = true});
   set.shard();
   set.hold_out(std::move(parts.test), {.k = {options.k}, .keep_seen = options.keep_seen});
   if (set.validation()->evaluator().counts().users == 0 && !set.part.baseline.value().rmse) {

@@ -61,8 +61,12 @@ Evaluation Validation::evaluate(const ModelPart& part) {
   forget();
   own_.users.factors = part.users.factors;
   own_.users.bias = part.users.bias;
-  take_items(part.items);
-  return evaluate();
+  return evaluate(part.items);
+}
+
+Evaluation Validation::evaluate(const Side& items) {
+  take_items(items);
+  return evaluator_->evaluate(context_);
 }
 
 }  // namespace halfstep

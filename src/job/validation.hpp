@@ -20,10 +20,9 @@ class Validation {
   void forget();
   /// Both are this rank's runs, of so many factors.
   Metrics measure(Side users, const Side& items, int factors);
-  /// With the same users as last time.
+  /// These two keep the users that were last measured.
   Metrics measure(const Side& items);
-  /// Of the factors that were last measured.
-  Evaluation evaluate() { return evaluator_->evaluate(context_); }
+  Evaluation evaluate(const Side& items);
   /// Of the factors that `part` has.
   Evaluation evaluate(const ModelPart& part);
 
