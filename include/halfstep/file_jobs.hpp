@@ -11,7 +11,7 @@ namespace halfstep {
 
 /// Whatever read_interactions() reads.
 inline Source in_files(std::vector<std::string> paths, ReadOptions reading = {}) {
-  return {std::nullopt, std::move(paths), std::move(reading), read_interactions, read_share};
+  return {.paths = std::move(paths), .reading = std::move(reading), .read_whole = read_interactions, .read_share = read_share, .read_catalogue = read_catalogue};
 }
 
 struct SplitJob {

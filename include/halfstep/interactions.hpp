@@ -11,6 +11,7 @@
 #include "halfstep/array.hpp"
 #include "halfstep/ids.hpp"
 #include "halfstep/preparation.hpp"
+#include "halfstep/features.hpp"
 
 namespace halfstep {
 
@@ -46,6 +47,8 @@ struct Interactions {
   std::vector<std::string> warnings;
   /// Each entry's row among all that the builder was given, in their order. Empty unless asked for.
   Array<Offset> sources;
+  /// Side features, for training and for solving new users and items.
+  Catalogues catalogues;
 };
 
 /// Why a text cannot be an id ("is empty"), or nullptr if it can.

@@ -13,6 +13,7 @@
 #include "halfstep/ids.hpp"
 #include "halfstep/options.hpp"
 #include "halfstep/preparation.hpp"
+#include "halfstep/features.hpp"
 
 namespace halfstep {
 
@@ -27,6 +28,8 @@ struct Side {
   Array<float> unscaled;
   /// Of the items of a model that keeps_counts(): the entries that each was solved from. Else empty.
   Array<Offset> counts;
+  /// Ids without entries then have their prior means for factors.
+  std::optional<Features> features;
 
   [[nodiscard]] const Array<float>& solved() const { return unscaled.empty() ? factors : unscaled; }
 };
@@ -174,7 +177,7 @@ struct Model {
   /// Of a model whose options weigh by degree.
   Degrees degrees;
 
-  [[nodiscard]] bool keeps_counts() const { return options.weighs_by_degree(); }
+  [[nodiscard]] bool keeps_counts() const { return options.weighs_by_degree() || items.features; }
   [[nodiscard]] ModelKind kind() const {
     return network ? ModelKind::kSequence : nmf ? ModelKind::kNmf : ModelKind::kAls;
   }

@@ -69,6 +69,7 @@ enum class OptionGroup : std::uint8_t {
   kArguments,
   kCommon,
   kModel,
+  kFeatures,
   kSearch,
   kValidation,
   kOtherModels,
@@ -83,7 +84,7 @@ enum class OptionGroup : std::uint8_t {
 };
 template <>
 inline constexpr std::array kNames<OptionGroup> = {
-    "Arguments",  "Common options",    "Model",   "Search",           "Validation", "Other models",
+    "Arguments",  "Common options",    "Model", "Side features", "Search",           "Validation", "Other models",
     "Stopping",   "Checkpoints",       "Columns", "Preparing events", "Output",     "Solver",
     "Text files", "Hardware and ranks"};
 

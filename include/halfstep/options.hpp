@@ -77,6 +77,7 @@ struct TrainOptions {
   double user_power = 0;
   double item_power = 0;
   double popularity_power = 0;
+  double feature_regularization = 10;
 
   [[nodiscard]] bool weighs_by_degree() const { return user_power != 0 || item_power != 0 || popularity_power != 0; }
 };

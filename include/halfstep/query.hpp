@@ -58,7 +58,13 @@ struct NewUsers {
   Array<Index> seen_items;
   /// Rows of the history that were left out because the model lacks their item.
   Offset unknown_item_rows = 0;
+  /// In a model with user features: whether each user was given any. Else empty.
+  std::vector<bool> described;
 
+  /// Whether the user has entries or features to be solved from.
+  [[nodiscard]] bool is_placed(Index user) const {
+    return seen_offsets[user] < seen_offsets[user + 1] || (!described.empty() && described[user]);
+  }
   /// What was left out, and who gets popular items for it.
   [[nodiscard]] std::vector<std::string> warnings() const;
 };
@@ -66,7 +72,7 @@ struct NewUsers {
 /// Solves each user of `history` exactly against the model's items,
 /// or runs a sequence model's network on their events.
 NewUsers fold_in(Context& context, const Model& model, const Interactions& history);
-/// For rows of `fresh`. A user without seen items gets the most popular,
+/// For rows of `fresh`. A user who is not placed gets the most popular,
 /// with their numbers of users as scores.
 Lists recommend(Context& context, const Model& model, const NewUsers& fresh, std::span<const Index> users,
                 const ListOptions& options = {});

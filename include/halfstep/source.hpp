@@ -19,8 +19,21 @@ struct Source {
   Interactions (*read_share)(Context&, Paths, const ReadOptions&) = nullptr;
   /// The job fills this in: each file's path and size, which is 0 for a pipe.
   std::vector<std::pair<std::string, std::uint64_t>> files_read;
+  /// Side features that go with the rows. A path that is not empty is read in place of that catalogue.
+  Catalogues catalogues;
+  std::string user_features;
+  std::string item_features;
+  Catalogue (*read_catalogue)(const std::filesystem::path&, std::string_view, std::string_view) = nullptr;
 
   [[nodiscard]] bool empty() const { return !rows && paths.empty(); }
+  /// All that it would read.
+  [[nodiscard]] std::vector<std::string> inputs() const {
+    std::vector<std::string> all = paths;
+    for (const std::string& path : {user_features, item_features}) {
+      if (!path.empty()) all.push_back(path);
+    }
+    return all;
+  }
 };
 
 /// How rows are read that a model is scored on. Their events are weighed as in `training`, if they have any,

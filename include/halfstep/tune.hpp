@@ -43,7 +43,7 @@ struct Tuning {
   std::optional<Evaluation> evaluation;
 };
 
-/// Searches regularization, factors, alpha and the three powers, from `start` as the first trial, for the best
+/// Searches regularization, factors, alpha, the three powers and the features' regularization, from `start` as the first trial, for the best
 /// Metrics::merit(). Every rank calls it, each with any part of the data.
 Tuning tune(
     Context& context, const Interactions& data, const TrainOptions& start, const TuneOptions& options = {},

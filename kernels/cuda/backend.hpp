@@ -47,6 +47,7 @@ class CudaBackend final : public Backend {
                                        Storage storage, RowKind kind) override;
   void solve_exactly(const RowProblem& problem, Select rows) override;
   RowSummary summarize(const RowProblem& problem) override;
+  std::unique_ptr<SparseProduct> plan_product(const HostSparse<float>& matrix) override;
   void top_items(const RankingProblem& problem) override;
   void batched_cg(const DenseSystems& systems, const CgOptions& options, void* stream) override;
   void adopt() override { check(cudaSetDevice(gpu_), "opening the GPU"); }

@@ -106,6 +106,7 @@ class Contexts {
 Source take_source(nb::handle data);
 
 void bind_data(nb::module_& module);
+void bind_features(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_keywords(nb::module_& module);
 void bind_model(nb::module_& module);

@@ -178,6 +178,7 @@ nb::tuple split_rows(Interactions& data, nb::handle flags) {
 
 void bind_data(nb::module_& module) {
   nb::class_<Interactions>(module, "Interactions")
+      .def(nb::init())
       .def_static("from_columns", from_columns)
       .def_static("from_matrix", from_matrix);
   nb::class_<ReadOptions>(module, "Reading")

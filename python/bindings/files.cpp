@@ -1,6 +1,7 @@
 // Reading and writing table files, through halfstep._files.
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/shared_ptr.h>
 
 #include "file_calls.hpp"
 #include "keywords.hpp"
@@ -24,7 +25,15 @@ Interactions read_whole(const Source& source) {
   reading.on_warning = warn;
   reading.should_stop = never_but_for_signals;
   const std::vector<Path> paths(source.paths.begin(), source.paths.end());
-  return released([&] { return source.read_whole(paths, reading); });
+  Interactions rows = released([&] { return source.read_whole(paths, reading); });
+  rows.catalogues = source.catalogues;
+  return rows;
+}
+
+std::shared_ptr<Catalogue> read_features(const Path& path, const std::string& side, const nb::str& id_column) {
+  const Source files = file_calls().in_files({}, {});
+  const std::string name = to_bytes(id_column);
+  return released([&] { return std::make_shared<Catalogue>(files.read_catalogue(path, side, name)); });
 }
 
 /// Returns the numbers of training rows, of test rows, and of test rows that are in training too.
@@ -56,6 +65,7 @@ Source take_source(nb::handle data) {
 
 void bind_files(nb::module_& module) {
   nb::class_<Source>(module, "Source").def_static("of", source_of).def("read", read_whole);
+  module.def("read_features", read_features);
   module.def("split_files", split_files);
   module.def("export", export_to);
 }

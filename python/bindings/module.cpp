@@ -107,6 +107,7 @@ void bind(nb::module_& module) {
   bind_data(module);
   bind_keywords(module);
   bind_model(module);
+  bind_features(module);
   bind_files(module);
   bind_questions(module);
   bind_stages(module);

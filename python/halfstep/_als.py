@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._common import Device, Estimator, context, documents, path_of
 from ._data import Ids, interactions_of, item_texts, source_of
+from ._features import attach
 from ._keywords import AlsKeywords, FitKeywords, TuneKeywords
 from ._messages import wrong_type
 from ._questions import Opened, Questions
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 Callback = Callable[[dict[str, Any]], object]
 Stages = str | Iterable[str] | Mapping[str, Mapping[str, Any]] | None
-TUNED = "factors", "regularization", "rating_scale", "alpha", "user_power", "item_power", "popularity_power"
+TUNED = ("factors", "regularization", "rating_scale", "alpha", "user_power", "item_power", "popularity_power", "feature_regularization")
 
 
 class Chosen(str):
@@ -77,6 +78,9 @@ class ALS(AlsKeywords, Estimator, Questions):
         self,
         data: Any,
         *,
+        item_features: Any = None,
+        user_features: Any = None,
+        feature_columns: str | Iterable[str] = (),
         validation: Any = None,
         k: int = 10,
         patience: int = 0,
@@ -89,6 +93,8 @@ class ALS(AlsKeywords, Estimator, Questions):
     ) -> "ALS":
         """Trains, calling `callback` with each iteration's line of the history. To stop it, raise.
 
+        Features are a table with a column of ids, or its path. For a matrix they may be an array with a row for each id.
+
         With `output` it runs the whole job of `halfstep train`: it saves the model and its report there, runs the
         `stages`, and sets `summary` to what --json prints. `stages` lists their names, or maps each to its keywords.
         """
@@ -100,6 +106,7 @@ class ALS(AlsKeywords, Estimator, Questions):
             raise ValueError("stages, checkpoints, resume, overwrite, must_beat and log need an output")
         hear = line_reader(callback)
         rows = self._begin(data, "sequence" in staged)
+        attach(rows, self, user_features, item_features, feature_columns)
         held_out = None if validation is None else self._read(validation)
         guidance = _core.guidance(held_out, k, patience, model_of(warm_start), model_of(align_to), keep_seen)
         if output is None:
@@ -114,6 +121,9 @@ class ALS(AlsKeywords, Estimator, Questions):
         self,
         data: Any,
         *,
+        item_features: Any = None,
+        user_features: Any = None,
+        feature_columns: str | Iterable[str] = (),
         validation: Any = None,
         callback: Callback | None = None,
         stages: Stages = (),
@@ -130,6 +140,7 @@ class ALS(AlsKeywords, Estimator, Questions):
                     raise ValueError("stages need an output")
                 output = job["output"] = Path(scratch, "model")
             rows = self._begin(data, "sequence" in staged or bool(job.get("validation_last")))
+            attach(rows, self, user_features, item_features, feature_columns)
             guidance = _core.guidance(None if validation is None else self._read(validation), 0, 0, None, None, False)
             self._adopt(
                 _core.run_tuning(self._context, rows, self, guidance, staged, job, line_reader(callback)), output
@@ -182,9 +193,10 @@ class ALS(AlsKeywords, Estimator, Questions):
         """Writes the factors as `halfstep export` does."""
         _core.export(self._state.model, path_of("output", output), format)
 
-    def extend(self, data: Any) -> "ALS":
-        """A new model that also has the users and items of `data`, each solved against the rest, which stay."""
-        return self._with(self._state.model.extend(self._context, self._history(data, self._opened)))
+    def extend(self, data: Any = None, *, item_features: Any = None, user_features: Any = None) -> "ALS":
+        """A new model that also has the ids of `data` and of the features, each solved against the rest, which stay."""
+        rows = self._history(data, self._opened, user_features, item_features)
+        return self._with(self._state.model.extend(self._context, rows))
 
     def align(self, to: "ALS") -> "ALS":
         """A new model with the same scores, whose factors are rotated onto those of `to`."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._common import Table
 from ._data import Id, Ids, id_text, id_texts, interactions_of, item_texts, maps_users, pairs_by_user, pairs_of
+from ._features import attach
 from ._messages import wrong_type
 
 Filter = _core.Filter
@@ -69,6 +70,7 @@ class Questions:
         top: int = 10,
         *,
         history: Any = None,
+        user_features: Any = None,
         allow: Ids | None = None,
         block: Ids | Mapping[Any, Ids] = (),
         filter: Filter | None = None,
@@ -81,6 +83,7 @@ class Questions:
         """The columns user, rank, item and score, and with unknown="popular" also source.
 
         With `history` the users are those of that table, and with `same_users` their trained items stay hidden too.
+        `user_features` go with those users, or without a history are the users.
         `block_pairs` are never listed, and `candidates` are all that is ranked. Each is a table of user and item.
         `block` and `candidates` may instead map each user to a list of items.
         """
@@ -99,15 +102,15 @@ class Questions:
             offered = (
                 None if candidates is None else self._pairs(candidates, "candidates, unless it maps users to items,")
             )
-        rows = None if history is None else self._history(history, opened)
+        rows = None if history is None and user_features is None else self._history(history, opened, user_features)
         question = _core.Question.of(
             texts_of(users, "user"), top, unknown, opened.filter_of(filter, allow, block), keep_seen
         )
         answer = opened.core.recommend(question, rows, same_users, blocks, offered)
-        if users is None and history is None and candidates is None:
+        if users is None and rows is None and candidates is None:
             subjects = opened.user_ids
         else:
-            subjects = answer.subjects((history is None or same_users) and self._has_text_users(opened, users))
+            subjects = answer.subjects((rows is None or same_users) and self._has_text_users(opened, users))
         return table_of(answer, ("user", subjects), ("item", opened.item_ids), unknown == "popular")
 
     def similar_items(
@@ -146,14 +149,15 @@ class Questions:
         """The score of each pair. One that is skipped has NaN, and `clip` keeps to the training ratings' range."""
         return self._opened.core.predict(pairs_of(users, items), unknown, clip)
 
-    def explain(self, user: Id, item: Id, data: Any, top: int | None = 10) -> Table:
+    def explain(self, user: Id, item: Id, data: Any, top: int | None = 10, *, user_features: Any = None) -> Table:
         """The columns user, item, because and contribution: the user's entries in `data` that add most to the score.
 
         With top=None they are all there, and add up to it. A model with biases has two further rows, "(mean)" and
-        "(item bias)", which make `because` a column of objects.
+        "(item bias)", and one with user features has "(user features)". Those make `because` a column of objects.
         """
         opened = self._opened
-        parts = opened.core.explain(id_text(user, "user"), id_text(item, "item"), self._history(data, opened), top)
+        rows = self._history(data, opened, user_features)
+        parts = opened.core.explain(id_text(user, "user"), id_text(item, "item"), rows, top)
         numbered = opened.item_ids.dtype != object
         because = [int(name) if numbered and not name.startswith("(") else name for name, _ in parts]
         return {
@@ -184,8 +188,14 @@ class Questions:
         """Whether users who were named come back as str even if they are all digits."""
         return bool(opened.user_ids.dtype == object)
 
-    def _history(self, data: Any, opened: Opened) -> _core.Interactions:
-        return interactions_of(data, _core.Reading.for_history(self._reading_keywords, opened.core.facts))
+    def _history(self, data: Any, opened: Opened, users: Any = None, items: Any = None) -> _core.Interactions:
+        """With the features of `users` or `items`, there need be no data."""
+        keywords = self._reading_keywords
+        if users is None and items is None:
+            return interactions_of(data, _core.Reading.for_history(keywords, opened.core.facts))
+        rows = _core.Interactions() if data is None else self._history(data, opened)
+        attach(rows, keywords, users, items)
+        return rows
 
     def _pairs(self, pairs: Any, name: str) -> _core.Interactions:
         return interactions_of(pairs, _core.Reading.for_pairs(self._reading_keywords), name)

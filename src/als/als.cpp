@@ -25,14 +25,23 @@ Worker Worker::of(Context& context) {
 }
 
 Als::Half::Half(const Worker& worker, const Shard& shard, const HalfStep::Setup& setup, Workroom& room,
-                std::optional<Fetches> planned)
+                std::optional<Fetches> planned, std::unique_ptr<Regression> fit)
     : fetches(std::move(planned)),
       factors(worker.backend, shard.layout, setup.options.factors, setup.options.bias, setup.plan.rows),
-      step(worker.backend, shard, setup, room, fetches ? &*fetches : nullptr),
+      regression(std::move(fit)),
+      prior(regression ? std::make_unique<Factors>(worker.backend, shard.layout, setup.options.factors, setup.options.bias, setup.plan.rows) : nullptr),
+      step(worker.backend, shard, {setup.options, setup.largest_value, setup.plan, prior.get()}, room, fetches ? &*fetches : nullptr),
       fixed(worker.backend, worker.ranks, worker.exchange, factors, setup.options, setup.plan) {}
 
+void Als::Half::restart(Communicator& ranks) {
+  // Rows that have features alone take no part in training.
+  if (regression) factors.clear_from(regression->own_warm_rows());
+  factors.measure(ranks);
+  fixed.forget();
+}
+
 Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids& items,
-         const TrainOptions& options, const Plan& plan)
+         const TrainOptions& options, const Plan& plan, Regressions regressions)
     : worker_(worker),
       lacking_(has_weak_ridge(options) ? Lacking::kDropped : Lacking::kLeftToRidge),
       // Only the ridge moves an exact fit, so a weak one would leave the sides at the sizes of their start.
@@ -47,11 +56,11 @@ Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids
     collectively(worker.ranks, [&] {
       side =
           std::make_unique<Half>(worker, shards[axis], HalfStep::Setup{options, shards.largest_value, plan},
-                                 room_, std::move(fetches));
+                                 room_, std::move(fetches), std::move(regressions.at(static_cast<std::size_t>(axis))));
     });
     side->factors.randomize(worker.ranks, ids, draw(options.seed, static_cast<std::uint64_t>(axis)),
  stretch_, options.nonnegative ? Draws::kPositive : Draws::kSigned);
-    side->factors.measure(worker.ranks);
+    side->restart(worker.ranks);
     return side;
   };
   users_ = start(Axis::kUsers, users);
@@ -78,13 +87,22 @@ std::size_t Als::received_bytes() const {
 void Als::start_from(Axis axis, const Ids& ids, const Side& side) {
   Half& own = half(axis);
   own.factors.assign(worker_.ranks, ids, side);
-  own.factors.measure(worker_.ranks);
-  own.fixed.forget();
+  own.restart(worker_.ranks);
+}
+
+Features Als::features(Axis axis) {
+  Half& own = half(axis);
+  own.regression->fit(worker_.exchange, own.factors);
+  return own.regression->fitted();
 }
 
 void Als::half_step(Axis axis) try {
   Half& solved = half(axis);
   FixedSide& fixed = half(other_than(axis)).fixed;
+  if (solved.regression) {
+    solved.regression->fit(worker_.exchange, solved.factors);
+    solved.regression->predict(*solved.prior);
+  }
   const FixedView prepared = fixed.prepare(lacking_, stretch_);
   const RowSummary own = solved.step.solve(
       solved.factors,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "als/half_step.hpp"
+#include "als/regression.hpp"
 
 namespace halfstep {
 
@@ -16,13 +17,16 @@ struct Worker {
   bool overlaps = true;
 };
 
+/// For the users and for the items: the fit from their features, if they have any.
+using Regressions = std::array<std::unique_ptr<Regression>, 2>;
+
 /// Alternating least squares over the ranks of a job, on either back end. Every rank makes every call.
 class Als {
  public:
   /// Draws the starting factors from the seed and the ids. `options` come from resolve_weights().
   /// The ids are those of Ratings: this rank's users, and all items. The shards must outlive it.
   Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids& items,
-      const TrainOptions& options, const Plan& plan = {});
+      const TrainOptions& options, const Plan& plan = {}, Regressions regressions = {});
 
   /// Starts one side from these factors, for those of its `ids` that they have.
   void start_from(Axis axis, const Ids& ids, const Side& side);
@@ -33,6 +37,8 @@ class Als {
   Iteration iterate();
 
   [[nodiscard]] const Factors& factors(Axis axis) const { return half(axis).factors; }
+  /// Of a side that has features, fitted to its factors as they are.
+  [[nodiscard]] Features features(Axis axis);
   /// What this rank gets from the others in an iteration, unless a table is sent twice.
   [[nodiscard]] std::size_t received_bytes() const;
 
@@ -40,11 +46,17 @@ class Als {
   /// One side: it is solved by `step`, and serves the other side's as `fixed`.
   struct Half {
     Half(const Worker& worker, const Shard& shard, const HalfStep::Setup& setup, Workroom& room,
-         std::optional<Fetches> planned);
+         std::optional<Fetches> planned, std::unique_ptr<Regression> fit);
+
+/// Call it when the factors were set from outside.
+void restart(Communicator& ranks);
 
     /// Of the other side's rows, if its table is sharded.
     std::optional<Fetches> fetches;
     Factors factors;
+    /// Both or neither.
+    std::unique_ptr<Regression> regression;
+    std::unique_ptr<Factors> prior;
     HalfStep step;
     FixedSide fixed;
   };

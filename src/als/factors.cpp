@@ -13,6 +13,11 @@ void multiply(Backend& backend, const Rows& rows, float by, const Rows& product)
   map_cells(backend.matrices<float>(), extent_of(from), cell::Affine<float>{by, 0, 0, from, to});
 }
 
+void subtract(Backend& backend, const Rows& a, const Rows& b, const Rows& difference) {
+  const auto whole = [](const Rows& rows) { return View<float>{rows.data, rows.count, rows.stride}; };
+  map_cells(backend.matrices<float>(), extent_of(whole(a)), cell::Add<float>{1, -1, whole(a), whole(b), whole(difference)});
+}
+
 Factors::Factors(Backend& backend, const Layout& layout, int factors, bool biased, Home home)
     : backend_(backend),
       layout_(layout),
@@ -44,6 +49,12 @@ void Factors::assign(Communicator& ranks, const Ids& ids, const Side& from) {
   };
   copy_to(rows_, from.solved());
   if (biased_) copy_to(biases(), from.bias);
+}
+
+void Factors::clear_from(Index first) {
+  if (first >= rows_.count) return;
+  backend_.zero(rows_[first], sizeof(float) * (rows_.count - first) * rows_.stride);
+  if (biased_) backend_.zero(biases()[first], sizeof(float) * (rows_.count - first));
 }
 
 void Factors::scale(float by) { multiply(backend_, rows_, by, rows_); }

@@ -10,6 +10,9 @@ namespace halfstep {
 /// product = by * rows, which may be the same rows.
 void multiply(Backend& backend, const Rows& rows, float by, const Rows& product);
 
+/// difference = a - b, which may be either.
+void subtract(Backend& backend, const Rows& a, const Rows& b, const Rows& difference);
+
 /// The float32 factors and biases of a rank's shard.
 class Factors {
  public:
@@ -21,6 +24,8 @@ class Factors {
   void randomize(Communicator& ranks, const Ids& ids, std::uint64_t key, float size, Draws draws = Draws::kSigned);
   /// Takes the factors and biases of those of `ids` that `from` has.
   void assign(Communicator& ranks, const Ids& ids, const Side& from);
+  /// Makes the shard's rows from `first` on 0.
+  void clear_from(Index first);
   /// Multiplies the factors, and not the biases.
   void scale(float by);
   /// Brings `summary` up to date after any of these. Every rank calls it.

@@ -27,7 +27,7 @@ HalfStep::HalfStep(Backend& backend, const Shard& shard, const Setup& setup, Wor
 void HalfStep::plan_batches() {
   const TrainOptions& options = setup_.options;
   const int stride = stride_for(options.factors);
-  const RowKind kind = options.nonnegative ? RowKind::kNonnegative : RowKind::kPlain;
+  const RowKind kind = options.nonnegative ? RowKind::kNonnegative : setup_.prior != nullptr ? RowKind::kWithPrior : RowKind::kPlain;
   Array<Offset> offsets(terms_.size() + batches_.size());
   for (Offset at = 0; const RowBatch& batch : batches_) {
     const std::span own(&offsets[std::exchange(at, at + batch.rows + 1)], batch.rows + 1);
@@ -42,6 +42,7 @@ void HalfStep::plan_batches() {
     Conveyor::expect(backend_, room_, setup_.plan, batch_bytes(own.back(), batch.rows, stride));
     room_.results.reserve(backend_, batch.rows);
     if (turns()) room_.turned.reserve(backend_, Offset{batch.rows} * stride);
+    if (setup_.prior != nullptr) room_.priors.reserve(backend_, Offset{batch.rows} * (stride + 1));
   }
   offsets_ = Buffer<Offset>(backend_, offsets, setup_.plan.rows);
 }
@@ -98,6 +99,33 @@ RowProblem HalfStep::problem_of(const BatchArrays& batch, const FixedView& fixed
   return problem;
 }
 
+void HalfStep::turn(const FixedView& fixed, const Rows& stored, const Rows& turned) const {
+  fixed.basis != nullptr ? backend_.rotate(stored, fixed.basis->into(), turned, setup_.options.precision)
+                         : multiply(backend_, stored, objective_.stretch(), turned);
+}
+
+void HalfStep::take_priors(const RowBatch& batch, const FixedView& fixed, RowProblem& turned) const {
+  if (batch.rows == 0) return;
+  Rows means = turned.solved;
+  turned.prior = means.data = room_.priors.data();
+  turn(fixed, setup_.prior->rows().slice(batch.first, batch.rows), means);
+  if (!turned.biased()) return;
+  turned.prior_bias = means[batch.rows];
+  backend_.copy(means[batch.rows], setup_.prior->biases()[batch.first], batch.rows * sizeof(float));
+}
+
+ExactSum<float> HalfStep::penalty_around_priors(const RowProblem& turned) const {
+  RowProblem apart = turned;
+  apart.solved.data = room_.priors.data();
+  subtract(backend_, turned.solved, apart.solved, apart.solved);
+  if (turned.biased()) {
+    apart.solved_bias = apart.solved[apart.solved.count];
+    const Rows biases{apart.solved_bias, apart.solved.count, 1, 1};
+    subtract(backend_, {turned.solved_bias, biases.count, 1, 1}, biases, biases);
+  }
+  return backend_.summarize(apart).penalty;
+}
+
 RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, const FixedView& fixed, FixedSide* follower) {
   const RowBatch& batch = batches_[number];
   const Precision precision = setup_.options.precision;
@@ -105,10 +133,8 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
   const RowProblem stored = problem_of(arrays, fixed);
   RowProblem turned = stored;
   if (turns()) turned.solved.data = room_.turned.data();
-  const Rows starts = stored.solved.slice(0, arrays.started_rows);
-  const Rows turned_starts = turned.solved.slice(0, arrays.started_rows);
-  if (fixed.basis != nullptr) backend_.rotate(starts, fixed.basis->into(), turned_starts, precision);
-  if (stretch != 1) multiply(backend_, starts, stretch, turned_starts);
+  if (turns()) turn(fixed, stored.solved.slice(0, arrays.started_rows), turned.solved.slice(0, arrays.started_rows));
+  if (setup_.prior != nullptr) take_priors(batch, fixed, turned);
   const auto turn_back = [&](const RowProblem& from, const RowProblem& to) {
     if (fixed.basis != nullptr) backend_.rotate(from.solved, fixed.basis->back(), to.solved, precision);
     if (stretch != 1) multiply(backend_, from.solved, 1 / stretch, to.solved);
@@ -141,6 +167,7 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
     summary = summarize();
     summary.rescued = failed;
   }
+  if (turned.prior != nullptr) summary.penalty = penalty_around_priors(turned);
   if (follower != nullptr && summary.failed == 0) follower->add_to_gram(stored.solved, summary);
   return summary;
 }

@@ -17,6 +17,8 @@ class HalfStep {
     /// No encoded value on any rank is larger in size.
     float largest_value = 0;
     Plan plan;
+    /// What the rows are pulled toward, in place of 0. It must outlive the half-step.
+    const Factors* prior = nullptr;
   };
 
   /// `fetches` are given for a sharded table. They, the shard and the room must outlive it.
@@ -36,6 +38,10 @@ class HalfStep {
   [[nodiscard]] RowProblem problem_of(const BatchArrays& batch, const FixedView& fixed) const;
   /// Whether rows are solved in other coordinates than they are stored in: the eigenbasis, or stretched.
   [[nodiscard]] bool turns() const { return (objective_.implicit() && !setup_.options.nonnegative) || objective_.stretch() != 1; }
+  void turn(const FixedView& fixed, const Rows& stored, const Rows& turned) const;
+  void take_priors(const RowBatch& batch, const FixedView& fixed, RowProblem& turned) const;
+  /// Of the solved rows' distances from their priors, which it overwrites.
+  [[nodiscard]] ExactSum<float> penalty_around_priors(const RowProblem& turned) const;
   RowSummary solve_batch(std::size_t number, const BatchArrays& arrays, const FixedView& fixed,
                          FixedSide* follower);
 

@@ -15,6 +15,10 @@ struct JobSize {
   Offset merged_away = 0;
   /// How many other models' items every rank holds whole at once.
   Offset older_models = 0;
+  /// Over the sides that have features: their rows, their features, and the entries of F.
+  Offset described_rows = 0;
+  Offset features = 0;
+  Offset feature_entries = 0;
 };
 
 /// What the host of each of `ranks` ranks must hold to read and merge its share of the data's rows.

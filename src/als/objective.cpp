@@ -92,7 +92,7 @@ TrainOptions resolve_weights(TrainOptions resolved, const Shards& shards, Device
   if (implicit && !resolved.alpha) {
     // The mean of c - 1 becomes 0.7 / sqrt(density).
     const double density =
-        static_cast<double>(shards.entries) / shards.users.layout.rows() / shards.items.layout.rows();
+        static_cast<double>(shards.entries) / shards.items.columns / shards.users.columns;
     const double wanted = 0.7 / std::sqrt(density) + (resolved.confidence == Confidence::kRaw ? 1 : 0);
     resolved.alpha = wanted / shards.mean_magnitude;
   }

@@ -39,6 +39,8 @@ struct Workroom {
   /// Of a batch: its rows in the eigenbasis or stretched, and their results.
   Buffer<float> turned;
   Buffer<RowResult> results;
+  /// Their priors in the same coordinates, and then those of their biases.
+  Buffer<float> priors;
   /// With sharded tables: a batch's compact table, its biases, and the rows on their way to other ranks.
   Room fetched;
   Room fetched_biases;

@@ -45,6 +45,8 @@ OptionTable table_of(TrainOptions& options) {
        "Multiply the scores of an implicit model by their item's number of entries to this power", kModel, {{-2, 2}}},
       {"no-bias", inverse_of(options.bias), "Leave the mean and the biases out of an explicit model", kModel},
       {"nonnegative", options.nonnegative, "Keep every factor at 0 or above", kModel},
+      {"feature-regularization", options.feature_regularization, "The ridge of the fit from features to factors",
+       kFeatures, {{1e-3, 1e9}}},
       {"duplicates", options.duplicates, "Repeated pairs; by default mean if explicit and sum if implicit",
        kModel},
       {"seed", options.seed, "Of the starting factors", kModel},

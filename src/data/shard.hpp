@@ -17,7 +17,7 @@ struct Shard {
   void move_to(Home home);
 
   Layout layout;
-  /// The rows of the other side.
+  /// The rows of the other side, less those that have features alone.
   Index columns;
   /// The entries' columns, as the other side's slots. A row has them in the order of their positions, so that
   /// it is summed in the same order on any number of ranks.

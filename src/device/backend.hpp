@@ -32,7 +32,7 @@ class RowSolver {
   [[nodiscard]] virtual Index started_rows() const = 0;
 };
 
-enum class RowKind : std::uint8_t { kPlain, kNonnegative };
+enum class RowKind : std::uint8_t { kPlain, kWithPrior, kNonnegative };
 /// Random numbers as they come, or their sizes.
 enum class Draws : std::uint8_t { kSigned, kPositive };
 enum class Select : std::uint8_t { kAllRows, kFailedRows };
@@ -97,6 +97,9 @@ inline constexpr const char* kNoEigenvalues = "the eigenvalues of the Gram matri
 
 template <class T>
 class MatrixKernels;
+template <class T>
+struct HostSparse;
+class SparseProduct;
 using BackendMatrices =
     std::tuple<std::shared_ptr<MatrixKernels<float>>, std::shared_ptr<MatrixKernels<double>>>;
 
@@ -136,6 +139,9 @@ class Backend : public Memory {
   /// Of the problem's solved rows and biases, and of its ridges and results unless those are null.
   /// Rows that are not finite are marked as failed.
   virtual RowSummary summarize(const RowProblem& problem) = 0;
+
+  /// The matrix must outlive the result. Throws InputError if the back end cannot index so many entries.
+  virtual std::unique_ptr<SparseProduct> plan_product(const HostSparse<float>& matrix) = 0;
 
   virtual void top_items(const RankingProblem& problem) = 0;
 

@@ -45,6 +45,18 @@ struct Lines {
   [[nodiscard]] HALFSTEP_SHARED Offset length() const { return extent.rows * extent.columns / count(); }
 };
 
+/// A sparse matrix on the device, made ready to multiply many dense ones of the same width.
+class SparseProduct {
+ public:
+  SparseProduct() = default;
+  SparseProduct(const SparseProduct&) = delete;
+  SparseProduct& operator=(const SparseProduct&) = delete;
+  virtual ~SparseProduct() = default;
+
+  /// c = this b. Both are packed.
+  virtual void multiply(View<float> b, View<float> c) = 0;
+};
+
 template <class T>
 class MatrixKernels {
  public:

@@ -7,6 +7,7 @@
 // over its entries, where y is the fixed side's row. Implicit feedback arrives in the basis of the
 // eigenvectors of Y'Y, so that its Gram term is the diagonal `spectrum`; explicit feedback has none.
 // Non-negative rows minimise the same loss over x >= 0. They cannot be turned, so their Gram term is dense.
+// A row with a prior mean m has ridge m added to its right side, so that it is pulled toward m and not 0.
 // With biases, y has a trailing 1 and x a trailing bias.
 
 #include <cfloat>
@@ -102,6 +103,9 @@ struct RowProblem {
   Rows solved;
   float* solved_bias = nullptr;
   RowResult* results = nullptr;
+  /// Laid out as those, or null for 0. An empty row's must be 0.
+  const float* prior = nullptr;
+  const float* prior_bias = nullptr;
 
   [[nodiscard]] HALFSTEP_SHARED bool implicit() const { return spectrum != nullptr; }
   [[nodiscard]] HALFSTEP_SHARED bool biased() const { return fixed_bias != nullptr; }
@@ -122,7 +126,19 @@ struct RowProblem {
     part.solved = solved.slice(first, rows);
     if (biased()) part.solved_bias += first;
     part.results += first;
+    if (prior != nullptr) part.prior += Offset{first} * solved.stride;
+    if (prior_bias != nullptr) part.prior_bias += first;
     return part;
+  }
+
+  /// Of a factor, or with their number of the bias. There must be a prior.
+  [[nodiscard]] HALFSTEP_SHARED float prior_of(Offset row, int unknown) const {
+    return unknown < solved.factors ? prior[row * solved.stride + unknown] : prior_bias[row];
+  }
+  /// What the prior of a row's bias adds to the sum of its targets, and to its constant.
+  [[nodiscard]] HALFSTEP_SHARED EntryTerms pull_on_bias(Offset row, float ridge) const {
+    const float mean = prior_bias != nullptr ? prior_bias[row] : 0;
+    return {0, ridge * mean, ridge * mean * mean};
   }
 
   [[nodiscard]] HALFSTEP_SHARED float weight_of(float value) const {

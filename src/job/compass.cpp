@@ -19,11 +19,12 @@ TrainOptions with_usual_powers(TrainOptions options) {
 
 }  // namespace
 
-Compass::Compass(const TrainOptions& first, int most_factors, Attempt attempt)
+Compass::Compass(const TrainOptions& first, int most_factors, bool with_features, Attempt attempt)
     : best_(first), most_factors_(most_factors), attempt_(std::move(attempt)), tried_{first} {
   using enum Knob;
   knobs_ = {kRegularization, kFactors};
   if (first.feedback == Feedback::kImplicit) knobs_ = {kFactors, kRegularization, kAlpha, kItemPower, kUserPower};
+  if (with_features) knobs_.push_back(kFeatureRegularization);
 }
 
 void Compass::run() {
@@ -71,6 +72,7 @@ double Compass::place_of(const TrainOptions& options, Knob knob) {
     case Knob::kFactors: return std::log2(options.factors);
     case Knob::kItemPower: return options.item_power / kPowerStep;
     case Knob::kUserPower: return options.user_power / kPowerStep;
+    case Knob::kFeatureRegularization: return std::log2(options.feature_regularization) / 2;
   }
   return 0;
 }
@@ -84,6 +86,7 @@ TrainOptions Compass::turned(TrainOptions options, Knob knob, double steps) cons
     case Knob::kAlpha: options.alpha = scaled(options.alpha.value(), 1); break;
     case Knob::kItemPower: options.item_power = shifted(options.item_power); break;
     case Knob::kUserPower: options.user_power = shifted(options.user_power); break;
+    case Knob::kFeatureRegularization: options.feature_regularization = std::clamp(options.feature_regularization * std::exp2(2 * steps), 1e-2, 1e6); break;
     case Knob::kFactors:
       // They move by whole doublings alone: they change the cost more than the quality.
       if (const int factors = steps > 0 ? options.factors * 2 : options.factors / 2; factors >= 1 && factors <= most_factors_)

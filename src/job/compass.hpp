@@ -16,19 +16,19 @@ class Compass {
   using Attempt = std::function<Outcome(const TrainOptions&)>;
 
   /// `first` is resolved, and has been tried.
-  Compass(const TrainOptions& first, int most_factors, Attempt attempt);
+  Compass(const TrainOptions& first, int most_factors, bool with_features, Attempt attempt);
 
   void run();
 
  private:
-  enum class Knob : std::uint8_t { kRegularization, kAlpha, kFactors, kItemPower, kUserPower };
+  enum class Knob : std::uint8_t { kRegularization, kAlpha, kFactors, kItemPower, kUserPower, kFeatureRegularization };
 
   /// Whether they are the best so far.
   bool try_out(const TrainOptions& options);
   bool climb(Knob knob, double steps);
   void repeat_move(const TrainOptions& from);
   [[nodiscard]] TrainOptions turned(TrainOptions options, Knob knob, double steps) const;
-  /// In steps: doublings, or fifths of a power.
+  /// In steps: doublings, fifths of a power, or for the features' regularization two doublings.
   static double place_of(const TrainOptions& options, Knob knob);
 
   TrainOptions best_;

@@ -21,7 +21,9 @@ ExtensionResult run_job(Context& context, ExtensionJob job, const JobObserver& o
     add_model(provenance, "model", job.model, &model);
     provenance.job = job_file_text("extend", table_of(job));
     job.data.reading = reading_for_history(job.data.reading, model);
-    Extension extension = extend(context, model, take_whole(job.data, observer));
+    Interactions data = take_with_features(job.data, observer);
+    add_files(provenance, data.catalogues);
+    Extension extension = extend(context, model, std::move(data));
     std::ranges::for_each(extension.warnings, observer.on_warning);
     add_files(provenance, "data", job.data);
     Model& extended = extension.model;

@@ -15,6 +15,7 @@
 #include "job/voice.hpp"
 #include "model/manifest.hpp"
 #include "model/provenance.hpp"
+#include "data/features.hpp"
 
 namespace halfstep {
 
@@ -31,15 +32,15 @@ void check_job(TrainingJob& job) {
   if (job.gate.least_data != 0 &&
       std::ranges::count(job.gate.must_beat, "baseline") == std::ssize(job.gate.must_beat))
     refuse("--least-data needs --must-beat with a model");
-  check_outside(job.destination.folder, job.data.paths);
+  check_outside(job.destination.folder, job.data.inputs());
 }
 
 void check_log(const TrainingJob& job) {
   if (job.log.empty()) return;
   if (lies_within(job.log, job.destination.folder)) refuse("--log must lie outside the model's folder");
   for (const Source* source : {&job.data, &job.validation}) {
-    check_outside(job.log, source->paths);
-    check_apart(job.log, source->paths);
+    check_outside(job.log, source->inputs());
+    check_apart(job.log, source->inputs());
   }
 }
 
@@ -81,8 +82,19 @@ Interactions JobRun::read(std::optional<Interactions>& validation) {
   job_.data.reading.on_least_rows = [this](Offset rows) {
     check_room_for_rows(context_, rows, job_.options);
   };
+  // They are far the smaller, so their faults are found first.
+  Catalogues catalogues;
+  collectively(context_.communicator(), [&] {
+    catalogues = take_catalogues(job_.data);
+    check_chosen_columns(catalogues);
+  });
   Interactions share = take_share(context_, job_.data, voice);
   stages_.keep(share);
+  add_files(provenance, catalogues);
+  job_.data.user_features = catalogues.users ? catalogues.users->path : "";
+  job_.data.item_features = catalogues.items ? catalogues.items->path : "";
+  job_.data.catalogues = {.columns = catalogues.columns};
+  share.catalogues = std::move(catalogues);
   if (!job_.validation.empty()) validation = take_share(context_, job_.validation, voice);
   add_files(provenance, "data", job_.data);
   add_files(provenance, "validation", job_.validation);
@@ -113,7 +125,7 @@ void JobRun::fit(Interactions data, JobGuidance guidance) {
 }
 
 Provenance JobRun::provenance_for(const TrainOptions& resolved) {
-  TrainingJob again{.data{.paths = job_.data.paths, .reading = job_.data.reading},
+  TrainingJob again{.data{.paths = job_.data.paths, .reading = job_.data.reading, .catalogues = job_.data.catalogues, .user_features = job_.data.user_features, .item_features = job_.data.item_features},
                     .options = resolved,
                     .validation{.paths = job_.validation.paths},
                     .k = job_.k,

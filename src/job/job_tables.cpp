@@ -28,6 +28,20 @@ Option validation_option(Source& rows, const char* help) {
   return {"validation", rows.paths, help, kValidation};
 }
 
+Option user_features_option(Source& rows) {
+  return {"user-features", rows.user_features, "A table of the users' ids and what is known of them", kFeatures};
+}
+
+OptionTable feature_options(Source& rows) {
+  return {{"item-features", rows.item_features, "A table of the items' ids and their categories, tags, numbers or embeddings", kFeatures},
+          user_features_option(rows)};
+}
+
+OptionTable training_feature_options(Source& rows) {
+  const Option columns{"feature-columns", rows.catalogues.columns, "The columns to use, as in brand,price:number; by default all that suit", kFeatures};
+  return joined({feature_options(rows), {columns}});
+}
+
 Option spreadsheet_option(bool& on) {
   return {"spreadsheet", on, "Put an apostrophe before ids that a spreadsheet would run as formulas",
           kOutput};
@@ -132,7 +146,8 @@ OptionTable table_of(TrainingJob& job) {
        kOtherModels},
       {"align-to", job.align_to.folder, "Rotate the result onto this model, as `align` does", kOtherModels},
   };
-  return joined({own, table_of(job.gate), table_of(job.destination), table_of(job.options),
+  return joined({own, table_of(job.gate), table_of(job.destination), training_feature_options(job.data),
+                 table_of(job.options),
                  table_of(job.data.reading), {log_option(job.log)}});
 }
 
@@ -144,7 +159,8 @@ OptionTable table_of(TuningJob& job) {
       training_argument(job.data),
       validation_option(job.validation, "Held-out interactions to score the trials on, in place of a random part"),
   };
-  return joined({own, table_of(job.gate), destination, table_of(job.options), table_of(job.search),
+  return joined({own, table_of(job.gate), destination, training_feature_options(job.data),
+                 table_of(job.options), table_of(job.search),
                  table_of(job.data.reading), {log_option(job.log)}});
 }
 
@@ -206,6 +222,7 @@ OptionTable table_of(RecommendationJob& job) {
       model_argument(job.model),
       {"history", job.history.paths,
        "Interactions of new users, to recommend for in place of the model's own"},
+      user_features_option(job.history),
       {"same-users", job.same_users, "The history's ids are the model's, whose trained items stay hidden too"},
       {"keep-seen", job.keep_seen, "Also list items that a user has seen"},
       {"block-pairs", job.block_pairs.paths, "A table of user and item: never list these pairs"},
@@ -248,6 +265,7 @@ OptionTable table_of(ExplanationJob& job) {
   const OptionTable own{
       model_argument(job.model),
       argument("data", job.data.paths, "Files or folders of interactions, among which are the user's"),
+      user_features_option(job.data),
       {"user", job.user, "The user's id", kCommon, kRequired},
       {"item", job.item, "The item's id", kCommon, kRequired},
       {"top", job.top, "How many of the user's entries to show", kCommon, {{.least = 1}}},
@@ -258,9 +276,10 @@ OptionTable table_of(ExplanationJob& job) {
 OptionTable table_of(ExtensionJob& job) {
   const OptionTable own{
       model_argument(job.model),
-      argument("data", job.data.paths, "Files or folders of interactions with the new users and items"),
+      {"data", job.data.paths, "Files or folders of interactions with the new users and items", kArguments},
   };
-  return joined({own, table_of(job.output, "The model folder to write"), table_of(job.data.reading)});
+  return joined({own, table_of(job.output, "The model folder to write"), feature_options(job.data),
+                 table_of(job.data.reading)});
 }
 
 OptionTable table_of(SplitJob& job) {

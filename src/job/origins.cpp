@@ -21,6 +21,12 @@ void add_files(Provenance& provenance, const std::string& role, const Source& so
     provenance.files.push_back({role, absolute_name(path), bytes});
 }
 
+void add_files(Provenance& provenance, const Catalogues& catalogues) {
+  for (const auto& [role, own] : {std::pair("user-features", catalogues.users), std::pair("item-features", catalogues.items)}) {
+    if (own && !own->path.empty()) provenance.files.push_back({role, absolute_name(own->path), own->bytes});
+  }
+}
+
 void add_model(Provenance& provenance, const std::string& role, const std::string& folder,
                const Model* model) {
   if (model != nullptr) provenance.models.push_back({role, absolute_name(folder), model->provenance.time});

@@ -22,6 +22,13 @@ std::string powers_of(const TrainOptions& options) {
   return fmt::format("{:.3g}, {:.3g}, {:.3g}", options.user_power, options.item_power, options.popularity_power);
 }
 
+std::string describe_columns(const Features& features) {
+  std::string text;
+  for (const auto& [name, kind, size] : features.columns)
+    text += fmt::format("{}{} ({}, {})", text.empty() ? "" : ", ", name, name_of(kind), size);
+  return text;
+}
+
 std::string describe_run(const Report& report, const Model& model, Index users) {
   const TrainOptions& options = model.options;
   html::Cells rows{{"Data", report.data},
@@ -37,6 +44,9 @@ std::string describe_run(const Report& report, const Model& model, Index users) 
                    {"Device", report.device}};
   if (options.rating_scale) rows.insert(rows.end() - 4, {"Rating scale", rounded(options.rating_scale)});
   if (options.weighs_by_degree()) rows.insert(rows.end() - 3, {"Powers of users, items and popularity", powers_of(options)});
+  for (const auto& [name, side] : {std::pair("User features", &model.users), std::pair("Item features", &model.items)}) {
+    if (side->features) rows.insert(rows.end() - 3, {name, describe_columns(*side->features)});
+  }
   if (options.nonnegative) rows.insert(rows.end() - 3, {"Non-negative", "yes"});
   if (model.kept_iteration > 0)
     rows.insert(rows.end() - 2, {"Kept iteration", std::to_string(model.kept_iteration)});

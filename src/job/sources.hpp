@@ -14,6 +14,10 @@ ReadOptions reading_of(Source& source, const JobObserver& voice);
 Interactions take_share(Context& context, Source& source, const JobObserver& voice);
 /// All rows of files, or those that this rank has in memory. It does not communicate.
 Interactions take_whole(Source& source, const JobObserver& voice);
+/// Reads those of its files.
+Catalogues take_catalogues(const Source& source);
+/// Both. With a catalogue, the source may have no rows.
+Interactions take_with_features(Source& source, const JobObserver& voice);
 
 /// Of the ranks' shares, each rank gets a run of the users, with about equally many entries and no times.
 Interactions run_of_users(Communicator& ranks, Interactions share);

@@ -80,7 +80,8 @@ Training::Training(Context& context, Interactions data, const TrainOptions& give
   }
   observer.on_note(describe_model(part.options));
   als_ = set_.start(part.options);
-  losses_.emplace(set_.shards(), part.options);
+  // A new fit of the features moves the priors, and so may raise the loss.
+  if (!set_.has_features()) losses_.emplace(set_.shards(), part.options);
   if (guidance_.warm_share) move_users_like(ranks_, *guidance_.warm_share, part.users.ids);
   if (guidance_.warm_start != nullptr) start_warm(*std::exchange(guidance_.warm_start, nullptr));
   guidance_.warm_share.reset();
@@ -139,6 +140,7 @@ void Training::iterate() {
     copy_factors();
   }
   observer_.on_iteration(latest);
+  if (!losses_) return;
   if (const auto warning = losses_->check(latest.iteration, latest.loss)) observer_.on_warning(*warning);
 }
 
@@ -176,6 +178,7 @@ side->unscaled = Array<float>();
     side->unscaled = std::move(run.unscaled);
     side->factors = std::move(run.factors);
     side->bias = std::move(run.bias);
+    side->features = std::move(run.features);
   }
 }
 

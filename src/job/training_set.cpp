@@ -15,6 +15,8 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
     : context_(context), observer_(observer), memory_(context, context.communicator()), search_(purpose.search) {
   part.preparation = data.preparation;
   part.dropped = data.dropped;
+  const Catalogues catalogues = std::move(data.catalogues);
+  collectively(context.communicator(), [&] { check_chosen_columns(catalogues); });
   Intake intake = take_in(context, std::move(data), given, [&](Offset rows, const TrainOptions& options) {
     check_room_for_rows(context, rows, options);
   });
@@ -22,10 +24,11 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
   ratings_ = std::move(intake.ratings);
   const Offset entries = ratings_.summary.entries;
   size_ = {intake.users, ratings_.items.size(), entries, std::max(purpose.validated_k, 0), intake.rows - entries, purpose.older_models};
-  rows_ = memory_.choose(size_, part.options).plan.rows;
   std::ranges::for_each(intake.notes, observer.on_note);
   std::ranges::for_each(intake.warnings, observer.on_warning);
   observer.on_row_lengths(ratings_.user_counts, ratings_.item_counts);
+  add_features(catalogues);
+  rows_ = memory_.choose(size_, part.options).plan.rows;
 
   part.data = ratings_.summary;
   part.users.ids = std::move(ratings_.users);
@@ -33,11 +36,29 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
   if (part.keeps_counts()) part.items.counts = ratings_.item_counts;
 }
 
+void TrainingSet::add_features(const Catalogues& catalogues) {
+  Communicator& ranks = context_.communicator();
+  for (const Axis axis : {Axis::kUsers, Axis::kItems}) {
+    const bool given = (axis == Axis::kUsers ? catalogues.users : catalogues.items) != nullptr;
+    if (!any_rank(ranks, given)) continue;
+    if (any_rank(ranks, !given)) throw Agreed<InputError>("every rank must be given the same features");
+    const SideFeatures& own = features_.at(static_cast<std::size_t>(axis))
+                                  .emplace(SideFeatures::add_to(ranks, ratings_, axis, catalogues, observer_.on_note));
+    (axis == Axis::kUsers ? part.users : part.items).features = own.definition;
+    (axis == Axis::kUsers ? size_.users : size_.items) = own.warm.rows + own.cold.rows;
+    size_.described_rows += own.warm.rows + own.cold.rows;
+    size_.features += own.definition.size();
+    size_.feature_entries += std::ssize(own.warm.values) + std::ssize(own.cold.values);
+  }
+}
+
 void TrainingSet::shard() {
   const Objective objective(part.options, part.data.mean_value);
   shards_ = make_shards(
       context_.backend(), context_.communicator(), ratings_,
       [&](float value) { return objective.encode(value); }, rows_);
+  if (const auto& users = features_of(Axis::kUsers)) shards_->items.columns = static_cast<Index>(users->warm.rows);
+  if (const auto& items = features_of(Axis::kItems)) shards_->users.columns = static_cast<Index>(items->warm.rows);
   part.mean = objective.mean;
   part.seen_offsets = std::move(ratings_.own.offsets);
   part.seen_items = std::move(ratings_.own.indices);
@@ -69,11 +90,16 @@ std::unique_ptr<Als> TrainingSet::start(const TrainOptions& resolved) {
   Communicator& ranks = context_.communicator();
   const MemoryBudget::Choice choice = memory_.choose(size_, resolved);
   observer_.on_note("placement: " + choice.description);
+  Regressions regressions;
   collectively(ranks, [&] {
     for (Shard* shard : {&shards_.value().users, &shards_->items}) shard->move_to(choice.plan.rows);
+    for (const Axis axis : {Axis::kUsers, Axis::kItems}) {
+      if (const auto& own = features_of(axis))
+        regressions.at(static_cast<std::size_t>(axis)) = std::make_unique<Regression>(context_, *own, shards()[axis].layout, resolved);
+    }
   });
   auto als = std::make_unique<Als>(Worker::of(context_), *shards_, part.users.ids, part.items.ids, resolved,
-                                   choice.plan);
+ choice.plan, std::move(regressions));
   observer_.on_placement(choice.plan.placement,
                          std::ranges::max(gather_values(ranks, als->received_bytes())));
   return als;
@@ -81,8 +107,25 @@ std::unique_ptr<Als> TrainingSet::start(const TrainOptions& resolved) {
 
 Side TrainingSet::collect(Als& als, Axis axis, const TrainOptions& resolved) const {
   Side run = als.factors(axis).collect(context_.communicator());
+  if (features_of(axis)) {
+    run.features = als.features(axis);
+    place_cold_rows(run, axis, resolved);
+  }
   if (axis == Axis::kItems) scale_items(run, resolved);
   return run;
+}
+
+void TrainingSet::place_cold_rows(Side& run, Axis axis, const TrainOptions& resolved) const {
+  const SideFeatures& all = features_of(axis).value();
+  const Side means = prior_means(run.features.value(), all.cold, resolved);
+  const Offset factors = resolved.factors;
+  const std::span<const Index> cuts = shards()[axis].layout.cuts().subspan(context_.rank(), 2);
+  parallel_for(std::ssize(all.cold_rows), kRowBlock, [&](Offset i) {
+    if (all.cold_rows[i] < cuts[0] || all.cold_rows[i] >= cuts[1]) return;
+    const Offset row = all.cold_rows[i] - cuts[0];
+    std::copy_n(&means.factors[i * factors], factors, &run.factors[row * factors]);
+    if (resolved.bias) run.bias[row] = means.bias[i];
+  });
 }
 
 void TrainingSet::scale_items(Side& run, const TrainOptions& resolved) const {

@@ -49,6 +49,7 @@ class TrainingSet {
   /// No rating's distance from the mean, and no confidence, is larger.
   [[nodiscard]] float largest_coefficient(const TrainOptions& resolved) const;
   [[nodiscard]] const Shards& shards() const { return shards_.value(); }
+  [[nodiscard]] bool has_features() const { return features_[0] || features_[1]; }
   /// Null without held-out rows.
   [[nodiscard]] Validation* validation() { return validation_ ? &*validation_ : nullptr; }
   /// Frees the device. No Als may be left.
@@ -60,6 +61,10 @@ class TrainingSet {
   ModelPart part;
 
  private:
+  void add_features(const Catalogues& catalogues);
+  void place_cold_rows(Side& run, Axis axis, const TrainOptions& resolved) const;
+  [[nodiscard]] const std::optional<SideFeatures>& features_of(Axis axis) const { return features_.at(static_cast<std::size_t>(axis)); }
+
   Context& context_;
   const TrainObserver& observer_;
   MemoryBudget memory_;
@@ -69,6 +74,7 @@ class TrainingSet {
   Home rows_ = Home::kDevice;
   Ratings ratings_;
   Array<Offset> item_counts_;
+  std::array<std::optional<SideFeatures>, 2> features_;
   std::optional<Shards> shards_;
   std::optional<DegreeWeights> weights_;
   std::optional<Validation> validation_;

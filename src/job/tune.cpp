@@ -32,7 +32,7 @@ class Search {
     in_full_ = in_full;
     tuning_.baseline = set_.part.baseline.value();
     attempt(set_.part.options);
-    Compass(tuning_.trials[0].options, options_.max_factors, [&](const TrainOptions& next) {
+    Compass(tuning_.trials[0].options, options_.max_factors, set_.has_features(), [&](const TrainOptions& next) {
       if (std::ssize(tuning_.trials) >= options_.trials) return Compass::Outcome::kNoMore;
       try {
         return attempt(next) ? Compass::Outcome::kBest : Compass::Outcome::kWorse;
@@ -136,6 +136,7 @@ Tuning search(Context& context, const Interactions& data, const std::optional<In
   });
   if (!options.validation_last.empty())
     parts = split_off_last(context.communicator(), data, options.validation_last, "--validation-last");
+  parts.train.catalogues = data.catalogues;
   TrainOptions first = start;
   first.factors = std::min(start.factors, options.max_factors);
   const TrainObserver silent;

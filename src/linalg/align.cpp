@@ -126,6 +126,9 @@ Alignment align_parts(Context& context, Communicator& ranks, Model& part, const 
   rotate(context, part.users.factors, rotation);
   rotate(context, part.items.factors, rotation);
   rotate(context, part.items.unscaled, rotation);
+  for (Side* side : {&part.users, &part.items}) {
+    if (side->features) rotate(context, side->features->weights, rotation);
+  }
   result.cosine_after = mean_cosine(ranks, part, older, shared);
   return result;
 }

@@ -6,6 +6,7 @@
 #include "comm/runs.hpp"
 #include "io/output.hpp"
 #include "model/model_part.hpp"
+#include "model/stored_features.hpp"
 
 namespace halfstep {
 namespace {
@@ -153,6 +154,8 @@ std::string FolderReader::run_of_lines(const std::string& name) const {
 void FolderReader::read_catalogue(Model& model) const {
   std::string lines = whole_text("item_ids.txt");
   blaming("item_ids.txt", [&] { model.items.ids = Ids(std::move(lines)); });
+  if (model.users.features) read_features(*this, "user", model.options, *model.users.features);
+  if (model.items.features) read_features(*this, "item", model.options, *model.items.features);
   if (model.keeps_counts()) model.items.counts = whole_array<Offset>("item_counts.npy", {model.items.ids.size()});
   if (!model.network) return;
   each_weight(model, [&](const char* name, Array<float>& weights, const NpyShape& shape) {

@@ -55,7 +55,7 @@ class FolderReader {
   /// Nothing of it has been checked yet.
   [[nodiscard]] MappedFile map(const std::string& name) const;
   [[nodiscard]] const Contents& contents() const { return contents_; }
-  /// The items' ids and counts, and a sequence model's weights.
+  /// The items' ids and counts, both sides' features, and a sequence model's weights.
   void read_catalogue(Model& model) const;
 
   /// Checks the files that the manifest lists and nothing has read.

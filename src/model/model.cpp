@@ -5,6 +5,7 @@
 #include "comm/runs.hpp"
 #include "data/id_runs.hpp"
 #include "model/model_part.hpp"
+#include "model/stored_features.hpp"
 
 namespace halfstep {
 namespace {
@@ -70,6 +71,7 @@ void check_factors(const Model& model) {
     }
     check_finite(side->factors);
     check_finite(side->bias);
+    if (side->features) check_features(*side->features, options);
   }
   const Side& items = model.items;
   if (items.unscaled.size() != (options.popularity_power != 0 ? items.factors.size() : 0) ||

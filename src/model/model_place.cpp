@@ -32,6 +32,7 @@ constexpr std::array kDataFiles{"user_factors.npy",
                                 "W.npy",
                                 "H.npy",
                                 "Q.npy"};
+constexpr std::array kFeatureFiles{"feature_values.txt", "feature_centres.npy", "feature_scales.npy", "feature_weights.npy", "feature_bias_weights.npy"};
 
 using Names = std::vector<std::string>;
 
@@ -42,7 +43,9 @@ bool is_ours(const std::string& name, const Names& listed) {
   for (const std::string_view companion : kCompanions) {
     if (name == companion || name.starts_with(fmt::format(".{}.", companion))) return true;
   }
-  return listed.empty() ? std::ranges::count(kDataFiles, name) > 0 : std::ranges::count(listed, name) > 0;
+  if (!listed.empty()) return std::ranges::count(listed, name) > 0;
+  const bool is_of_side = name.starts_with("user_") || name.starts_with("item_");
+  return std::ranges::count(kDataFiles, name) > 0 || (is_of_side && std::ranges::count(kFeatureFiles, name.substr(5)) > 0);
 }
 
 /// The name of a file in the folder that no save has put there, or nothing.

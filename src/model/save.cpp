@@ -7,6 +7,7 @@
 #include "model/provenance.hpp"
 #include "model/results.hpp"
 #include "model/data_files.hpp"
+#include "model/stored_features.hpp"
 
 namespace halfstep {
 namespace {
@@ -48,6 +49,7 @@ void write_model(Communicator& ranks, const Model& part, ResultFiles results, co
     files.push_back(array_file(name + "_id_index.npy", index, {ceil_div<Offset>(rows, kIndexedIds)}));
     files.push_back(array_file<float>(name + "_factors.npy", side.factors, {rows, part.options.factors}));
     if (part.options.bias) files.push_back(array_file<float>(name + "_bias.npy", side.bias, {rows}));
+    if (side.features) std::ranges::move(files_of(*side.features, name, ranks.rank()), std::back_inserter(files));
   };
   const Array<Offset> user_index = index_of(ranks, part.users.ids);
   const Array<Offset> item_index = index_of(*single_rank(), part.items.ids);

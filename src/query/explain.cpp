@@ -7,7 +7,6 @@
 
 #include "base/parallel.hpp"
 #include "query/fold_in.hpp"
-#include "query/user_system.hpp"
 
 namespace halfstep {
 namespace {
@@ -32,16 +31,18 @@ Explanation Recommender::explain(std::string_view user, std::string_view item,
   if (model.kind() != ModelKind::kAls)
     refuse("explain needs a model of kind als, not {}", name_of(model.kind()));
   const Index target = items.ids.row_of(item, "item");
-  const History history(model, rows_of_user(data, user));
+  const Interactions rows = rows_of_user(data, user);
+  const History history(model, rows);
   const Array<Index>& seen = history.entries.indices;
   if (seen.empty())
     refuse("user {} has no entry for any item of the model, so there is nothing to explain", shown(user));
 
-  const UserSystem own(*served_, history, 0);
+  const Priors priors(model.users, model.options, data.catalogues.users.get(), rows.users, "user");
+  const UserSystem own(*served_, history, 0, priors.means);
   Eigen::VectorXd z = solved_column(*served_, target);
   std::ranges::copy(items.row(target), z.data());
   const Eigen::VectorXd weights = own.inverse_times(z);
-  Explanation result{.warnings = warnings_of_history(history.unknown_item_rows, 0, "")};
+  Explanation result{.warnings = warnings_of_history(history.unknown_item_rows, 0, "", priors.described)};
   for (std::size_t i = 0; i < seen.size(); ++i) {
     const double contribution = own.targets[i] * weights.dot(solved_column(*served_, seen[i]));
     result.entries.push_back({std::string(items.ids[seen[i]]), contribution});
@@ -49,6 +50,7 @@ Explanation Recommender::explain(std::string_view user, std::string_view item,
   }
   std::ranges::stable_sort(result.entries, std::greater(), &Explanation::Part::contribution);
   if (model.options.bias) result.others = {{"(mean)", model.mean}, {"(item bias)", items.bias[target]}};
+  if (model.users.features) result.others.push_back({"(user features)", weights.dot(own.pull)});
   for (const Explanation::Part& part : result.others) result.score += part.contribution;
   return result;
 }

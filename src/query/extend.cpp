@@ -10,6 +10,8 @@
 #include "halfstep/recommender.hpp"
 #include "query/row_lists.hpp"
 #include "als/degree_weights.hpp"
+#include "data/catalogue_index.hpp"
+#include "query/fold_in.hpp"
 
 namespace halfstep {
 namespace {
@@ -18,28 +20,76 @@ bool is_zero(const Side& side, Offset row, Offset factors) {
   return std::ranges::count(std::span(side.factors).subspan(row * factors, factors), 0) == factors;
 }
 
-/// The entries of the new ids, as a history whose users are those. An id is new if `known` lacks it, or has
-/// only zeros for it, as for an empty row of a matrix.
-Interactions rows_of_new(const Ratings& ratings, Axis axis, const Side& known, Offset factors) {
+/// An id is new if the model lacks it, or has placed it without any entry: by its features, or at 0, as an empty
+/// row of a matrix.
+bool is_new(const Model& model, Axis axis, Index row) {
   const bool of_users = axis == Axis::kUsers;
-  std::vector<Index> rows = (of_users ? ratings.users : ratings.items).rows_in(known.ids);
-  std::ranges::replace_if(rows, [&](Index row) { return row >= 0 && is_zero(known, row, factors); }, -1);
+  const Side& side = of_users ? model.users : model.items;
+  if (row < 0) return true;
+  if (!side.features) return is_zero(side, row, model.options.factors);
+  return of_users ? model.seen_by(row).empty() : side.counts[row] == 0;
+}
+
+/// The new ids of one side: their entries, as a history whose users they are, and their priors.
+struct Newcomers {
+  Interactions history;
+  Priors priors;
+  /// Those that the model had placed by their features, and of which nothing more is known, do not count.
+  Index count = 0;
+};
+
+Interactions rows_of_new(const Model& model, const Ratings& ratings, Axis axis) {
+  const bool of_users = axis == Axis::kUsers;
+  const std::vector<Index> rows = (of_users ? ratings.users : ratings.items).rows_in((of_users ? model.users : model.items).ids);
+  std::vector<bool> fresh;
+  fresh.reserve(rows.size());
+  for (const Index row : rows) fresh.push_back(is_new(model, axis, row));
   Interactions history{of_users ? ratings.users : ratings.items, of_users ? ratings.items : ratings.users};
   const HostSparse<float>& own = ratings.own;
   for (Index user = 0; user < own.rows; ++user) {
     for (Offset i = own.offsets[user]; i < own.offsets[user + 1]; ++i) {
       const Entry entry =
           of_users ? Entry{user, own.indices[i], own.values[i]} : Entry{own.indices[i], user, own.values[i]};
-      if (rows[entry.user] < 0) history.entries.push_back(entry);
+      if (fresh[entry.user]) history.entries.push_back(entry);
     }
   }
   drop_unused_ids(history, Axis::kUsers);
   return history;
 }
 
+Newcomers find_newcomers(const Model& model, const Ratings& ratings, Axis axis, const Catalogue* catalogue) {
+  const Side& side = axis == Axis::kUsers ? model.users : model.items;
+  Interactions history = rows_of_new(model, ratings, axis);
+  Index count = history.users.size();
+  if (catalogue != nullptr) {
+    Ids described = CatalogueIndex(*catalogue).ids();
+    const std::vector<Index> rows = described.rows_in(side.ids);
+    const std::vector<Index> with_entries = described.rows_in(history.users);
+    for (std::size_t i = 0; i < rows.size(); ++i) count += rows[i] < 0 && with_entries[i] < 0 ? 1 : 0;
+    keep_ids(described, [&](Index i) { return is_new(model, axis, rows[i]); });
+    renumber(history, Ids::united(history.users, described), history.items);
+  }
+  Priors priors(side, model.options, catalogue, history.users, axis == Axis::kUsers ? "user" : "item");
+  // What the model has for an id without entries is its prior.
+  const std::vector<Index> rows = history.users.rows_in(side.ids);
+  const Offset factors = model.options.factors;
+  for (Offset i = 0; i < std::ssize(priors.described); ++i) {
+    if (priors.described[i] || rows[i] < 0) continue;
+    priors.described[i] = true;
+    std::copy_n(&side.solved()[rows[i] * factors], factors, &priors.means.factors[i * factors]);
+    if (model.options.bias) priors.means.bias[i] = side.bias[rows[i]];
+  }
+  return {std::move(history), std::move(priors), count};
+}
+
+NewUsers solve_against(Context& context, const Model& model, const Newcomers& newcomers) {
+  Served served(open_model(model), context);
+  return solve_users(served, newcomers.history, newcomers.priors);
+}
+
 /// Where both have an id, the added side counts. An array that the old side lacks stays empty.
 Side united(const Side& old, const Side& added) {
-  Side all{Ids::united(old.ids, added.ids)};
+  Side all{.ids = Ids::united(old.ids, added.ids), .features = old.features};
   for (const Side* part : {&old, &added}) {
     const std::vector<Index> rows = part->ids.rows_in(all.ids);
     const auto take = [&](auto array) {
@@ -62,7 +112,7 @@ Array<Offset> lengths_of(const Array<Offset>& offsets) {
 }
 
 /// The objective treats the sides alike, so items are folded in as the users of the model turned round.
-Side solve_items(Context& context, const Model& model, const NewUsers& fresh, const Interactions& of_items) {
+Side solve_items(Context& context, const Model& model, const NewUsers& fresh, const Newcomers& of_items) {
   Model turned{.options = model.options, .mean = model.mean, .data = model.data, .degrees = model.degrees};
   std::swap(turned.options.user_power, turned.options.item_power);
   std::swap(turned.degrees.mean_of_users, turned.degrees.mean_of_items);
@@ -70,7 +120,8 @@ Side solve_items(Context& context, const Model& model, const NewUsers& fresh, co
   turned.items = united(model.users, fresh.users);
   turned.items.counts = united({.ids = model.users.ids, .counts = lengths_of(model.seen_offsets)},
                                {.ids = fresh.users.ids, .counts = lengths_of(fresh.seen_offsets)}).counts;
-  NewUsers items = fold_in(context, turned, of_items);
+  turned.users.features = model.items.features;
+  NewUsers items = solve_against(context, turned, of_items);
   items.users.counts = lengths_of(items.seen_offsets);
   scale_by_popularity(items.users, items.users.counts, model.options, model.degrees);
   return std::move(items.users);
@@ -123,11 +174,14 @@ Extension extend(Context& context, const Model& model, Interactions data) {
     refuse("an explicit model needs ratings, and the data has no value column");
   check_entries(data);
   data.keeps_ids = false;
+  const Catalogues catalogues = std::move(data.catalogues);
   const Ratings ratings = with_own_errors([&] {
+    if (data.entries.empty() && (catalogues.users || catalogues.items)) return Ratings();
     return merge_ratings(context.backend(), *single_rank(), std::move(data), merge_rules(options));
   });
-  const Interactions of_users = rows_of_new(ratings, Axis::kUsers, model.users, options.factors);
-  const Interactions of_items = rows_of_new(ratings, Axis::kItems, model.items, options.factors);
+  const Newcomers of_users = find_newcomers(model, ratings, Axis::kUsers, catalogues.users.get());
+  const Newcomers of_items = find_newcomers(model, ratings, Axis::kItems, catalogues.items.get());
+  const bool any_items = of_items.history.users.size() > 0;
 
   Extension result{.model = {.options = options,
                              .mean = model.mean,
@@ -137,13 +191,14 @@ Extension extend(Context& context, const Model& model, Interactions data) {
                              .baseline = model.baseline,
                              .preparation = model.preparation,
                              .dropped = model.dropped, .degrees = model.degrees},
-                   .new_users = of_users.users.size(),
-                   .new_items = of_items.users.size()};
+                   .new_users = of_users.count,
+                   .new_items = of_items.count};
   Model& extended = result.model;
-  NewUsers fresh = fold_in(context, model, of_users);
-  const Side items = result.new_items > 0 ? solve_items(context, model, fresh, of_items) : Side();
+  NewUsers fresh = solve_against(context, model, of_users);
+  const Side items = any_items ? solve_items(context, model, fresh, of_items) : Side();
   extended.items = united(model.items, items);
-  if (result.new_items > 0) fresh = fold_in(context, extended, of_users);
+  extended.users.features = model.users.features;
+  if (any_items) fresh = solve_against(context, extended, of_users);
   const Side& users = fresh.users;
   extended.users = united(model.users, users);
   unite_seen(model, ratings, extended);
@@ -161,6 +216,10 @@ Extension extend(Context& context, const Model& model, Interactions data) {
         "{} of the new users and {} of the new items have factors of 0, since nothing ties them to the "
         "rest of the model",
         lone_users, lone_items));
+  }
+  for (const auto& [name, own] : {std::pair("user", &of_users), std::pair("item", &of_items)}) {
+    if (const auto bare = std::ranges::count(own->priors.described, false); bare > 0)
+      result.warnings.push_back(fmt::format("the model has {0} features, and --{0}-features gives none for {1} of the new {0}s", name, bare));
   }
   return result;
 }

@@ -4,7 +4,7 @@
 #include "data/renumber.hpp"
 #include "data/sharding.hpp"
 #include "sequence/events.hpp"
-#include "query/user_system.hpp"
+#include "data/catalogue_index.hpp"
 
 namespace halfstep {
 namespace {
@@ -13,16 +13,22 @@ Side zeros_for(const TrainOptions& options, std::size_t users) {
   return {{}, Array<float>(users * options.factors, 0.0F), Array<float>(options.bias ? users : 0, 0.0F)};
 }
 
-Side solve_on_host(const Served& served, const History& history) {
+Side solve_on_host(const Served& served, const History& history, const Priors& priors) {
   const TrainOptions& options = served.facts().options;
   Side users = zeros_for(options, history.entries.rows);
   // All threads make it, where within the loop one would.
-  if (options.feedback == Feedback::kImplicit) std::ignore = served.gram();
+  if (options.feedback == Feedback::kImplicit && !history.entries.values.empty()) std::ignore = served.gram();
   parallel_for(static_cast<Index>(history.entries.rows), 1, [&](Index user) {
-    if (history.items_of(user).empty()) return;
-    const Eigen::VectorXf x = UserSystem(served, history, user).solve();
+    const Offset at = Offset{user} * options.factors;
+    if (history.items_of(user).empty()) {
+      if (priors.described.empty() || !priors.described[user]) return;
+      std::copy_n(&priors.means.factors[at], options.factors, &users.factors[at]);
+      if (options.bias) users.bias[user] = priors.means.bias[user];
+      return;
+    }
+    const Eigen::VectorXf x = UserSystem(served, history, user, priors.means).solve();
     if (!x.allFinite()) fail("a user of the history could not be solved in float32");
-    std::copy_n(x.data(), options.factors, &users.factors[Offset{user} * options.factors]);
+    std::copy_n(x.data(), options.factors, &users.factors[at]);
     if (options.bias) users.bias[user] = x[options.factors];
   });
   return users;
@@ -60,20 +66,7 @@ Side solve_on_backend(Backend& backend, const Served& served, const Ids& ids, co
 }
 
 /// Whether a half-step needs nothing but the items' factors and the options.
-bool is_plain(const Model& model) { return !model.keeps_counts(); }
-
-NewUsers solve_users(Served& served, const Interactions& rows) {
-  History history(served.facts(), rows);
-  HostSparse<float>& entries = history.entries;
-  Side users = entries.values.empty() ? zeros_for(served.facts().options, entries.rows)
-               : served.devices.host_takes(entries.rows) || !is_plain(served.facts())
-                   ? solve_on_host(served, history)
-                   : served.devices.on_backend([&](Context& context, auto&) {
-                       return solve_on_backend(context.backend(), served, rows.users, entries);
-                     });
-  return {std::move(users), std::move(entries.offsets), std::move(entries.indices),
-          history.unknown_item_rows};
-}
+bool is_plain(const Model& model) { return !model.keeps_counts() && !model.users.features; }
 
 NewUsers follow_events(Served& served, const Interactions& history, bool file_order) {
   const Interactions known = with_known_items(history, served.facts().items.ids);
@@ -94,11 +87,26 @@ NewUsers follow_events(Served& served, const Interactions& history, bool file_or
 
 }  // namespace
 
+NewUsers solve_users(Served& served, const Interactions& rows, Priors priors) {
+  History history(served.facts(), rows);
+  HostSparse<float>& entries = history.entries;
+  const bool on_host = entries.values.empty() || served.devices.host_takes(entries.rows) || !is_plain(served.facts());
+  Side users = on_host ? solve_on_host(served, history, priors) : served.devices.on_backend([&](Context& context, auto&) {
+    return solve_on_backend(context.backend(), served, rows.users, entries);
+  });
+  users.ids = rows.users;
+  return {std::move(users), std::move(entries.offsets), std::move(entries.indices), history.unknown_item_rows, std::move(priors.described)};
+}
+
 NewUsers fold_in(Served& served, const Interactions& history) {
   const Model& model = served.facts();
   if (model.kind() == ModelKind::kNmf) refuse("--history needs a model of kind als or sequence, not nmf");
-  NewUsers fresh = model.network ? follow_events(served, history, model.network->options.file_order)
-                                 : solve_users(served, history);
+  const Catalogue* catalogue = history.catalogues.users.get();
+  if (history.users.size() == 0 && catalogue != nullptr && !catalogue->ids.empty())
+    return fold_in(served, {.users = CatalogueIndex(*catalogue).ids(), .catalogues = history.catalogues});
+  Priors priors(model.users, model.options, catalogue, history.users, "user");
+  if (!model.network) return solve_users(served, history, std::move(priors));
+  NewUsers fresh = follow_events(served, history, model.network->options.file_order);
   fresh.users.ids = history.users;
   return fresh;
 }
@@ -110,7 +118,7 @@ NewUsers fold_in(Context& context, const Model& model, const Interactions& histo
 }
 
 std::vector<std::string> warnings_of_history(Offset unknown_item_rows, Offset strangers,
-                                             std::string_view example) {
+                                             std::string_view example, const std::vector<bool>& described) {
   std::vector<std::string> texts;
   if (unknown_item_rows > 0)
     texts.push_back(
@@ -121,16 +129,18 @@ std::vector<std::string> warnings_of_history(Offset unknown_item_rows, Offset st
                     "of the model",
                     strangers, shown(example)));
   }
+  if (const auto bare = std::ranges::count(described, false); bare > 0)
+    texts.push_back(fmt::format("the model has user features, and --user-features gives none for {} of these users", bare));
   return texts;
 }
 
 std::vector<std::string> NewUsers::warnings() const {
   std::vector<Index> strangers;
   for (Index user = 0; user < users.ids.size(); ++user) {
-    if (seen_offsets[user] == seen_offsets[user + 1]) strangers.push_back(user);
+    if (!is_placed(user)) strangers.push_back(user);
   }
   return warnings_of_history(unknown_item_rows, std::ssize(strangers),
-                             strangers.empty() ? "" : users.ids[strangers[0]]);
+                             strangers.empty() ? "" : users.ids[strangers[0]], described);
 }
 
 }  // namespace halfstep

@@ -28,6 +28,12 @@ const cpu::Sketch* Served::sketch(Axis axis, Offset scans) const {
   return &of(axis).sketch.get([&] { return cpu::Sketch(side.factors.all(), side.width); });
 }
 
+Index Served::warm_items() const {
+  return warm_items_.get([&] {
+    return model.items.rows() - static_cast<Index>(facts().items.features ? std::ranges::count(facts().items.counts, 0) : 0);
+  });
+}
+
 std::span<const double> Served::gram() const {
   return gram_.get([&] {
     const Offset k = model.items.width;
@@ -39,8 +45,11 @@ std::span<const double> Served::gram() const {
     std::vector<Eigen::MatrixXd> parts(ceil_div(rows, part_rows), Eigen::MatrixXd::Zero(k, k));
     parallel_blocks(rows, part_rows, [&](Offset begin, Offset end) {
       for (Offset first = begin; first < end; first += kRowBlock) {
-        const Eigen::MatrixXd y =
+        Eigen::MatrixXd y =
             Eigen::MatrixXf::Map(&table[first * k], k, std::min(kRowBlock, end - first)).cast<double>();
+        for (Offset i = 0; i < y.cols() && facts().items.features; ++i) {
+          if (facts().items.counts[first + i] == 0) y.col(i).setZero();
+        }
         parts[begin / part_rows].triangularView<Eigen::Lower>() += y * y.transpose();
       }
     });

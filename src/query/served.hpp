@@ -22,7 +22,9 @@ struct Served {
   [[nodiscard]] std::span<const float> inverse_norms(Axis axis) const;
   /// For a caller about to scan a side so many times. Null while scans have been too few to pay for it.
   [[nodiscard]] const cpu::Sketch* sketch(Axis axis, Offset scans) const;
-  /// The items' Y'Y, by columns. Its lower triangle alone is set.
+  /// The items less those that have features alone, which take no part in a user's absent cells.
+  [[nodiscard]] Index warm_items() const;
+  /// Their Y'Y, by columns. Its lower triangle alone is set.
   [[nodiscard]] std::span<const double> gram() const;
   /// Each item's number of users.
   [[nodiscard]] std::span<const Offset> item_counts() const;
@@ -44,6 +46,7 @@ struct Served {
   [[nodiscard]] const OfSide& of(Axis axis) const { return sides_[static_cast<std::size_t>(axis)]; }
 
   std::array<OfSide, 2> sides_;
+  Lazy<Index> warm_items_;
   Lazy<Array<double>> gram_;
   Lazy<Array<Offset>> item_counts_;
   Lazy<Popularity> popularity_;

@@ -82,7 +82,7 @@ class UserLists final : public Answerer {
     Offset first = 0;
     while (count > 0 && !lacks_entries(first)) ++first;
     add(warnings_of_history(own_.fresh->people.unknown_item_rows, count,
-                            count > 0 ? subjects.id(first) : ""));
+                            count > 0 ? subjects.id(first) : "", own_.fresh->people.described));
   }
 
  private:
@@ -101,7 +101,7 @@ class UserLists final : public Answerer {
   }
 
   [[nodiscard]] bool has_history(Offset list) const {
-    return own_.fresh && !own_.fresh->seen_by(subjects.row(list)).empty();
+    return own_.fresh && subjects.row(list) >= 0 && own_.fresh->people.is_placed(subjects.row(list));
   }
 
   /// Among the model's users, or -1.

@@ -4,6 +4,7 @@
 #include "als/objective.hpp"
 #include "comm/collectives.hpp"
 #include "device/backends.hpp"
+#include "data/features.hpp"
 
 namespace halfstep {
 namespace {
@@ -26,9 +27,9 @@ std::vector<float> encoded(const Model& model, const Objective& objective, std::
   return values;
 }
 
-/// Adds the entries' targets to `targets`.
+/// Adds the entries' targets to `targets`, and turns `pull` from the prior into its part of b.
 RowSystem system_of(const Served& served, std::span<const Index> items, std::span<const float> given,
-                    std::vector<float>& targets) {
+                    std::vector<float>& targets, Eigen::VectorXd& pull) {
   const StoredSide& fixed = served.model.items;
   const Objective objective(served.facts().options, served.facts().data.mean_value);
   const std::vector<float> values = encoded(served.facts(), objective, items, given);
@@ -36,7 +37,7 @@ RowSystem system_of(const Served& served, std::span<const Index> items, std::spa
   for (const float value : values) magnitude += std::abs(value);
   for (const Offset item : items) std::ignore = served.model.solved_items.part(item * fixed.width, (item + 1) * fixed.width);
   const std::array<Offset, 2> offsets{0, std::ssize(items)};
-  const RowTerms terms = objective.row_terms(offsets[1], magnitude, fixed.rows());
+  const RowTerms terms = objective.row_terms(offsets[1], magnitude, served.warm_items());
   const std::vector<float> no_spectrum(fixed.width);
   const RowProblem problem{.entries = {offsets.data(), items.data(), values.data(), 1},
                            .confidence_of = objective.weighting(),
@@ -51,10 +52,33 @@ RowSystem system_of(const Served& served, std::span<const Index> items, std::spa
   RowSystem system(problem, 0);
   system.a.diagonal().head(fixed.width).array() += terms.ridge * (objective.rating_scale - 1);
   if (objective.implicit()) system.a += Eigen::MatrixXd::Map(served.gram().data(), fixed.width, fixed.width);
+  pull *= terms.ridge;
+  pull.head(fixed.width) *= objective.rating_scale;
+  system.b += pull;
   return system;
 }
 
+Eigen::VectorXd prior_of(const Side& priors, Offset user, const TrainOptions& options) {
+  Eigen::VectorXd mean = Eigen::VectorXd::Zero(options.factors + (options.bias ? 1 : 0));
+  if (priors.factors.empty()) return mean;
+  std::copy_n(&priors.factors[user * options.factors], options.factors, mean.data());
+  if (options.bias) mean[options.factors] = priors.bias[user];
+  return mean;
+}
+
 }  // namespace
+
+Priors::Priors(const Side& side, const TrainOptions& options, const Catalogue* catalogue, const Ids& ids, const char* name) try {
+  if (!side.features && catalogue != nullptr) refuse("the model was trained without any");
+  if (!side.features) return;
+  const Catalogue none;
+  const CatalogueIndex index(catalogue != nullptr ? *catalogue : none);
+  const std::vector<Index> places = ids.rows_in(index.ids());
+  means = prior_means(*side.features, features_of(*side.features, index, places), options);
+  for (const Index place : places) described.push_back(place >= 0);
+} catch (const InputError& error) {
+  refuse("--{}-features: {}", name, error.what());
+}
 
 History::History(const Model& model, const Interactions& rows) {
   if (model.options.feedback == Feedback::kExplicit && rows.values == ValueKind::kNone)
@@ -86,8 +110,9 @@ Eigen::VectorXd solved_column(const Served& served, Index item) {
   return y;
 }
 
-UserSystem::UserSystem(const Served& served, const History& history, Index user)
-    : options_(served.facts().options), system_(system_of(served, history.items_of(user), history.values_of(user), targets)) {}
+UserSystem::UserSystem(const Served& served, const History& history, Index user, const Side& priors)
+    : pull(prior_of(priors, user, served.facts().options)), options_(served.facts().options),
+      system_(system_of(served, history.items_of(user), history.values_of(user), targets, pull)) {}
 
 Eigen::VectorXf UserSystem::solve() const {
   Eigen::VectorXf x(system_.b.size());

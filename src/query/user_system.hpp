@@ -30,18 +30,30 @@ struct History {
 /// An item's factors as users are solved against them, with a trailing 1 if there are biases.
 Eigen::VectorXd solved_column(const Served& served, Index item);
 
+/// What a side's features say of some ids, as factors and biases.
+struct Priors {
+  /// Both are empty for a side without features. `catalogue` may be null. `name` is "user" or "item".
+  /// Throws InputError if it does not fit the model.
+  Priors(const Side& side, const TrainOptions& options, const Catalogue* catalogue, const Ids& ids, const char* name);
+
+  Side means;
+  /// Whether the catalogue has each.
+  std::vector<bool> described;
+};
+
 class UserSystem {
  public:
-  /// The user must have entries.
-  UserSystem(const Served& served, const History& history, Index user);
+  /// The user must have entries. `priors` has a row for each of the history's users, or none.
+  UserSystem(const Served& served, const History& history, Index user, const Side& priors);
 
   /// The factors, and then any bias.
   [[nodiscard]] Eigen::VectorXf solve() const;
   /// A^-1 v. A non-negative factor that solve() leaves at 0 takes no part in it.
   [[nodiscard]] Eigen::VectorXd inverse_times(Eigen::VectorXd v) const;
 
-  /// b is the sum of these times the entries' columns.
+  /// b is the sum of these times the entries' columns, and the prior's pull.
   std::vector<float> targets;
+  Eigen::VectorXd pull;
 
  private:
   const TrainOptions& options_;

@@ -105,6 +105,11 @@ void BlockStream::fill(std::string& text, std::size_t size) {
   text.resize(have);
 }
 
+std::string BlockStream::whole_text() && {
+  while (!ended_) fill(pending_, 2 * pending_.size());
+  return std::move(pending_);
+}
+
 Offset BlockStream::line_start(Offset offset) const {
   std::ifstream file(path_, std::ios::binary);
   file.seekg(offset - 1);

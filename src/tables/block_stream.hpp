@@ -25,6 +25,9 @@ class BlockStream {
   [[nodiscard]] std::string_view head() const { return pending_; }
   [[nodiscard]] bool head_is_whole() const { return ended_; }
 
+  /// All of the file, in place of its blocks.
+  [[nodiscard]] std::string whole_text() &&;
+
   /// Moves to the first record of a share. Only a plain file whose records are lines has more than one.
   /// Lines of a later share count from its own start; lines_before() reads the file to correct that.
   void start(const Dialect& dialect, const Share& share);

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <fstream>
 
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
@@ -16,26 +15,12 @@
 #include "tables/read_report.hpp"
 #include "tables/readers.hpp"
 #include "tables/row_count.hpp"
+#include "tables/file_format.hpp"
 
 namespace halfstep {
 namespace {
 
 namespace fs = std::filesystem;
-
-enum class Format : std::uint8_t { kText, kParquet, kArrowFile, kArrowStream, kNpz };
-
-/// By its first bytes, since parts often have no extension.
-Format format_of(const InputFile& input) {
-  const fs::path extension = input.path.extension();
-  if (extension == ".parquet") return Format::kParquet;
-  if (extension == ".csv" || !input.regular) return Format::kText;
-  std::string head(64, '\0');
-  std::ifstream(input.path, std::ios::binary).read(head.data(), std::ssize(head));
-  if (head.starts_with("PAR1")) return Format::kParquet;
-  if (head.starts_with(std::string_view("ARROW1\0", 7))) return Format::kArrowFile;
-  if (head.starts_with("\xff\xff\xff\xff")) return Format::kArrowStream;
-  return head.starts_with("PK\3\4") && head.find(".npy") != std::string::npos ? Format::kNpz : Format::kText;
-}
 
 /// What a rank reads of a file.
 struct Portion {

@@ -41,6 +41,11 @@ struct RowSystem {
     }
     a.diagonal().array() += problem.terms[row].ridge;
     if (problem.implicit()) a.diagonal() += Eigen::VectorXf::Map(problem.spectrum, factors).cast<double>();
+    for (int i = 0; i < size && problem.prior != nullptr; ++i) {
+      const double mean = problem.prior_of(row, i);
+      b[i] += problem.terms[row].ridge * mean;
+      constant += problem.terms[row].ridge * mean * mean;
+    }
     if (problem.gram != nullptr) {
       a += Eigen::MatrixXf::Map(problem.gram, problem.solved.stride, factors).topRows(factors).cast<double>();
     }

@@ -31,10 +31,15 @@ HALFSTEP_SHARED void solve_streamed_row(Team& team, const RowProblem& problem, I
   const Offset end = problem.entries.offsets[row + 1];
   const RowTerms terms = problem.terms[row];
 
-  const Quad<float> totals = team.sum_entries(begin, end, [&](Offset entry) {
+  Quad<float> totals = team.sum_entries(begin, end, [&](Offset entry) {
     const EntryTerms own = problem.terms_of(entry);
     return Quad<float>{own.target, own.constant};
   });
+
+  if (problem.prior_bias != nullptr) {
+    const EntryTerms pull = problem.pull_on_bias(row, terms.ridge);
+    totals += {pull.target, pull.constant};
+  }
 
   Vector x, diagonal, inverse, s;
   team.load(problem.solved[row], x);
@@ -57,6 +62,12 @@ HALFSTEP_SHARED void solve_streamed_row(Team& team, const RowProblem& problem, I
 
   Vector b, r;
   team.sweep({begin, end, bias.q * s_dot(x), bias.target_shift()}, x, r, b);
+  if (problem.prior != nullptr) {
+    Vector mean;
+    team.load(problem.prior + Offset{row} * problem.solved.stride, mean);
+    team.each([&](int i) { b[i] += terms.ridge * mean[i]; });
+    totals.b += terms.ridge * team.sum([&](int i) { return Quad<Packet>{mean[i] * mean[i]}; }).a;
+  }
   team.each([&](int i) { r[i] = b[i] - r[i] - diagonal[i] * x[i]; });
 
   const auto multiply = [&](const Vector& v, Vector& out) {

@@ -53,6 +53,17 @@ __device__ float fixed_factor(const RowProblem& problem, Offset entry, int facto
                            : static_cast<const float*>(table.data)[at]);
 }
 
+__device__ void add_prior(const RowProblem& problem, Index row, const Bordered& a) {
+  if (warp_index() > 0) return;
+  double constant = 0;
+  for (int i = lane_index(); i < a.size; i += kWarpSize) {
+    a(a.size, i) = double{problem.terms[row].ridge} * problem.prior_of(row, i);
+    constant += a(a.size, i) * problem.prior_of(row, i);
+  }
+  constant = lane_sum(constant);
+  if (lane_index() == 0) a(a.size, a.size) = constant;
+}
+
 __device__ void accumulate(const RowProblem& problem, Index row, const Bordered& a) {
   __shared__ float y[kBatchFloats];
   __shared__ EntryTerms terms[kMostBatch];
@@ -62,6 +73,10 @@ __device__ void accumulate(const RowProblem& problem, Index row, const Bordered&
         diagonal ? double{problem.terms[row].ridge} + (problem.implicit() ? problem.spectrum[i] : 0) : 0;
     if (problem.gram != nullptr && i < a.size) a(i, j) += problem.gram[i * problem.solved.stride + j];
   });
+  if (problem.prior != nullptr) {
+    __syncthreads();
+    add_prior(problem, row, a);
+  }
   const Offset batch = min(kMostBatch, kBatchFloats / a.size);
   const Offset end = problem.entries.offsets[row + 1];
   for (Offset first = problem.entries.offsets[row]; first < end; first += batch) {

@@ -88,9 +88,10 @@ class Lister {
 
   /// For within `ask`. Nothing if the source is empty.
   std::optional<Interactions> read(Source& source) {
-    inputs_.insert(inputs_.end(), source.paths.begin(), source.paths.end());
-    if (source.empty()) return std::nullopt;
-    Interactions rows = take_whole(source, voice);
+    std::ranges::copy(source.inputs(), std::back_inserter(inputs_));
+    if (source.empty() && source.user_features.empty() && !source.catalogues.users) return std::nullopt;
+    Interactions rows = take_with_features(source, voice);
+    if (rows.catalogues.users) digest_ += rows.catalogues.users->ids.size();
     digest_ = hash_text(hash_text(digest_ + rows.entries.size(), rows.users.lines()), rows.items.lines());
     return rows;
   }
@@ -172,9 +173,9 @@ bool is_about_users(const SimilarityJob& job) { return !job.users.empty() || !jo
 }  // namespace
 
 bool needs_no_gpu(const RecommendationJob& job) {
-  if (job.history.empty())
+  if (job.history.empty() && job.history.user_features.empty())
     return !job.candidates.empty() || names_a_few(job.listing.ids, job.listing.ids_file);
-  return !job.history.rows && std::ranges::all_of(job.history.paths, is_short);
+  return !job.history.rows && std::ranges::all_of(job.history.paths.empty() ? job.history.inputs() : job.history.paths, is_short);
 }
 
 bool needs_no_gpu(const SimilarityJob& job) {

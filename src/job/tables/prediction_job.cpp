@@ -24,7 +24,7 @@ RowTable answer_on_first(Context& context, Job& job, const JobObserver& observer
 }
 
 std::vector<std::string> inputs_of(const std::string& model, const Source& source) {
-  std::vector<std::string> inputs = source.paths;
+  std::vector<std::string> inputs = source.inputs();
   inputs.push_back(model);
   return inputs;
 }
@@ -59,7 +59,7 @@ RowTable write_explanation(const Recommender& model, ExplanationJob& job, const 
   std::ignore = model.facts().items.ids.row_of(item, "item");
   RowWriter writer(job.output, {"user", "item", "because", "contribution"}, inputs_of(job.model, job.data));
   job.data.reading = reading_for_history(job.data.reading, model.facts());
-  const Explanation explanation = model.explain(user, item, take_whole(job.data, voice));
+  const Explanation explanation = model.explain(user, item, take_with_features(job.data, voice));
   std::ranges::for_each(explanation.warnings, voice.on_warning);
   const std::vector<Explanation::Part> parts = explanation.parts(job.top);
   voice.on_note(fmt::format("the score is {:.6g}; showing {} of the user's {} entries", explanation.score,

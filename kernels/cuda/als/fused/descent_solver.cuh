@@ -30,9 +30,10 @@ class DescentSolver {
     const int factors = problem_.solved.factors;
     const float table_unit = problem_.fixed.unit;
     const float2 sides = sums.own_sides();
+    const float pull = sums.add_prior(problem_, row, terms.ridge);
     store_matrix(sums, terms.ridge);
     if (const int own = own_component(); own < factors) {
-      scratch_.b[own] = table_unit * problem_.weight_unit * problem_.ratio_unit * sides.x;
+      scratch_.b[own] = table_unit * problem_.weight_unit * problem_.ratio_unit * sides.x + pull;
       scratch_.a[factors][own] = table_unit * sides.y;
     }
     const Quad<float> totals = team_.add_over_block({sums.scalars.x, sums.scalars.y});

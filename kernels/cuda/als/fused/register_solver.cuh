@@ -33,6 +33,7 @@ class RegisterSolver {
     const float2 sides = sums.own_sides();
 
     Team::Vector b = {table_unit * problem_.weight_unit * problem_.ratio_unit * sides.x};
+    b[0] += sums.add_prior(problem_, row, terms.ridge);
     float diagonal = terms.ridge;
     float inverse = 1;
     BiasElimination bias;

@@ -78,6 +78,15 @@ struct RowSums {
     return odd ? float2{other, lower_row} : float2{upper_row, other};
   }
 
+  /// Adds a row's prior to this thread's scalars, and returns what it adds to the right side's own_component().
+  __device__ float add_prior(const RowProblem& problem, Index row, float ridge) {
+    if (problem.prior == nullptr) return 0;
+    const float mean = own_component() < problem.solved.factors ? problem.prior_of(row, own_component()) : 0;
+    const EntryTerms on_bias = thread_index() == 0 ? problem.pull_on_bias(row, ridge) : EntryTerms{};
+    scalars = {scalars.x + on_bias.target, scalars.y + on_bias.constant + ridge * mean * mean};
+    return ridge * mean;
+  }
+
   /// wgmma can overwrite the Gram matrix in a row's first step, which saves clearing it.
   template <TensorCores kTensorCores>
   __device__ void start_row() {

@@ -1,0 +1,122 @@
+// A table as people keep it, made into ids and tidy cells.
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "data/cells.hpp"
+#include "data/column_names.hpp"
+#include "halfstep/features.hpp"
+
+namespace halfstep {
+namespace {
+
+constexpr std::string_view kSpaces = " \t\r\n";
+
+std::string_view without_spaces(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
+}
+
+bool is_enclosed(std::string_view text, char open, char close) {
+  return text.size() >= 2 && text.front() == open && text.back() == close;
+}
+
+/// pandas writes a column of whole numbers as floats once one is missing.
+std::string_view without_zero_fraction(std::string_view word) {
+  const bool whole = word.size() > 2 && word.ends_with(".0") && word.find_first_not_of("-0123456789") == word.size() - 2;
+  return word.substr(0, word.size() - (whole ? 2 : 0));
+}
+
+/// So that a value is the same word in every form of file.
+void add_word(std::string_view word, std::vector<std::string>& words) {
+  word = without_spaces(word);
+  if (is_blank(word)) return;
+  const std::optional<bool> truth = to_truth(word);
+  std::string& own = words.emplace_back(truth ? (*truth ? "true" : "false") : without_zero_fraction(word));
+  std::ranges::replace_if(own, [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');
+}
+
+/// The inside of a list as JSON, Python, NumPy or PostgreSQL write one.
+void add_list(std::string_view list, std::vector<std::string>& words) {
+  const std::string_view separators = list.find(',') != std::string_view::npos ? "," : kSpaces;
+  while (!(list = without_spaces(list)).empty()) {
+    const std::size_t closed = list[0] == '"' || list[0] == '\'' ? list.find(list[0], 1) : std::string_view::npos;
+    const bool quoted = closed != std::string_view::npos;
+    const std::size_t end = std::min(list.find_first_of(separators, quoted ? closed : 0), list.size());
+    add_word(quoted ? list.substr(1, closed - 1) : list.substr(0, end), words);
+    list.remove_prefix(std::min(end + 1, list.size()));
+  }
+}
+
+void add_cell(std::string_view cell, std::vector<std::string>& words) {
+  cell = without_spaces(cell);
+  if (is_enclosed(cell, '[', ']') || is_enclosed(cell, '{', '}')) return add_list(cell.substr(1, cell.size() - 2), words);
+  for (std::size_t end = 0; !cell.empty(); cell.remove_prefix(std::min(end + 1, cell.size())))
+    add_word(cell.substr(0, end = std::min(cell.find('|'), cell.size())), words);
+}
+
+TableColumn tidied(TableColumn column) {
+  if (!column.numbers.empty()) return column;
+  TableColumn tidy{column.name};
+  for (Offset row = 0; row < column.rows(); ++row) {
+    for (Offset i = column.offsets[row]; i < column.offsets[row + 1]; ++i) add_cell(column.words[i], tidy.words);
+    tidy.end_row();
+  }
+  return tidy;
+}
+
+void check_column(const TableColumn& column, Offset rows) {
+  if (column.rows() != rows || column.offsets[0] != 0 || !std::ranges::is_sorted(column.offsets) ||
+      column.offsets.back() != std::ssize(column.words) + std::ssize(column.numbers))
+    refuse("the column {} does not have {} rows", shown(column.name), rows);
+  if (!column.words.empty() && !column.numbers.empty())
+    refuse("the column {} has lists of floats in some rows, and other cells in others", shown(column.name));
+}
+
+/// A name in another alphabet has no plain letters either.
+bool numbers_the_rows(const TableColumn& column) {
+  const ColumnName name(column.name);
+  return name.is_row_number() && (column.name.empty() || !name.plain().empty());
+}
+
+/// The first of the likeliest.
+std::size_t find_ids(std::span<const TableColumn> columns, std::string_view side, std::string_view given) {
+  const auto own = side == "user" ? ColumnName::Of::kUser : ColumnName::Of::kItem;
+  const auto other = side == "user" ? ColumnName::Of::kItem : ColumnName::Of::kUser;
+  const auto likelihood = [&](const TableColumn& column) {
+    const ColumnName name(column.name);
+    if (!given.empty() && column.name == given) return 9;
+    if (name.id_rank(own) > 0) return 2 + 2 * name.id_rank(own);
+    if (name.plain() == "id") return 5;
+    return name.identifies(own) ? 3 : numbers_the_rows(column) ? 0 : 1;
+  };
+  const auto best = std::ranges::max_element(columns, {}, likelihood);
+  if (likelihood(*best) <= 1 && ColumnName(best->name).id_rank(other) > 0)
+    refuse("its first column is {}, and none names the {}s", shown(best->name), side);
+  return best - columns.begin();
+}
+
+}  // namespace
+
+Catalogue Catalogue::of(std::vector<TableColumn> columns, std::string_view side, std::string_view id_column) {
+  if (columns.size() < 2) refuse("a table of features needs a column of {} ids and at least one more", side);
+  for (const TableColumn& column : columns) check_column(column, std::max<Offset>(columns[0].rows(), 0));
+  const std::size_t place = find_ids(columns, side, id_column);
+  const TableColumn ids = std::move(columns[place]);
+  columns.erase(columns.begin() + static_cast<Offset>(place));
+  std::erase_if(columns, numbers_the_rows);
+
+  Catalogue catalogue{.id_column = ids.name};
+  catalogue.ids.reserve(ids.rows());
+  for (Offset row = 0; row < ids.rows(); ++row) {
+    const bool is_one = ids.numbers.empty() && ids.offsets[row + 1] == ids.offsets[row] + 1;
+    const std::string& id = catalogue.ids.emplace_back(is_one ? without_spaces(ids.words[ids.offsets[row]]) : "");
+    if (const char* fault = id_fault(id)) refuse("the {} id of row {}, in the column {}, {}", side, row + 1, shown(ids.name), fault);
+  }
+  parallel_for(columns.size(), 1, [&](std::size_t i) { columns[i] = tidied(std::move(columns[i])); });
+  catalogue.columns = std::move(columns);
+  return catalogue;
+}
+
+}  // namespace halfstep

@@ -1,0 +1,63 @@
+#include "data/catalogue_index.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/fail.hpp"
+#include "data/cells.hpp"
+
+namespace halfstep {
+
+CatalogueIndex::CatalogueIndex(const Catalogue& catalogue) : catalogue_(catalogue), rows_(catalogue.ids.size()) {
+  std::iota(rows_.begin(), rows_.end(), 0);
+  std::ranges::sort(rows_, Ids::precedes, [&](Offset row) { return std::string_view(catalogue.ids[row]); });
+  std::string lines;
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    if (i > 0 && catalogue.ids[rows_[i]] == catalogue.ids[rows_[i - 1]]) continue;
+    starts_.push_back(static_cast<Offset>(i));
+    (lines += catalogue.ids[rows_[i]]) += '\n';
+  }
+  starts_.push_back(std::ssize(rows_));
+  ids_ = Ids(std::move(lines));
+}
+
+std::vector<std::string> CatalogueIndex::words_of(Index id, const TableColumn& column) const {
+  std::vector<std::string> words;
+  for (const Offset row : rows_of(id)) {
+    for (Offset i = column.offsets[row]; i < column.offsets[row + 1]; ++i)
+      words.push_back(column.words.empty() ? fmt::to_string(column.numbers[i]) : column.words[i]);
+  }
+  std::ranges::sort(words);
+  words.erase(std::ranges::unique(words).begin(), words.end());
+  return words;
+}
+
+std::vector<double> CatalogueIndex::numbers_of(Index id, const TableColumn& column, Index size) const {
+  // Sorted, so that their mean does not depend on the order of the rows.
+  std::vector<std::vector<float>> given;
+  for (const Offset row : rows_of(id)) {
+    const Offset first = column.offsets[row];
+    const Offset count = column.offsets[row + 1] - first;
+    if (count == 0) continue;
+    if (count != size)
+      refuse("{} has {} numbers in the column {}, which takes {}", shown(ids_[id]), count, shown(column.name), size);
+    for (std::vector<float>& own = given.emplace_back(); std::ssize(own) < size;) {
+      const Offset at = first + std::ssize(own);
+      const double number = column.words.empty() ? column.numbers[at] : to_number(column.words[at]).value_or(NAN);
+      if (!(std::abs(number) < 1e30)) {
+        refuse("{} has {} in the column {}, which takes finite numbers", shown(ids_[id]),
+               shown(column.words.empty() ? fmt::to_string(number) : column.words[at]), shown(column.name));
+      }
+      own.push_back(static_cast<float>(number));
+    }
+  }
+  std::ranges::sort(given);
+  std::vector<double> mean(given.empty() ? 0 : size);
+  for (const std::vector<float>& own : given) {
+    for (Index i = 0; i < size; ++i) mean[i] += own[i] / static_cast<double>(given.size());
+  }
+  return mean;
+}
+
+}  // namespace halfstep

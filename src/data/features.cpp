@@ -1,0 +1,100 @@
+#include "data/features.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+
+namespace halfstep {
+namespace {
+
+struct Cell {
+  Index feature;
+  double value;
+};
+
+/// The catalogue's column for each of the features'.
+std::vector<const TableColumn*> find_columns(const Features& features, const Catalogue& catalogue) {
+  std::vector<const TableColumn*> found;
+  for (const Features::Column& wanted : features.columns) {
+    const auto column = std::ranges::find(catalogue.columns, wanted.name, &TableColumn::name);
+    if (column == catalogue.columns.end())
+      refuse("the model was trained with the column {}, which these features lack", shown(wanted.name));
+    found.push_back(&*column);
+  }
+  return found;
+}
+
+/// Without the constant. A category's values that training never saw are passed over.
+std::vector<Cell> cells_of(const Features& features, const CatalogueIndex& index, std::span<const TableColumn* const> columns, Index id) {
+  std::vector<Cell> cells;
+  std::vector<std::size_t> of_categories;
+  double squares = 0;
+  Index first = 0;
+  for (std::size_t i = 0; i < columns.size(); first += features.columns[i++].size) {
+    const Index size = features.columns[i].size;
+    if (features.columns[i].kind != FeatureKind::kCategory) {
+      for (Index at = first; const double number : index.numbers_of(id, *columns[i], size)) {
+        cells.push_back({at, (number - features.centres[at]) * features.scales[at]});
+        ++at;
+      }
+      continue;
+    }
+    const auto values = std::span(features.values).subspan(first, size);
+    for (const std::string& word : index.words_of(id, *columns[i])) {
+      const auto value = std::ranges::lower_bound(values, word);
+      if (value == values.end() || *value != word) continue;
+      const Index at = first + static_cast<Index>(value - values.begin());
+      of_categories.push_back(cells.size());
+      squares += std::pow(cells.emplace_back(Cell{at, features.scales[at]}).value, 2);
+    }
+  }
+  for (const std::size_t cell : of_categories) cells[cell].value /= std::sqrt(squares);
+  return cells;
+}
+
+}  // namespace
+
+HostSparse<float> features_of(const Features& features, const CatalogueIndex& index, std::span<const Index> places) {
+  constexpr Offset kBlock = 16 * kRowBlock;
+  const auto columns = index.ids().size() > 0 ? find_columns(features, index.catalogue()) : std::vector<const TableColumn*>();
+  HostSparse<float> all{std::ssize(places), features.size(), Array<Offset>(places.size() + 1, 0)};
+  std::vector<HostSparse<float>> blocks(ceil_div(all.rows, kBlock));
+  parallel_for(all.rows, kBlock, [&](Offset row) {
+    std::vector<Cell> cells = places[row] < 0 ? std::vector<Cell>() : cells_of(features, index, columns, places[row]);
+    cells.push_back({features.size() - 1, 1});
+    all.offsets[row + 1] = std::ssize(cells);
+    for (const Cell& cell : cells) {
+      blocks[row / kBlock].indices.push_back(cell.feature);
+      // A number of a new id may lie any distance from those of training.
+      blocks[row / kBlock].values.push_back(static_cast<float>(std::clamp(cell.value, -1e6, 1e6)));
+    }
+  });
+  std::partial_sum(all.offsets.begin(), all.offsets.end(), all.offsets.begin());
+  all.indices.resize(all.offsets.back());
+  all.values.resize(all.offsets.back());
+  parallel_for(std::ssize(blocks), 1, [&](Offset i) {
+    std::ranges::copy(blocks[i].indices, &all.indices[all.offsets[i * kBlock]]);
+    std::ranges::copy(blocks[i].values, &all.values[all.offsets[i * kBlock]]);
+  });
+  return all;
+}
+
+Side prior_means(const Features& features, const HostSparse<float>& rows, const TrainOptions& options) {
+  const auto times = [&](const Array<float>& weights, float least) {
+    const Offset width = std::ssize(weights) / features.size();
+    Array<float> means(rows.rows * width);
+    parallel_for(rows.rows, kRowBlock, [&](Offset row) {
+      std::vector<double> sum(width);
+      for (Offset i = rows.offsets[row]; i < rows.offsets[row + 1]; ++i) {
+        for (Offset j = 0; j < width; ++j) sum[j] += double{rows.values[i]} * weights[rows.indices[i] * width + j];
+      }
+      for (Offset j = 0; j < width; ++j) means[row * width + j] = std::max(static_cast<float>(sum[j]), least);
+    });
+    return means;
+  };
+  return {{}, times(features.weights, options.nonnegative ? 0 : -INFINITY), times(features.bias_weights, -INFINITY)};
+}
+
+}  // namespace halfstep

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+
+#include "data/catalogue_index.hpp"
+#include "halfstep/matrix.hpp"
+#include "halfstep/model.hpp"
+
+namespace halfstep {
+
+/// Throws InputError for a name that neither catalogue has.
+void check_chosen_columns(const Catalogues& catalogues);
+
+/// Decides what each column is, and scales its features over the ids that have entries: `warm` has their
+/// places in the index, or -1 for one that it lacks. say() hears each decision. The weights are left empty.
+/// Throws InputError if no column is of use.
+Features define_features(const CatalogueIndex& index, std::span<const Index> warm, std::span<const std::string> chosen,
+                         const std::function<void(const std::string&)>& say);
+
+/// F: the features of the index's ids at `places`. At -1 there is only the constant.
+/// Throws InputError if the catalogue lacks a column, or has a cell that is not of its kind.
+HostSparse<float> features_of(const Features& features, const CatalogueIndex& index, std::span<const Index> places);
+
+/// W'f for each row of F, as factors and biases. Non-negative factors are cut off at 0.
+Side prior_means(const Features& features, const HostSparse<float>& rows, const TrainOptions& options);
+
+}  // namespace halfstep

@@ -1,0 +1,100 @@
+#include "data/side_features.hpp"
+
+#include <bit>
+#include <numeric>
+
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "base/random.hpp"
+#include "comm/runs.hpp"
+#include "data/id_runs.hpp"
+#include "data/layout.hpp"
+
+namespace halfstep {
+namespace {
+
+/// Returns the new row of each old id. The added ids' counts are 0.
+std::vector<Index> unite(Ids& ids, Array<Offset>& counts, const Ids& more) {
+  const Ids old = std::exchange(ids, Ids::united(ids, more));
+  std::vector<Index> rows = old.rows_in(ids);
+  Array<Offset> spread(ids.size(), 0);
+  for (std::size_t row = 0; row < rows.size(); ++row) spread[rows[row]] = counts[row];
+  counts = std::move(spread);
+  return rows;
+}
+
+void add_items(Ratings& ratings, const Ids& items) {
+  const std::vector<Index> rows = unite(ratings.items, ratings.item_counts, items);
+  Array<Index>& indices = ratings.own.indices;
+  parallel_for(indices.size(), kEntryBlock, [&](std::size_t i) { indices[i] = rows[indices[i]]; });
+  ratings.own.columns = ratings.items.size();
+}
+
+void add_users(Communicator& ranks, Ratings& ratings, const Ids& users) {
+  const std::vector<Index> cuts = cuts_like(ranks, users, ratings.users);
+  unite(ratings.users, ratings.user_counts, users.slice(cuts[ranks.rank()], cuts[ranks.rank() + 1]));
+  ratings.own.rows = ratings.users.size();
+  ratings.own.offsets.assign(ratings.own.rows + 1, 0);
+  std::partial_sum(ratings.user_counts.begin(), ratings.user_counts.end(), ratings.own.offsets.begin() + 1);
+  ratings.first_user = cuts_of_runs(ranks, ratings.own_users())[ranks.rank()];
+}
+
+std::uint64_t fingerprint_of(const HostSparse<float>& rows, std::uint64_t key) {
+  return parallel_sum<std::uint64_t>(rows.rows, kRowBlock, [&](Offset row) {
+    std::uint64_t hash = scramble(key + row);
+    for (Offset i = rows.offsets[row]; i < rows.offsets[row + 1]; ++i)
+      hash = scramble(scramble(hash + rows.indices[i]) + std::bit_cast<std::uint32_t>(rows.values[i]));
+    return hash;
+  });
+}
+
+}  // namespace
+
+SideFeatures SideFeatures::add_to(Communicator& ranks, Ratings& ratings, Axis axis, const Catalogues& catalogues,
+                                  const std::function<void(const std::string&)>& on_note) {
+  const bool of_users = axis == Axis::kUsers;
+  const std::string side = of_users ? "user" : "item";
+  const auto agree = [&](std::uint64_t own) {
+    if (any_rank(ranks, gather_values(ranks, own)[0] != own))
+      throw Agreed<InputError>(fmt::format("the ranks have different {} features; give them the same file, and no pipe", side));
+  };
+  std::optional<CatalogueIndex> indexed;
+  collectively(ranks, [&] { indexed.emplace(*(of_users ? catalogues.users : catalogues.items)); });
+  const CatalogueIndex& index = indexed.value();
+  agree(hash_text(0, index.ids().lines()));
+  const Index known = of_users ? sum_values(ranks, ratings.own_users()) : ratings.items.size();
+  of_users ? add_users(ranks, ratings, index.ids()) : add_items(ratings, index.ids());
+  const Ids ids = of_users ? join_runs(ranks, ratings.users) : ratings.items;
+  const Array<Offset> counts = of_users ? concatenate_on_all(ranks, ratings.user_counts) : ratings.item_counts;
+
+  SideFeatures features;
+  const std::vector<Index> places = ids.rows_in(index.ids());
+  std::vector<Index> warm;
+  std::vector<Index> cold;
+  for (const Layout by_position(counts, 0, 1); const Index row : by_position.own_rows()) {
+    (counts[row] > 0 ? warm : cold).push_back(places[row]);
+    counts[row] > 0 ? features.lengths.push_back(counts[row]) : features.cold_rows.push_back(row);
+  }
+  const auto lacking = std::ranges::count(warm, -1);
+  std::vector<std::string> notes{fmt::format("{} ids in the column {}, of which {} are new; {} with entries have no row",
+                                             index.ids().size(), shown(index.catalogue().id_column), ids.size() - known, lacking)};
+  collectively(ranks, [&] {
+    try {
+      if (lacking == std::ssize(warm)) {
+        const auto first = std::ranges::find_if(counts, [](Offset count) { return count > 0; }) - counts.begin();
+        refuse("it has none of the data's {}s, such as {}. Its ids are the column {}{}", side, shown(ids[static_cast<Index>(first)]),
+               shown(index.catalogue().id_column), index.ids().size() > 0 ? ", such as " + shown(index.ids()[0]) : ", which is empty");
+      }
+      features.definition = define_features(index, warm, catalogues.columns, [&](const std::string& text) { notes.push_back(text); });
+      features.warm = features_of(features.definition, index, warm);
+      features.cold = features_of(features.definition, index, cold);
+    } catch (const InputError& error) {
+      refuse("--{}-features: {}", side, error.what());
+    }
+  });
+  agree(features.definition.fingerprint = hash_text(fingerprint_of(features.warm, 1) + fingerprint_of(features.cold, 2), ids.lines()));
+  for (const std::string& note : notes) on_note(fmt::format("{} features: {}", side, note));
+  return features;
+}
+
+}  // namespace halfstep

@@ -1,0 +1,95 @@
+#include <nlohmann/json.hpp>
+
+#include "base/fail.hpp"
+#include "data/column_names.hpp"
+#include "tables/json_lines.hpp"
+#include "tables/records.hpp"
+#include "tables/text_sample.hpp"
+#include "tables/whole_table.hpp"
+
+namespace halfstep {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void add_cell(const Json& value, TableColumn& column) {
+  if (value.is_structured()) refuse("the field {} is nested; flatten it, or leave it out", shown(column.name));
+  if (!value.is_null()) column.words.push_back(value.is_string() ? value.get<std::string>() : value.dump());
+}
+
+std::vector<TableColumn> columns_of_json(std::string_view text) {
+  std::vector<TableColumn> columns;
+  Offset rows = 0;
+  for (Offset line = 1; !text.empty(); ++line) {
+    const std::string_view own = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(own.size() + 1, text.size()));
+    if (own.find_first_not_of(" \t\r") == std::string_view::npos) continue;
+    const Json object = Json::parse(own, nullptr, false);
+    if (!object.is_object()) refuse("line {} is not a JSON object; write one object a line", line);
+    for (const auto& field : object.items()) {
+      TableColumn& column = column_named(columns, field.key(), rows);
+      if (!field.value().is_array()) add_cell(field.value(), column);
+      for (std::size_t i = 0; field.value().is_array() && i < field.value().size(); ++i) add_cell(field.value()[i], column);
+    }
+    for (TableColumn& column : columns) column.end_row();
+    ++rows;
+  }
+  return columns;
+}
+
+/// Pipes and spaces separate the values within a catalogue's cells, so any other separator that fits comes first.
+TextSample sample_of(std::string_view text) {
+  for (const char* separator : {"tab", "::", ";", ","}) {
+    TextSample sample = sample_text(text, 0, true, {.separator = separator, .header = false});
+    const auto first = std::ranges::find(sample.records, false, &Record::comment);
+    if (first != sample.records.end() && first->width() == sample.usual_width && sample.fitting * 2 > sample.plain) return sample;
+  }
+  return sample_text(text, 0, true, {.header = false});
+}
+
+bool is_header(const Record& record) {
+  return !record.has_number() || std::ranges::any_of(record.cells, [](const std::string& cell) {
+    const ColumnName name(cell);
+    const bool has_digit = cell.find_first_of("0123456789") != std::string::npos;
+    return !has_digit && (name.plain() == "id" || name.id_rank(ColumnName::Of::kUser) + name.id_rank(ColumnName::Of::kItem) > 0);
+  });
+}
+
+std::vector<TableColumn> columns_of_delimited(std::string_view text) {
+  const TextSample sample = sample_of(text);
+  const auto first = std::ranges::find_if(sample.records, [&](const Record& record) {
+    return record.width() == sample.usual_width && !record.comment;
+  });
+  if (first == sample.records.end()) refuse("it needs a column of ids and at least one more");
+  const bool headed = is_header(*first);
+  std::vector<TableColumn> columns;
+  for (const std::string& cell : first->cells) columns.push_back({headed ? cell : std::to_string(columns.size() + 1)});
+
+  const std::size_t start = headed ? first->end : first->begin;
+  RecordScanner scanner(text.substr(start), sample.separator.text);
+  for (std::size_t begin = start; scanner.next(); begin = start + scanner.position()) {
+    const std::vector<Field>& fields = scanner.fields();
+    if (std::ranges::all_of(fields, [](const Field& field) { return trimmed(field.raw).empty(); })) continue;
+    const auto line = [&] { return count_line_ends(text.substr(0, begin)) + 1; };
+    if (std::ranges::count(fields, Field::Quoting::kUnclosed, &Field::quoting) > 0) refuse("line {} has a quote that is not closed", line());
+    if (fields.size() != columns.size()) {
+      if (is_comment(text.substr(begin))) continue;
+      refuse("line {} has {} fields, and the first has {}", line(), fields.size(), columns.size());
+    }
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      columns[i].words.push_back(fields[i].text());
+      columns[i].end_row();
+    }
+  }
+  return columns;
+}
+
+}  // namespace
+
+std::vector<TableColumn> columns_of_text(std::string_view text) {
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (text.substr(0, kLongestRecord).find('\0') != std::string_view::npos) refuse("it is not UTF-8 text; save it as that, or as Parquet");
+  return is_json(text) ? columns_of_json(text) : columns_of_delimited(text);
+}
+
+}  // namespace halfstep
