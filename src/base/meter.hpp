@@ -26,6 +26,7 @@ class Meter {
     const double part = static_cast<double>(done) / static_cast<double>(own_);
     report_(static_cast<Offset>(part * static_cast<double>(total_)), total_);
   }
+  [[nodiscard]] Offset done() const { return done_; }
   /// The one report in which all bytes are done.
   void finish() const {
     if (report_) report_(total_, total_);

@@ -89,14 +89,8 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
     add_model(provenance, "resume", destination.folder, &*point.model);
   if (point.model) training.continue_from(std::move(*point.model));
 
-  // Beside checkpoints it would hold one more copy on the disk, and save little.
-  std::optional<HeadStart> head_start;
-  if (destination.checkpoint_every == 0) head_start.emplace(ranks, training.part, destination.folder);
-  const auto save_checkpoint = [&] {
-    head_start.reset();
-    return checkpoints.save(training.part, hooks.on_saving).string();
-  };
-
+  HeadStart head_start(ranks, training.part, destination.folder);
+  const auto save_checkpoint = [&] { return checkpoints.save(training.part, hooks.on_saving, &head_start).string(); };
   const auto between_iterations = [&] {
     const Offset done = std::ssize(training.part.history);
     const bool stop = any_rank(ranks, observer.should_stop());
@@ -122,7 +116,7 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
   save_parts(ranks, training.part, destination.folder,
              {.if_exists = point.owns_destination ? IfExists::kReplace : destination.if_exists,
               .keep_previous = destination.keep_previous,
-              .head_start = head_start ? &*head_start : nullptr,
+              .head_start = &head_start,
               .on_progress = hooks.on_saving});
   training.end_phase("save");
   return without_arrays(std::move(training.part));

@@ -27,7 +27,7 @@ class Checkpoints {
   /// warning. Throws InputError, naming the rank and its host, at one that cannot be seen or read.
   std::optional<Model> load_newest(const std::function<void(const std::string&)>& warn);
   /// Older ones are removed only once this one is whole. Returns its folder.
-  std::filesystem::path save(const ModelPart& part, const OnProgress& on_progress);
+  std::filesystem::path save(const ModelPart& part, const OnProgress& on_progress, HeadStart* head_start);
 
   /// Removes them all. Their folder stays, with its owner and permissions.
   void clear();

@@ -19,8 +19,8 @@ HeadStart::HeadStart(Communicator& ranks, const Model& part, const std::filesyst
   writer_->write_behind(data_.files());
 }
 
-void HeadStart::hand_over(FolderWriter& writer) {
-  writer.take_over(writer_.value());
+void HeadStart::hand_over(FolderWriter& writer, const OnProgress& on_progress) {
+  if (writer_) writer.take_over(*writer_, on_progress);
   writer_.reset();
 }
 

@@ -25,8 +25,8 @@ class HeadStart {
  public:
   HeadStart(Communicator& ranks, const Model& part, const std::filesystem::path& folder);
 
-  /// Call it once.
-  void hand_over(FolderWriter& writer);
+  /// To the first writer that asks.
+  void hand_over(FolderWriter& writer, const OnProgress& on_progress);
 
  private:
   DataFiles data_;

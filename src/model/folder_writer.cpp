@@ -126,17 +126,27 @@ void FolderWriter::write_behind(std::vector<SpreadFile> files) {
         const Interruption interruption([&] {
           if (stop.stop_requested()) throw Error("the files are not wanted any more");
         });
-        Meter unheard({}, 0, 0);
-        return write_own_parts(behind_.files, starts, unheard);
+        return write_own_parts(behind_.files, starts, behind_.meter);
       });
   behind_.files = std::move(files);
   behind_.sums = task.get_future();
   behind_.thread = std::jthread(std::move(task));
 }
 
-void FolderWriter::take_over(FolderWriter& other) {
+void FolderWriter::take_over(FolderWriter& other, const OnProgress& on_progress) {
   Behind& behind = other.behind_;
   if (!behind.sums.valid()) return;
+  Offset own = 0;
+  for (const SpreadFile& file : behind.files) own += std::ssize(file.part);
+  const Offset total = sum_values(ranks_, own);
+  collectively(ranks_, [&] {
+    std::optional<Meter> meter;
+    while (behind.sums.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
+      Interruption::poll();
+      if (!meter) meter.emplace(on_progress, own, total);
+      meter->advance(behind.meter.done() - meter->done());
+    }
+  });
   PieceSums sums;
   try {
     collectively(ranks_, [&] { sums = behind.sums.get(); });

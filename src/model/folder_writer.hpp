@@ -40,7 +40,7 @@ class FolderWriter {
   void write_behind(std::vector<SpreadFile> files);
   /// Waits for the files that `other` is writing behind, and moves them here. Those that it could not write,
   /// or that are gone, are not among the checksums() afterwards.
-  void take_over(FolderWriter& other);
+  void take_over(FolderWriter& other, const OnProgress& on_progress);
   /// With `previous`, a model that it replaces is kept there.
   void commit(const std::filesystem::path& previous = {});
 
@@ -55,6 +55,7 @@ class FolderWriter {
 
   struct Behind {
     std::vector<SpreadFile> files;
+    Meter meter{{}, 0, 0};
     std::future<PieceSums> sums;
     std::jthread thread;
   };

@@ -56,7 +56,7 @@ struct SaveOptions {
   bool keep_previous = false;
   /// A model of the same data, whose ids and seen items are linked to where the file system can.
   const SavedFolder* same_data = nullptr;
-  /// Made for this model and this folder.
+  /// Made for this model.
   HeadStart* head_start = nullptr;
   OnProgress on_progress;
 };

@@ -33,7 +33,7 @@ void write_model(Communicator& ranks, const Model& part, ResultFiles results, co
     return std::span(whole).first(ranks.rank() == 0 ? whole.size() : 0);
   };
   const Index users = sum_values(ranks, part.users.ids.size());
-  if (options.head_start != nullptr) options.head_start->hand_over(writer);
+  if (options.head_start != nullptr) options.head_start->hand_over(writer, options.on_progress);
   std::optional<DataFiles> data;
   std::vector<SpreadFile> files;
   // A writer has no files yet, unless it was handed these.
