@@ -17,7 +17,13 @@ CompactTables::CompactTables(Backend& backend, const Shard& shard, const Dealing
   }
   common_.count();
   all_common_ = common_.size() <= plan.fetched_rows;
-  if (!all_common_) keep_longest(plan.most_common_rows());
+  if (all_common_) return;
+  // The longest row that could fit at all should fit beside the common rows, since the kernels read the table
+  // of a larger batch from the host.
+  const auto rows = std::views::iota(Index{0}, shard.layout.own_count());
+  const auto length_of = [&](Index row) { return shard.offsets[row + 1] - shard.offsets[row]; };
+  const auto fitting = std::ranges::partition_point(rows, [&](Index row) { return length_of(row) > plan.fetched_rows; });
+  keep_longest(std::min(plan.most_common_rows(), plan.fetched_rows - (fitting == rows.end() ? 0 : length_of(*fitting))));
 }
 
 void CompactTables::read_addresses(Offset first, std::span<Index> addresses) const {
