@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
+#include "kernels/cuda/pinned_memory.hpp"
 
 namespace halfstep::cuda {
 namespace {
@@ -30,7 +31,8 @@ class StreamOfCopies final : public CopyQueue {
 
 CudaBackend::CudaBackend(int gpu, bool portable_kernels) : gpu_(gpu), portable_kernels_(portable_kernels) {
   check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, gpu), "opening the GPU");
-  check(cudaDeviceGetAttribute(&most_shared_bytes_, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu), "opening the GPU");
+  check(cudaDeviceGetAttribute(&most_shared_bytes_, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu),
+        "opening the GPU");
   for (Stage& stage : stages_) {
     stage.memory = allocate_pinned(kStageBytes);
     stage.free = make_event(cudaEventDisableTiming);
@@ -42,11 +44,7 @@ CudaBackend::~CudaBackend() {
   scratch_ = {};
 }
 
-std::shared_ptr<void> CudaBackend::allocate_pinned(std::size_t bytes) {
-  void* memory = nullptr;
-  check(cudaMallocHost(&memory, bytes), "pinning host memory");
-  return {memory, cudaFreeHost};
-}
+std::shared_ptr<void> CudaBackend::allocate_pinned(std::size_t bytes) { return pin_memory(gpu_, bytes); }
 
 void CudaBackend::copy_rows(Pitched to, Pitched from, std::size_t row_bytes, std::size_t rows) {
   check(cudaMemcpy2DAsync(to.data, to.pitch, from.data, from.pitch, row_bytes, rows, cudaMemcpyDefault,
@@ -62,12 +60,8 @@ std::size_t CudaBackend::free_bytes() const {
 }
 
 void* CudaBackend::allocate(std::size_t bytes, Home home) {
+  if (home == Home::kHost) return arrays_on_host_.insert(allocate_pinned(bytes)).first->get();
   void* memory = nullptr;
-  if (home == Home::kHost) {
-    check(cudaMallocHost(&memory, bytes), "pinning host memory");
-    ++arrays_on_host_;
-    return memory;
-  }
   const cudaError_t status = cudaMalloc(&memory, bytes);
   if (status == cudaErrorMemoryAllocation) {
     fail("out of GPU memory: {} more bytes are needed and {} are free", bytes, free_bytes());
@@ -79,12 +73,13 @@ void* CudaBackend::allocate(std::size_t bytes, Home home) {
 // Work on the stream may still be using the memory, and cudaFree is not promised to wait for it.
 void CudaBackend::release(void* data, Home home) noexcept {
   cudaStreamSynchronize(queue());
-  arrays_on_host_ -= home == Home::kHost ? 1 : 0;
-  home == Home::kHost ? cudaFreeHost(data) : cudaFree(data);
+  if (home == Home::kDevice) return static_cast<void>(cudaFree(data));
+  // Pointers compare by their addresses, whatever they own.
+  arrays_on_host_.erase(std::shared_ptr<void>(std::shared_ptr<void>(), data));
 }
 
 bool CudaBackend::is_on_host(const void* data) {
-  if (arrays_on_host_ == 0) return false;
+  if (arrays_on_host_.empty()) return false;
   cudaPointerAttributes attributes{};
   check(cudaPointerGetAttributes(&attributes, data), "asking where an array is");
   if (attributes.type == cudaMemoryTypeDevice) return false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 
 #include "device/backend.hpp"
 #include "device/cuda/runtime.hpp"
@@ -36,15 +37,16 @@ class CudaBackend final : public Backend {
   Csr compress(std::span<const Entry> entries, const CsrShape& shape) override;
   void to_slots(Buffer<Index>& columns, const Dealing& dealing) override;
   Array<double> row_magnitudes(const CsrView& matrix) override;
-  void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation, Draws draws) override;
+  void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation,
+                   Draws draws) override;
   void publish(const Rows& rows, const Table& table, Index first) override;
   void gather(const void* array, std::size_t row_bytes, const Buffer<Index>& rows, void* out) override;
   Array<WideSum> gram(const Rows& rows, float scale, Precision precision) override;
   Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) override;
   void rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;
   void rotate_table(const Table& table, const Rows& shape, const float* matrix) override;
-  std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors,
-                                       Storage storage, RowKind kind) override;
+  std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors, Storage storage,
+                                       RowKind kind) override;
   void solve_exactly(const RowProblem& problem, Select rows) override;
   RowSummary summarize(const RowProblem& problem) override;
   std::unique_ptr<SparseProduct> plan_product(const HostSparse<float>& matrix) override;
@@ -90,7 +92,7 @@ class CudaBackend final : public Backend {
   bool portable_kernels_;
   std::array<Stage, 4> stages_;
   std::size_t uploads_ = 0;
-  std::size_t arrays_on_host_ = 0;
+  std::set<std::shared_ptr<void>> arrays_on_host_;
   Buffer<std::byte> scratch_;
   std::shared_ptr<cublasContext> blas_;
   std::shared_ptr<cusolverDnContext> solver_;
