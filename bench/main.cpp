@@ -2,11 +2,14 @@
 //
 //     als:SHAPE:FEEDBACK:FACTORS              an iteration. FEEDBACK is explicit, biases or implicit
 //     check:SHAPE:FEEDBACK:FACTORS            the same, with the unfused baseline and the gather floor
+//     objective:SHAPE:FEEDBACK:FACTORS:WHICH  an iteration. WHICH is plain, nonnegative, genres or tags
 //     top:SHAPE:FEEDBACK:FACTORS              the top 10 of every user
 //     shards:SHAPE:FEEDBACK:FACTORS:RANKS     each rank's iteration alone
 //     fetches:SHAPE:FEEDBACK:FACTORS:RANKS    the bytes that a rank would receive, with sharded tables
 //     large:entries|factors:FEEDBACK:FACTORS  the error with more than 2^31 of them
 //     nmf:SHAPE|SIZE:BETA:FACTORS             an iteration on ratings, or on a dense square
+//     sparse:SHAPE:users|items:FACTORS        SpMM and SDDMM, ours and cuSPARSE's, with those as the rows
+//     dense:ROWS:DEPTH:COLUMNS                a product on the CPU
 //     polar:SIZE:float|double                 a whole decomposition
 //
 // A shape's name may end in /10, for a tenth of its entries.
@@ -49,17 +52,22 @@ class Bench {
     std::array<std::string, 5> words;
     std::istringstream stream(request);
     for (std::string& word : words) std::getline(stream, word, ':');
-    const auto& [kind, shape, variant, size, ranks] = words;
+    const auto& [kind, shape, variant, size, last] = words;
     if (kind == "polar") return measure_polar(std::stoi(shape), variant == "double");
+    if (kind == "dense") return measure_dense_product(std::stoi(shape), std::stoi(variant), std::stoi(size));
     if (kind == "nmf" && std::isdigit(shape[0]) != 0)
       return measure_dense_nmf(std::stoi(shape), std::stoi(size), std::stod(variant));
     const TrainOptions options = options_for(variant, std::stoi(size));
     if (kind == "large") return measure_large(shape, options);
     load(shape);
     if (kind == "nmf") return measure_sparse_nmf(ratings_, std::stoi(size), std::stod(variant));
+    if (kind == "sparse")
+      return measure_sparse_products(variant == "items" ? ratings_.own.transposed() : ratings_.own,
+                                     std::stoi(size));
+    if (kind == "objective") return measure_objective(data_, options, last);
     if (kind == "top") return measure_top(data_, options);
-    if (kind == "fetches") return count_fetches(ratings_, options, std::stoi(ranks));
-    if (kind == "shards") return measure_shards(ratings_, options, std::stoi(ranks));
+    if (kind == "fetches") return count_fetches(ratings_, options, std::stoi(last));
+    if (kind == "shards") return measure_shards(ratings_, options, std::stoi(last));
     return measure_als(ratings_, options, kind == "check");
   }
 

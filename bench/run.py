@@ -11,8 +11,10 @@ import cpu
 import host_memory
 import jobs
 import large
+import objectives
 import placement
 import preparation
+import products
 import projection
 import queries
 import scaling
@@ -24,6 +26,8 @@ PARTS = {
     part.__name__: part
     for part in (
         als,
+        objectives,
+        products,
         jobs,
         preparation,
         placement,
