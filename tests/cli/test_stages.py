@@ -34,6 +34,47 @@ def test_multiplicative_updates_match_scikit_learn(device, beta):
     assert distance(product_of("out"), w @ h) < 1e-9
 
 
+@pytest.mark.filterwarnings("ignore:Maximum number of iterations")
+@pytest.mark.parametrize(
+    ("solver", "beta", "size"), [("mu", 2, 1), ("mu", 1, 1), ("mu", 0.5, 1), ("hals", 2, 1), ("hals", 2, 1e8)]
+)
+def test_penalties_match_scikit_learn(device, solver, beta, size):
+    draw = np.random.default_rng(0)
+    x, w, h = (draw.random(shape) + 0.05 for shape in [(90, 70), (90, 6), (6, 70)])
+    x, w, h = x * size, w * size**0.5, h * size**0.5
+    l1, l2 = 0.02 * size**1.5, 0.03 * size
+    for name, matrix in zip("xwh", (x, w, h), strict=True):
+        np.save(name, matrix)
+    flags = [
+        "--factors",
+        6,
+        "--beta",
+        beta,
+        "--solver",
+        solver,
+        "--iterations",
+        20,
+        "--tolerance",
+        0,
+        "--l1",
+        l1,
+        "--l2",
+        l2,
+    ]
+    result = run_json("nmf", "x.npy", "--output", "out", *flags, "--start-w", "w.npy", "--start-h", "h.npy", *device)
+    theirs = {
+        "solver": "mu" if solver == "mu" else "cd",
+        "beta_loss": beta,
+        "alpha_W": l1 + l2,
+        "l1_ratio": l1 / (l1 + l2),
+    }
+    w, h, _ = non_negative_factorization(x, w, h, 6, init="custom", tol=0, max_iter=20, **theirs)
+    penalty = sum(count * (l1 * own.sum() + l2 * (own**2).sum() / 2) for count, own in [(70, w), (90, h)])
+    assert distance(np.load("out/W.npy"), w) < 1e-7
+    assert distance(np.load("out/H.npy"), h) < 1e-7
+    assert result["objective"] == pytest.approx(_nmf._beta_divergence(x, w, h, beta) + penalty, rel=1e-5)
+
+
 def test_nmf_of_ratings_is_a_model(device):
     Path("few.csv").write_text("user,item,rating\nann,a,1\nann,b,2\nbob,a,2\n")
     run("nmf", "few.csv", "--output", "model", "--factors", 1, "--absent", "missing", *device)

@@ -1,11 +1,11 @@
 // Plans with far smaller batches than a job would get, so that a little data meets every case.
 
+#include "als/compact_tables.hpp"
 #include "comm/collectives.hpp"
 #include "data/sorting.hpp"
 #include "tests/support/sharded.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/thread_ranks.hpp"
-#include "als/compact_tables.hpp"
 
 namespace halfstep::test {
 namespace {
@@ -79,6 +79,14 @@ TEST_P(Placements, GiveTheSameBytesInSmallBatches) {
   for (const Feedback feedback : {Feedback::kExplicit, Feedback::kImplicit}) {
     check(skewed(8300), with(feedback, 20));
     if (mixed()) check(skewed(1100), with(feedback, 130));
+  }
+}
+
+TEST_P(Placements, GiveTheSameNonnegativeBytes) {
+  for (const Feedback feedback : {Feedback::kExplicit, Feedback::kImplicit}) {
+    TrainOptions options = with(feedback, 12);
+    options.nonnegative = true;
+    check(skewed(300), options);
   }
 }
 

@@ -37,6 +37,23 @@ std::vector<std::vector<Entry>> by_user(const Interactions& data) {
   return rows;
 }
 
+/// Murty's method: it moves one unknown at a time between the free ones and those at 0, until none is wrong.
+Vector solve_nonnegative(const Matrix& a, const Vector& b, int bounded) {
+  for (std::vector<bool> free(b.size(), true);;) {
+    std::vector<int> own;
+    for (int i = 0; i < b.size(); ++i) {
+      if (free[i]) own.push_back(i);
+    }
+    Vector x = Vector::Zero(b.size());
+    if (!own.empty()) x(own) = Vector(Matrix(a(own, own)).llt().solve(Vector(b(own))));
+    const Vector slope = a * x - b;
+    int wrong = 0;
+    while (wrong < bounded && (free[wrong] ? x[wrong] : slope[wrong]) >= 0) ++wrong;
+    if (wrong == bounded) return x;
+    free[wrong] = !free[wrong];
+  }
+}
+
 double penalty(const Interactions& data, const Side& side, const TrainOptions& options) {
   double sum = 0;
   Offset row = 0;
@@ -79,7 +96,9 @@ ExactRows solve_users_exactly(const Interactions& data, const Side& items, const
     Vector ridges = Vector::Constant(size, ridge_of(row, items.ids.size(), options));
     if (options.bias) ridges[size - 1] /= options.rating_scale.value_or(1);
     a.diagonal() += ridges;
-    const Vector x = row.empty() ? b : Vector(a.llt().solve(b));
+    const Vector x = row.empty()           ? b
+                     : options.nonnegative ? solve_nonnegative(a, b, options.factors)
+                                           : Vector(a.llt().solve(b));
     exact.loss -= b.dot(x);
     exact.rows.emplace_back(x.begin(), x.end());
   }

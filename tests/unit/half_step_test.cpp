@@ -117,6 +117,22 @@ TEST_P(HalfSteps, KnownAnswers) {
   EXPECT_NEAR(user_factor(Feedback::kExplicit, Confidence::kLog, Ridge::kWeighted), 5 / 6.0, 1e-5);
 }
 
+TEST_P(HalfSteps, NonnegativeRowsOfEveryKernel) {
+  constexpr std::array kLengths = {0, 1, 16, 33, 33, 33, 200, 4097};
+  for (const int factors : {5, 40, 70, 128, 130}) {
+    if (GetParam() == Setup::kCpu && factors > 40) break;
+    for (const Feedback feedback : {Feedback::kExplicit, Feedback::kImplicit}) {
+      TrainOptions options = converging(feedback, factors);
+      options.nonnegative = true;
+      options.sweeps = 1000;
+      options.solver = factors == 5 && feedback == Feedback::kImplicit ? Solver::kExact : Solver::kCg;
+      check(feedback == Feedback::kExplicit ? with_row_lengths(kLengths, 4200, kRatings)
+                                            : with_row_lengths(kLengths, 4200, kOpinions),
+            options);
+    }
+  }
+}
+
 TEST_P(HalfSteps, EveryObjectiveOnBothSides) {
   std::vector<int> lengths(597);
   for (std::size_t user = 0; user < lengths.size(); ++user) lengths[user] = static_cast<int>(user % 44);

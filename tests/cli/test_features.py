@@ -1,0 +1,193 @@
+"""Side features, weights by degree and non-negative factors, from the program."""
+
+import gzip
+import json
+from pathlib import Path
+
+import halfstep
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.feather
+import pytest
+from conftest import bytes_of, ids_of, refusal, run, run_json, write_events
+
+SMALL = ["--factors", 4, "--iterations", 3]
+POWERS = ["--feedback", "implicit", "--user-power", 0.3, "--item-power", 0.4, "--popularity-power", 0.1]
+BOTH = ["--item-features", "items.csv", "--user-features", "users.csv"]
+
+
+@pytest.fixture(autouse=True)
+def items():
+    """Items 20 to 23 and users 30 to 32 have no events, and item 0 and user 0 no features."""
+    write_events("events.csv")
+    draw = np.random.default_rng(0)
+    ids = np.arange(1, 24)
+    table = pd.DataFrame(
+        {
+            "title": [f'The "{item}", again' for item in ids],
+            "item": ids,
+            "tags": [["new", "café", "on sale"][: item % 4] for item in ids],
+            "price": np.where(ids % 5 == 0, np.nan, draw.lognormal(2, 1, 23).round(2)),
+            "brand_id": np.where(ids == 3, np.nan, 100 + ids % 3),
+            "in_stock": ids % 2 == 0,
+            "vector": draw.normal(size=(23, 3)).round(3).tolist(),
+        }
+    )
+    table.to_csv("items.csv", index=False)
+    pd.DataFrame({"user": range(1, 33), "age": draw.integers(18, 70, 32)}).to_csv("users.csv", index=False)
+    return table
+
+
+def trained(*flags, output="model", **options):
+    run("train", "events.csv", "--output", output, "--overwrite", *SMALL, *flags, **options)
+    return bytes_of(output)
+
+
+def test_it_says_what_each_column_was_taken_for():
+    said = run("train", "events.csv", "--output", "model", *SMALL, *BOTH).stderr
+    for line in [
+        "item features: 23 ids in the column 'item', of which 4 are new; 1 with entries have no row",
+        "'brand_id' is a category of 3 values",
+        "'in_stock' is a category of 2 values",
+        "'price' is a number",
+        "'tags' is a category of 3 values",
+        "'title' is left out, since it is nearly unique",
+        "'vector' is an embedding of 3 numbers",
+        "user features: 'age' is a number",
+    ]:
+        assert line in said
+    assert ids_of("model", "item") == [str(item) for item in range(24)]
+    assert len(run_json("recommend", "model", "--user", 32, "--top", 30)["rows"]) == 24
+    described = run_json("info", "model")
+    assert {"name": "vector", "kind": "embedding", "features": 3} in described["item_features"]["columns"]
+    assert [file["role"] for file in described["provenance"]["files"]] == ["user-features", "item-features", "data"]
+    run("train", "--config", "model/job.toml", "--output", "again")
+    assert bytes_of("again") == bytes_of("model")
+
+
+def test_every_form_of_a_catalogue_gives_the_same_model(items):
+    expected = trained("--item-features", "items.csv", "--device", "cpu")
+    piped = items.assign(tags=items.tags.map("|".join), vector=items.vector.map(lambda own: str(np.array(own))))
+    text = piped[::-1].to_csv(sep=";", lineterminator="\r\n", decimal=".", na_rep="NA")
+    Path("excel.csv").write_text(f"\ufeff{text}\r\n")
+    Path("items.tsv.gz").write_bytes(gzip.compress(items.explode("tags").to_csv(sep="\t", index=False).encode()))
+    items.to_json("items.jsonl", orient="records", lines=True)
+    items.to_parquet("items.parquet")
+    items.to_parquet("parts", partition_cols=["in_stock"], index=False)
+    pyarrow.feather.write_feather(pa.Table.from_pandas(items[items.columns[::-1]]), "items.arrow")
+    for path in ["excel.csv", "items.tsv.gz", "items.jsonl", "items.parquet", "parts", "items.arrow"]:
+        assert trained("--item-features", path, "--device", "cpu") == expected, path
+    for table in [items, items.set_index("item"), pa.Table.from_pandas(items), items.to_dict("list"), "items.csv"]:
+        halfstep.ALS(factors=4, iterations=3, device="cpu").fit(
+            "events.csv", item_features=table, output="model", overwrite=True
+        )
+        assert bytes_of("model") == expected
+
+
+def test_columns_and_their_kinds_can_be_chosen():
+    trained(*BOTH, "--feature-columns", "title,brand_id:number")
+    manifest = json.loads(Path("model/model.json").read_text())
+    assert [tuple(column.values()) for column in manifest["item_features"]["columns"]] == [
+        ("brand_id", "number", 1),
+        ("title", "category", 19),
+    ]
+    assert len(manifest["user_features"]["columns"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "words"),
+    [
+        (
+            "sku,tag\nA1,x\nA2,y\n",
+            [],
+            "none of the data's items, such as '0'. Its ids are the column 'sku', such as 'A1'",
+        ),
+        ("item,tag\n1,x\n,y\n", [], "the item id of row 2, in the column 'item', is empty"),
+        ("item,tag\n1,x\n2,x\n3,y,z\n", [], "bad.csv: line 4 has 3 fields"),
+        ('item,tag\n1,x\n2,x\n3,"y\n', [], "line 4 has a quote that is not closed"),
+        ("item,title\n1,x\n2,y\n", [], "none of its columns gives a feature"),
+        ("item\n1\n2\n", [], "a column of ids and at least one more"),
+        ("user,age\n1,30\n2,40\n", [], "its first column is 'user', and none names the items"),
+        ("item,v\n1,[0.5 1]\n2,[0.5]\n", [], "has 1 numbers in the column 'v', which takes 2"),
+        ("item,v\n1,2\n2,dear\n", ["--feature-columns", "v:number"], "'2' has 'dear' in the column 'v'"),
+        ("item,v\n1,2\n2,3\n", ["--feature-columns", "w"], "--feature-columns names 'w'"),
+        ('{"item": 1, "v": {"a": 1}}\n', [], "the field 'v' is nested"),
+    ],
+)
+def test_a_bad_catalogue_is_refused_with_its_cause(text, flags, words):
+    Path("bad.csv").write_text(text)
+    assert words in refusal("train", "events.csv", "--output", "model", "--item-features", "bad.csv", *flags)
+    assert not Path("model").exists()
+
+
+@pytest.mark.parametrize("flags", [[*BOTH, *POWERS], [*BOTH, "--nonnegative"]], ids=["powers", "nonnegative"])
+def test_ranks_placements_and_resuming_give_the_same_bytes(device, flags):
+    flags = [*flags, *device, "--validation", "events.csv", "--keep-seen"]
+    expected = trained(*flags, "--threads", 2)
+    assert trained(*flags, "--placement", "sharded", ranks=3) == expected
+    run("train", "events.csv", "--output", "halted", "--factors", 4, "--iterations", 1, *flags, "--threads", 1)
+    run("train", "events.csv", "--output", "halted", *SMALL, *flags, "--resume", "--placement", "streamed", ranks=2)
+    assert bytes_of("halted") == expected
+
+
+def test_what_makes_no_sense_is_refused_by_name(items):
+    trained("--nonnegative", output="positive")
+    trained("--item-features", "items.csv")
+    job = ["train", "events.csv", "--output", "other", *SMALL]
+    assert "--align-to cannot go with --nonnegative" in refusal(*job, "--nonnegative", "--align-to", "model")
+    assert "--nonnegative cannot be aligned" in refusal("align", "positive", "--to", "model", "--output", "other")
+    assert "--item-power and --popularity-power weigh implicit" in refusal(*job, "--user-power", 0.5)
+    assert "--feature-columns needs" in refusal(*job, "--feature-columns", "tags")
+    assert "--user-features: the model was trained without" in refusal(
+        "recommend", "model", "--user-features", "users.csv"
+    )
+    items.drop(columns="price").to_csv("fewer.csv", index=False)
+    assert "the column 'price', which these features lack" in refusal(
+        "extend", "model", "--item-features", "fewer.csv", "--output", "other"
+    )
+    resumed = ["train", "events.csv", "--output", "model", *SMALL, "--resume"]
+    assert "the item features have changed" in refusal(*resumed, "--item-features", "fewer.csv")
+    assert "the item features have changed" in refusal(*resumed)
+
+
+def test_new_ids_are_placed_by_their_features_alone():
+    trained(*BOTH, *POWERS)
+    Path("launch.csv").write_text(Path("items.csv").read_text().replace(",23,", ",99,"))
+    assert run_json("extend", "model", "--item-features", "launch.csv", "--output", "later")["new_items"] == 1
+    factors = np.load("later/item_factors.npy")
+    assert factors[-1] == pytest.approx(factors[23], rel=1e-6)
+    Path("visitor.csv").write_text(f"user,age\nguest,{pd.read_csv('users.csv').age.iloc[-1]}\n")
+    guest, twin = (
+        run_json("recommend", "later", *flags)["rows"] for flags in (["--user-features", "visitor.csv"], ["--user", 32])
+    )
+    assert [row["score"] for row in guest] == pytest.approx([row["score"] for row in twin])
+    assert "--user-features gives none for 30" in run("recommend", "later", "--history", "events.csv").stderr
+
+
+def test_a_trial_of_tune_scores_as_its_options_do_alone(sample):
+    run("split", sample, "--train", "train.csv", "--test", "test.csv")
+    pd.DataFrame({"item": range(300), "kind": [f"k{item % 7}" for item in range(300)]}).to_csv("items.csv", index=False)
+    job = [
+        "train.csv",
+        "--validation",
+        "test.csv",
+        "--feedback",
+        "implicit",
+        "--item-features",
+        "items.csv",
+        "--factors",
+        4,
+        "--iterations",
+        6,
+        "--overwrite",
+        "--output",
+        "model",
+    ]
+    trials = run_json("tune", *job, "--trials", 16, "--max-factors", 4)["trials"]
+    searched = ["regularization", "alpha", "user_power", "item_power", "popularity_power", "feature_regularization"]
+    assert all(len({trial[key] for trial in trials}) > 1 for key in searched)
+    last = [trial for trial in trials if not trial["given_up"]][-1]
+    flags = [word for key in searched for word in (f"--{key.replace('_', '-')}", last[key])]
+    run("train", *job[:7], *job[9:], "--factors", last["factors"], *flags)
+    assert run_json("evaluate", "model", "test.csv")["ndcg"] == last["ndcg"]
