@@ -24,7 +24,16 @@ if TYPE_CHECKING:
 
 Callback = Callable[[dict[str, Any]], object]
 Stages = str | Iterable[str] | Mapping[str, Mapping[str, Any]] | None
-TUNED = ("factors", "regularization", "rating_scale", "alpha", "user_power", "item_power", "popularity_power", "feature_regularization")
+TUNED = (
+    "factors",
+    "regularization",
+    "rating_scale",
+    "alpha",
+    "user_power",
+    "item_power",
+    "popularity_power",
+    "feature_regularization",
+)
 
 
 class Chosen(str):

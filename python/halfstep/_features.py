@@ -35,7 +35,9 @@ def catalogue_of(table: Any, side: str, id_column: object) -> _core.Catalogue | 
         return _core.read_features(table, side, name)
     if isinstance(table, np.ndarray) and table.ndim == 2:
         table = {side: np.arange(len(table)), "embedding": table}
-    if is_sparse(table) or not (hasattr(table, "keys") or hasattr(table, "columns") or hasattr(table, "__arrow_c_stream__")):
+    if is_sparse(table) or not (
+        hasattr(table, "keys") or hasattr(table, "columns") or hasattr(table, "__arrow_c_stream__")
+    ):
         raise wrong_type(f"{side}_features", "a table, a path, or an array with a row for each id", table)
     if getattr(getattr(table, "index", None), "name", None) is not None and table.index.name not in table.columns:
         table = table.reset_index()

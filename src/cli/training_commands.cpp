@@ -81,12 +81,18 @@ void show(Session& session, const Trial& trial, int number) {
   const TrainOptions& options = trial.options;
   const bool implicit = options.feedback == Feedback::kImplicit;
   if (number == 1)
-    show(session, fmt::format("trial  factors  regularization     alpha{}  validation", implicit ? "   user   item  popularity" : ""));
-  const std::string powers = fmt::format("{:>7.3g}{:>7.3g}{:>12.3g}", options.user_power, options.item_power, options.popularity_power);
-  show(session, fmt::format("{:>5}  {:>7}{:>16.4g}{:>10}{}  {}  {}{}", number, options.factors,
-                            options.regularization.value(),
-                            options.alpha ? fmt::format("{:.4g}", *options.alpha) : "-", implicit ? powers : "",
-                            trial.metrics.summary(), duration_text(trial.seconds), trial.given_up ? ", given up" : ""));
+    show(session, fmt::format("trial  factors  regularization     alpha{}  validation",
+                              implicit ? "   user   item  popularity" : ""));
+  std::string remarks = trial.given_up ? ", given up" : "";
+  if (options.feature_regularization != TrainOptions().feature_regularization)
+    remarks += fmt::format(", feature regularization {:.4g}", options.feature_regularization);
+  const std::string powers = fmt::format("{:>7.3g}{:>7.3g}{:>12.3g}", options.user_power, options.item_power,
+                                         options.popularity_power);
+  show(
+      session,
+      fmt::format("{:>5}  {:>7}{:>16.4g}{:>10}{}  {}  {}{}", number, options.factors,
+                  options.regularization.value(), options.alpha ? fmt::format("{:.4g}", *options.alpha) : "-",
+                  implicit ? powers : "", trial.metrics.summary(), duration_text(trial.seconds), remarks));
 }
 
 }  // namespace
@@ -108,8 +114,8 @@ Command tune_command(Session& session) {
     };
     run(session, *staged, std::move(observer));
   };
-  return {"tune", "Search for good options, and train the best on all the data",
-          staged->options(session), tune};
+  return {"tune", "Search for good options, and train the best on all the data", staged->options(session),
+          tune};
 }
 
 }  // namespace halfstep::cli

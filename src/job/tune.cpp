@@ -5,17 +5,19 @@
 #include "comm/collectives.hpp"
 #include "data/split.hpp"
 #include "halfstep/option_tables.hpp"
+#include "job/compass.hpp"
 #include "job/search.hpp"
 #include "job/training_set.hpp"
-#include "job/compass.hpp"
 
 namespace halfstep {
 namespace {
 
 /// A trial of at least twice so many iterations is scored after these, too.
 constexpr int kEarlyIterations = 3;
-/// It is given up if its lead over the baseline is then below this share of what the best trial's was.
+/// It is given up if its lead over the baseline is then below this share of what the best trial's was, and it
+/// is behind by more than so much of its score, which noise alone could do.
 constexpr double kHopefulShare = 0.85;
+constexpr double kNoise = 0.01;
 constexpr double kPopularityStep = 0.04;
 
 class Search {
@@ -32,15 +34,18 @@ class Search {
     in_full_ = in_full;
     tuning_.baseline = set_.part.baseline.value();
     attempt(set_.part.options);
-    Compass(tuning_.trials[0].options, options_.max_factors, set_.has_features(), [&](const TrainOptions& next) {
-      if (std::ssize(tuning_.trials) >= options_.trials) return Compass::Outcome::kNoMore;
-      try {
-        return attempt(next) ? Compass::Outcome::kBest : Compass::Outcome::kWorse;
-      } catch (const Agreed<InputError>&) {
-        // Only a knob has changed since a trial that worked, so it is past a limit, such as the memory's.
-        return Compass::Outcome::kWorse;
-      }
-    }).run();
+    Compass(tuning_.trials[0].options, options_.max_factors, set_.has_features(),
+            [&](const TrainOptions& next) {
+              if (std::ssize(tuning_.trials) >= options_.trials) return Compass::Outcome::kNoMore;
+              try {
+                return attempt(next) ? Compass::Outcome::kBest : Compass::Outcome::kWorse;
+              } catch (const Agreed<InputError>&) {
+                // Only a knob has changed since a trial that worked, so it is past a limit, such as the
+                // memory's.
+                return Compass::Outcome::kWorse;
+              }
+            })
+        .run();
     return std::move(tuning_);
   }
 
@@ -59,17 +64,21 @@ class Search {
       if (done != kEarlyIterations || trial.options.iterations < 2 * done) continue;
       trial.metrics = set_.measure(*als, trial.options);
       early_lead = trial.metrics.merit() - tuning_.baseline.merit();
-      trial.given_up = best_early_lead_ > 0 && early_lead < kHopefulShare * best_early_lead_;
+      trial.given_up = best_early_lead_ > 0 &&
+                       early_lead < std::min(kHopefulShare * best_early_lead_,
+                                             best_early_lead_ - kNoise * std::abs(trial.metrics.merit()));
     }
     Side items;
     if (!trial.given_up) trial.metrics = set_.measure(*als, trial.options, &items);
     // The first trial has the options that were given.
-    if (!trial.given_up && !first && options.feedback == Feedback::kImplicit) find_popularity_power(trial, items);
+    if (!trial.given_up && !first && options.feedback == Feedback::kImplicit)
+      find_popularity_power(trial, items);
     trial.options.precision = options.precision;  // another alpha may fit in 16 bits where this one did not
     trial.seconds = watch.seconds();
     on_trial_(tuning_.trials.emplace_back(trial));
 
-    if (!first && (trial.given_up || trial.metrics.merit() <= tuning_.trials[tuning_.best].metrics.merit())) return false;
+    if (!first && (trial.given_up || trial.metrics.merit() <= tuning_.trials[tuning_.best].metrics.merit()))
+      return false;
     tuning_.best = tuning_.trials.size() - 1;
     best_early_lead_ = early_lead;
     if (in_full_) {
