@@ -18,7 +18,9 @@ TrainOptions resolve_feedback(TrainOptions options, ValueKind values) {
     refuse("--alpha and --confidence weigh implicit feedback, and this is explicit; add --feedback implicit");
   }
   if (!implicit && options.weighs_by_degree()) {
-    refuse("--user-power, --item-power and --popularity-power weigh implicit feedback, and this is explicit; add --feedback implicit");
+    refuse(
+        "--user-power, --item-power and --popularity-power weigh implicit feedback, and this is explicit; "
+        "add --feedback implicit");
   }
   options.feedback = feedback;
   options.regularization = options.regularization.value_or(implicit ? 0.05 : kExplicitRegularization);
@@ -50,6 +52,7 @@ float Objective::encode(float value) const {
   if (confidence != Confidence::kLog) return value;
   // log2f is the faster, but 1 + size would lose a small size.
   const float size = std::abs(value);
+  if (size == 1) return value;  // as nearly all of a log's are
   return std::copysign(size >= 1 ? std::log2(1 + size) : std::log1p(size) * std::numbers::log2e_v<float>,
                        value);
 }
@@ -91,8 +94,7 @@ TrainOptions resolve_weights(TrainOptions resolved, const Shards& shards, Device
   const bool implicit = resolved.feedback == Feedback::kImplicit;
   if (implicit && !resolved.alpha) {
     // The mean of c - 1 becomes 0.7 / sqrt(density).
-    const double density =
-        static_cast<double>(shards.entries) / shards.items.columns / shards.users.columns;
+    const double density = static_cast<double>(shards.entries) / shards.items.columns / shards.users.columns;
     const double wanted = 0.7 / std::sqrt(density) + (resolved.confidence == Confidence::kRaw ? 1 : 0);
     resolved.alpha = wanted / shards.mean_magnitude;
   }

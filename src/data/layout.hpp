@@ -53,6 +53,8 @@ class Layout {
 
   /// Of a row that this rank gave.
   [[nodiscard]] Index position_of(Index row) const { return positions_[row - first_row_]; }
+  /// Fetches that into the cache.
+  void foresee(Index row) const { __builtin_prefetch(&positions_[row - first_row_]); }
   [[nodiscard]] int owner_of(Index position) const { return dealing_.owner_of(position); }
   [[nodiscard]] Index shard_row_of(Index position) const { return dealing_.shard_row_of(position); }
   [[nodiscard]] const Dealing& dealing() const { return dealing_; }

@@ -123,34 +123,44 @@ void drop_unused_ids(Ratings& ratings) {
                [&](std::size_t i) { ratings.own.indices[i] = new_row[ratings.own.indices[i]]; });
 }
 
+/// What one pass over the merged entries finds.
+struct Totals {
+  ExactSum<double> value;
+  std::uint64_t fingerprint = 0;
+  ValueRange range;
+
+  Totals& operator+=(const Totals& other) {
+    value += other.value;
+    fingerprint += other.fingerprint;
+    range += other.range;
+    return *this;
+  }
+};
+
 /// A user's entries are on one rank and in one order, so only the users' sums need to be added exactly.
-double total_value(Communicator& ranks, const Ratings& ratings) {
-  const auto of_user = [&](Index row) {
-    const float* values = ratings.own.values.data();
-    return std::accumulate(values + ratings.own.offsets[row], values + ratings.own.offsets[row + 1], 0.0);
-  };
-  return sum_values(ranks, parallel_sum<ExactSum<double>>(ratings.own_users(), 16 * kRowBlock, of_user))
-      .value();
-}
-
-ValueRange range_of(Communicator& ranks, std::span<const float> values) {
-  return sum_values(ranks, parallel_sum<ValueRange>(values.size(), kEntryBlock, [&](std::size_t i) {
-                      return ValueRange{values[i], values[i]};
-                    }));
-}
-
-std::uint64_t fingerprint(Communicator& ranks, const Ratings& ratings) {
+Totals totals_of(Communicator& ranks, const Ratings& ratings) {
+  constexpr Offset kRows = 16 * kRowBlock;
+  const HostSparse<float>& own = ratings.own;
   Array<std::uint64_t> item_keys(ratings.items.size());
   parallel_for(ratings.items.size(), kRowBlock,
                [&](Index item) { item_keys[item] = hash_text(0, ratings.items[item]); });
-  return sum_values(ranks, parallel_sum<std::uint64_t>(ratings.own_users(), kRowBlock, [&](Index row) {
-                      const std::uint64_t user_key = hash_text(1, ratings.users[row]);
-                      std::uint64_t sum = 0;
-                      for (Offset i = ratings.own.offsets[row]; i < ratings.own.offsets[row + 1]; ++i) {
-                        sum += scramble((user_key ^ item_keys[ratings.own.indices[i]]) +
-                                        std::bit_cast<std::uint32_t>(ratings.own.values[i]));
+  const Offset last = std::ssize(own.indices) - 1;
+  return sum_values(ranks, parallel_sum<Totals>(ceil_div(own.rows, kRows), 1, [&](Offset block) {
+                      Totals totals;
+                      for (Offset row = block * kRows; row < std::min((block + 1) * kRows, own.rows); ++row) {
+                        const std::uint64_t user_key = hash_text(1, ratings.users[static_cast<Index>(row)]);
+                        double sum = 0;
+                        for (Offset i = own.offsets[row]; i < own.offsets[row + 1]; ++i) {
+                          __builtin_prefetch(&item_keys[own.indices[std::min(i + 2 * kFetchAhead, last)]]);
+                          const float value = own.values[i];
+                          sum += value;
+                          totals.range += {value, value};
+                          totals.fingerprint += scramble((user_key ^ item_keys[own.indices[i]]) +
+                                                         std::bit_cast<std::uint32_t>(value));
+                        }
+                        totals.value += sum;
                       }
-                      return sum;
+                      return totals;
                     }));
 }
 
@@ -203,8 +213,9 @@ Ratings merge_ratings(Backend& backend, Communicator& ranks, Interactions data, 
   dropped = sum_values(ranks, dropped);
 
   ratings.user_counts.resize(ratings.users.size());
-  std::adjacent_difference(ratings.own.offsets.begin() + 1, ratings.own.offsets.end(),
-                           ratings.user_counts.begin());
+  parallel_for(ratings.own.rows, kEntryBlock, [&](Offset row) {
+    ratings.user_counts[row] = ratings.own.offsets[row + 1] - ratings.own.offsets[row];
+  });
   ratings.item_counts = count_over_ranks(ranks, std::ssize(ratings.own.indices), ratings.items.size(),
                                          [&](Offset i) { return ratings.own.indices[i]; });
   if (dropped.zeros > 0 && !keeps_ids) drop_unused_ids(ratings);
@@ -217,12 +228,13 @@ Ratings merge_ratings(Backend& backend, Communicator& ranks, Interactions data, 
     if (entries == 0)
       refuse("there is nothing to train on: {}", dropped.zeros > 0 ? "every value is 0" : "no entries");
   });
+  const Totals totals = totals_of(ranks, ratings);
   ratings.summary = {.entries = entries,
                      .duplicates = dropped.duplicates,
                      .zeros = dropped.zeros,
-                     .mean_value = total_value(ranks, ratings) / static_cast<double>(entries),
-                     .fingerprint = fingerprint(ranks, ratings),
-                     .range = range_of(ranks, ratings.own.values)};
+                     .mean_value = totals.value.value() / static_cast<double>(entries),
+                     .fingerprint = totals.fingerprint,
+                     .range = totals.range};
   return ratings;
 }
 

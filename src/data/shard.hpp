@@ -2,6 +2,7 @@
 
 #include "base/parallel.hpp"
 #include "comm/communicator.hpp"
+#include "data/id_codes.hpp"
 #include "data/layout.hpp"
 #include "data/ratings.hpp"
 #include "device/backend.hpp"
@@ -48,8 +49,10 @@ Array<Entry> positioned(const Ratings& ratings, const Layout& users, const Layou
   Array<Entry> entries(own.values.size());
   parallel_for(ratings.own_users(), kRowBlock, [&](Index row) {
     const Index user = users.position_of(ratings.first_user + row);
-    for (Offset i = own.offsets[row]; i < own.offsets[row + 1]; ++i)
+    for (Offset i = own.offsets[row]; i < own.offsets[row + 1]; ++i) {
+      items.foresee(own.indices[std::min(i + 2 * kFetchAhead, std::ssize(entries) - 1)]);
       entries[i] = {user, items.position_of(own.indices[i]), encode(own.values[i])};
+    }
   });
   return entries;
 }
