@@ -1,10 +1,15 @@
 #pragma once
 
 // Minimises constant - 2 b'x + x'Ax over x >= 0, by x_j = max(0, x_j + r_j / A_jj) for each j in turn, where
-// r = b - Ax. It is written once for both back ends. A Team is one CPU thread or one warp, and provides
-//   each(count, f)   calls f(i) for this thread's share of [0, count), which is always the same
-//   sync()           lets every thread see what the others have written
-//   sum(value)       over the team, to every thread
+// r = b - Ax. It is written once for both back ends.
+//
+// A Team is one CPU thread or one warp. Component i of a vector is slot i / kLanes of lane i % kLanes, and no
+// other lane touches it. The Team provides
+//   Number, kLanes, lane()
+//   vector(n)              the n-th of kDescentVectors Vectors, each indexed by the slot
+//   each_slot(count, f)    calls f(slot) for at least so many slots
+//   from(lane, value)      that lane's value, to every lane
+//   sum(value)             over the lanes, to every lane
 
 #include <cmath>
 
@@ -12,113 +17,136 @@
 
 namespace halfstep {
 
-/// In memory that the whole team sees. A bias is one more unknown, after the factors, and has no bound.
+inline constexpr int kDescentVectors = 5;
+
+/// A bias is one more unknown, after the factors, and has no bound.
 template <class T>
 struct DescentSystem {
-  /// The vectors that `work` has room for, each as long as a column of A.
-  static constexpr int kWorkVectors = 3;
-
-  /// All of A, with its columns `pitch` apart. Solving changes it, and b.
-  T* a;
+  /// All of A, with its columns `pitch` apart.
+  const T* a;
   int pitch;
-  T* b;
+  const T* b;
   T constant;
-  T* work;
 
-  [[nodiscard]] HALFSTEP_SHARED T* column(int j) const { return a + Offset{j} * pitch; }
+  [[nodiscard]] HALFSTEP_SHARED const T* column(int j) const { return a + Offset{j} * pitch; }
 };
 
-template <class Team, class T>
+template <class Team>
 class CoordinateDescent {
  public:
-  HALFSTEP_SHARED CoordinateDescent(const Team& team, const DescentSystem<T>& system, int factors)
-      : team_(team), s_(system), size_(factors), x_(system.work), r_(x_ + system.pitch), inverse_(r_ + system.pitch) {}
+  using T = Team::Number;
+
+  HALFSTEP_SHARED CoordinateDescent(const Team& team, const DescentSystem<T>& system,
+                                    const RowProblem& problem)
+      : problem_(problem),
+        s_(system),
+        size_(problem.solved.factors),
+        sums_(problem.biased() ? system.column(size_) : nullptr),
+        b_(team.vector(0)),
+        shares_(team.vector(1)),
+        inverses_(team.vector(2)),
+        x_(team.vector(3)),
+        r_(team.vector(4)) {}
 
   /// Reads the row's start from the problem, and writes its solution and its result there.
-  HALFSTEP_SHARED void solve(const RowProblem& problem, Index row) {
-    const T per_bias = problem.biased() ? eliminate_bias() : 0;
-    const T size_of_b = start(problem.sweeps < kSweepsToConverge ? problem.solved[row] : nullptr);
-    const T enough = static_cast<T>(problem.cg.tolerance * problem.cg.tolerance) * size_of_b;
+  HALFSTEP_SHARED void solve(Index row) {
+    // The bias is eliminated as in bias.hpp, which leaves A - q s s' and b - q T s.
+    const T q = sums_ != nullptr && sums_[size_] > 0 ? 1 / sums_[size_] : 0;
+    const T target_sum = sums_ != nullptr ? s_.b[size_] : 0;
+    const T size_of_b =
+        start(q, target_sum, problem_.sweeps < kSweepsToConverge ? problem_.solved[row] : nullptr);
+    const T enough = static_cast<T>(problem_.cg.tolerance * problem_.cg.tolerance) * size_of_b;
     bool settled = size_of_b == 0;
-    for (int done = 0; done < problem.sweeps && !settled; ++done) settled = !(sweep() > enough);
+    for (int done = 0; done < problem_.sweeps && !settled; ++done) settled = !(sweep() > enough);
 
-    const T loss = s_.constant - total([&](int i) { return x_[i] * (s_.b[i] + r_[i]); });
-    const T bias = problem.biased()
-                       ? per_bias * (s_.b[size_] - total([&](int i) { return s_.column(size_)[i] * x_[i]; }))
-                       : 0;
-    team_.each(problem.solved.stride,
-               [&](int i) { problem.solved[row][i] = i < size_ ? static_cast<float>(x_[i]) : 0; });
-    team_.each(1, [&](int /*first*/) {
-      if (problem.biased()) problem.solved_bias[row] = static_cast<float>(bias);
-      problem.results[row] = {static_cast<float>(loss), !std::isfinite(size_of_b) ? RowStatus::kFailed
-                                                        : settled                 ? RowStatus::kSolved
-                                                                                  : RowStatus::kCapped};
-    });
+    const T loss = s_.constant - q * target_sum * target_sum -
+                   total([&](int slot, int /*i*/) { return x_[slot] * (b_[slot] + r_[slot]); });
+    const T bias = q * target_sum - total([&](int slot, int /*i*/) { return shares_[slot] * x_[slot]; });
+    each([&](int slot, int i) { problem_.solved[row][i] = static_cast<float>(x_[slot]); });
+    for (int i = size_ + Team::lane(); i < problem_.solved.stride; i += Team::kLanes)
+      problem_.solved[row][i] = 0;
+    if (Team::lane() > 0) return;
+    if (sums_ != nullptr) problem_.solved_bias[row] = static_cast<float>(bias);
+    const RowStatus status = settled ? RowStatus::kSolved : RowStatus::kCapped;
+    problem_.results[row] = {static_cast<float>(loss),
+                             std::isfinite(size_of_b) ? status : RowStatus::kFailed};
   }
 
  private:
-  template <class Term>
-  HALFSTEP_SHARED T total(const Term& term) const {
-    T own = 0;
-    team_.each(size_, [&](int i) { own += term(i); });
-    return team_.sum(own);
+  [[nodiscard]] HALFSTEP_SHARED bool has(int slot) const {
+    return slot * Team::kLanes + Team::lane() < size_;
   }
 
-  /// As in bias.hpp. Returns its q.
-  HALFSTEP_SHARED T eliminate_bias() {
-    const T* sums = s_.column(size_);
-    const T q = sums[size_] > 0 ? 1 / sums[size_] : 0;
-    team_.each(size_, [&](int i) {
-      const T share = q * sums[i];
-      for (int j = 0; j < size_; ++j) s_.column(j)[i] -= share * sums[j];
-      s_.b[i] -= share * s_.b[size_];
+  /// Calls step(slot, i) for this lane's components.
+  template <class Step>
+  HALFSTEP_SHARED void each(const Step& step) const {
+    Team::each_slot(ceil_div(size_, Team::kLanes), [&](int slot) {
+      if (has(slot)) step(slot, slot * Team::kLanes + Team::lane());
     });
-    s_.constant -= q * s_.b[size_] * s_.b[size_];
-    return q;
+  }
+
+  template <class Term>
+  [[nodiscard]] HALFSTEP_SHARED T total(const Term& term) const {
+    T own = 0;
+    each([&](int slot, int i) { own += term(slot, i); });
+    return Team::sum(own);
+  }
+
+  /// For each j in turn, takes step_of(slot, owns) times column j off r. The step of j's owner counts.
+  template <class StepOf>
+  HALFSTEP_SHARED void take_steps(const StepOf& step_of) {
+    Team::each_slot(ceil_div(size_, Team::kLanes), [&](int slot) {
+      for (int lane = 0, j = slot * Team::kLanes; lane < Team::kLanes && j < size_; ++lane, ++j) {
+        const T* column = s_.column(j);
+        const T sum = sums_ != nullptr ? sums_[j] : 0;
+        const T step = Team::from(lane, has(slot) ? step_of(slot, lane == Team::lane()) : 0);
+        // A warp would wait longer for the branch than for the column.
+        if (Team::kLanes == 1 && step == 0) continue;
+        each([&](int own, int i) { r_[own] -= step * (column[i] - shares_[own] * sum); });
+      }
+    });
   }
 
   /// Returns the sum of b_j^2 / A_jj, which is not finite if the system has overflowed.
-  HALFSTEP_SHARED T start(const float* given) {
-    const T size_of_b = total([&](int i) {
-      const T diagonal = s_.column(i)[i];
-      inverse_[i] = diagonal > 0 ? 1 / diagonal : 0;
-      return std::isfinite(diagonal) ? s_.b[i] * inverse_[i] * s_.b[i] : diagonal;
+  HALFSTEP_SHARED T start(T q, T target_sum, const float* given) {
+    const T size_of_b = total([&](int slot, int i) {
+      const T sum = sums_ != nullptr ? sums_[i] : 0;
+      shares_[slot] = q * sum;
+      r_[slot] = b_[slot] = s_.b[i] - shares_[slot] * target_sum;
+      const T diagonal = s_.column(i)[i] - shares_[slot] * sum;
+      inverses_[slot] = diagonal > 0 ? 1 / diagonal : 0;
+      return std::isfinite(diagonal) ? b_[slot] * inverses_[slot] * b_[slot] : diagonal;
     });
-    team_.each(size_, [&](int i) { x_[i] = given != nullptr && size_of_b > 0 ? given[i] : 0; });
-    team_.sync();
-    team_.each(size_, [&](int i) {
-      T residual = s_.b[i];
-      for (int j = 0; j < size_; ++j) residual -= s_.column(j)[i] * x_[j];
-      r_[i] = residual;
-    });
-    team_.sync();
+    each([&](int slot, int i) { x_[slot] = given != nullptr && size_of_b > 0 ? given[i] : 0; });
+    take_steps([&](int slot, bool /*owns*/) { return x_[slot]; });
     return size_of_b;
   }
 
-  /// Returns the sum of A_jj times the square of each step, in the units of start()'s.
+  /// Returns the sum of each step times its residual, in the units of start()'s.
   HALFSTEP_SHARED T sweep() {
     T moved = 0;
-    for (int j = 0; j < size_; ++j) {
-      const T wanted = x_[j] + r_[j] * inverse_[j];
+    take_steps([&](int slot, bool owns) {
+      const T wanted = x_[slot] + r_[slot] * inverses_[slot];
       const T next = wanted > 0 ? wanted : 0;
-      const T step = next - x_[j];
-      if (step == 0) continue;
-      const T* column = s_.column(j);
-      moved += step * step * column[j];
-      team_.sync();
-      team_.each(size_, [&](int i) { r_[i] -= step * column[i]; });
-      team_.each(1, [&](int /*first*/) { x_[j] = next; });
-      team_.sync();
-    }
-    return moved;
+      const T step = next - x_[slot];
+      moved += owns ? std::abs(step * r_[slot]) : 0;
+      x_[slot] = owns ? next : x_[slot];
+      return step;
+    });
+    return Team::sum(moved);
   }
 
-  const Team& team_;
+  const RowProblem& problem_;
   DescentSystem<T> s_;
   int size_;
-  T* x_;
-  T* r_;
-  T* inverse_;
+  /// s, and then the bias's own diagonal. Null without biases.
+  const T* sums_;
+  Team::Vector b_;
+  /// q s
+  Team::Vector shares_;
+  Team::Vector inverses_;
+  Team::Vector x_;
+  Team::Vector r_;
 };
 
 }  // namespace halfstep

@@ -8,11 +8,20 @@ namespace halfstep {
 
 /// The Team of coordinate_descent.hpp.
 struct OneThread {
+  using Number = double;
+  using Vector = double*;
+  static constexpr int kLanes = 1;
+
+  /// A column for each vector.
+  Eigen::MatrixXd& work;
+
+  [[nodiscard]] Vector vector(int n) const { return work.col(n).data(); }
+  static int lane() { return 0; }
   template <class Step>
-  static void each(int count, const Step& step) {
-    for (int i = 0; i < count; ++i) step(i);
+  static void each_slot(int count, const Step& step) {
+    for (int slot = 0; slot < count; ++slot) step(slot);
   }
-  static void sync() {}
+  static double from(int /*lane*/, double own) { return own; }
   static double sum(double own) { return own; }
 };
 
@@ -56,9 +65,10 @@ struct RowSystem {
     const int factors = problem.solved.factors;
     if (problem.sweeps > 0) {
       a.triangularView<Eigen::StrictlyUpper>() = a.transpose();
-      Eigen::VectorXd work(DescentSystem<double>::kWorkVectors * b.size());
-      const DescentSystem<double> system{a.data(), static_cast<int>(b.size()), b.data(), constant, work.data()};
-      return CoordinateDescent(OneThread(), system, factors).solve(problem, row);
+      Eigen::MatrixXd work(factors, kDescentVectors);
+      return CoordinateDescent<OneThread>({work}, {a.data(), static_cast<int>(b.size()), b.data(), constant},
+                                          problem)
+          .solve(row);
     }
     const Eigen::VectorXd x = solve(b);
     Eigen::VectorXf::Map(problem.solved[row], factors) = x.head(factors).cast<float>();

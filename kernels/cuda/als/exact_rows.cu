@@ -11,7 +11,7 @@
 
 #include "kernels/common/als/coordinate_descent.hpp"
 #include "kernels/cuda/als/row_kernels.hpp"
-#include "kernels/cuda/als/team.cuh"
+#include "kernels/cuda/als/warp_team.cuh"
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/warp.cuh"
 
@@ -30,7 +30,7 @@ struct Bordered {
 
   /// With the vectors of coordinate descent below it.
   static HALFSTEP_SHARED Offset doubles_for(int size) {
-    return Offset{size + 1} * (size + 1 + DescentSystem<double>::kWorkVectors);
+    return Offset{size + 1} * (size + 1 + kDescentVectors);
   }
 
   __device__ double& operator()(int row, int column) const { return data[Offset{row} * (size + 1) + column]; }
@@ -134,8 +134,8 @@ __device__ void descend(const RowProblem& problem, Index row, const Bordered& a)
   a.each([&](int i, int j) { a(j, i) = a(i, j); });
   __syncthreads();
   if (warp_index() > 0) return;
-  const DescentSystem<double> system{a.data, a.size + 1, &a(a.size, 0), a(a.size, a.size), &a(a.size + 1, 0)};
-  CoordinateDescent(WarpTeam(), system, problem.solved.factors).solve(problem, row);
+  const WarpInMemory team{{}, &a(a.size + 1, 0), a.size + 1};
+  CoordinateDescent(team, {a.data, a.size + 1, &a(a.size, 0), a(a.size, a.size)}, problem).solve(row);
 }
 
 __global__ __launch_bounds__(kThreads) void solve_rows(const __grid_constant__ RowProblem problem,

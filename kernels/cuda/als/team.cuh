@@ -61,19 +61,6 @@ class BlockTeam {
   int turn_ = 0;
 };
 
-/// The Team of coordinate_descent.hpp.
-struct WarpTeam {
-  template <class Step>
-  __device__ static void each(int count, const Step& step) {
-    for (int i = lane_index(); i < count; i += kWarpSize) step(i);
-  }
-  __device__ static void sync() { __syncwarp(); }
-  template <class T>
-  __device__ static T sum(T own) {
-    return lane_sum(own);
-  }
-};
-
 /// A BlockTeam whose vectors have `size` components, dealt to the threads in turn.
 template <int kPackets>
 class StridedTeam : public BlockTeam<kPackets> {

@@ -3,11 +3,12 @@
 #include "kernels/common/als/coordinate_descent.hpp"
 #include "kernels/cuda/als/fused/row_sums.cuh"
 #include "kernels/cuda/als/team.cuh"
+#include "kernels/cuda/als/warp_team.cuh"
 
 namespace halfstep::cuda::fused {
 
-/// Solves non-negative rows. Each step of coordinate descent waits for the one before and takes a whole column,
-/// so the sums go to shared memory, where one warp can descend without the block's barriers.
+/// Solves non-negative rows. Each step of coordinate descent waits for the one before and takes a whole
+/// column, so the sums go to shared memory, where one warp can descend without the block's barriers.
 template <class Config>
 class DescentSolver {
  public:
@@ -18,7 +19,6 @@ class DescentSolver {
     TeamScratch team;
     float a[Config::kWidth + 1][kPitch];
     float b[kPitch];
-    float work[DescentSystem<float>::kWorkVectors][kPitch];
   };
 
   __device__ DescentSolver(Scratch& scratch, const FusedProblem& problem)
@@ -45,8 +45,9 @@ class DescentSolver {
         scratch_.b[factors] = totals.a;
       }
       __syncwarp();
-      const DescentSystem<float> system{scratch_.a[0], kPitch, scratch_.b, totals.b, scratch_.work[0]};
-      CoordinateDescent(WarpTeam(), system, factors).solve(problem_, row);
+      CoordinateDescent(WarpInRegisters<Config::kWidth>(), {scratch_.a[0], kPitch, scratch_.b, totals.b},
+                        problem_)
+          .solve(row);
     }
     __syncthreads();
   }
@@ -61,7 +62,8 @@ class DescentSolver {
         const int row = panel * kPanelFactors + row_of_register(i);
         const int column = column_of_register(i);
         if (max(row, column) >= problem_.solved.factors) continue;
-        const float shared = Config::kImplicit ? __ldg(problem_.gram + column * problem_.solved.stride + row) : 0;
+        const float shared =
+            Config::kImplicit ? __ldg(problem_.gram + column * problem_.solved.stride + row) : 0;
         scratch_.a[column][row] = unit * sums.gram[panel][i] + shared + (row == column ? ridge : 0);
       }
     }
