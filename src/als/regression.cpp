@@ -12,6 +12,9 @@ namespace {
 /// The normal matrix is inverted if it is no larger than this, and forming it takes no more products.
 constexpr Offset kMostInvertedFeatures = 1024;
 constexpr double kMostProductsToInvert = 2e10;
+/// A category's features add up to the constant, so the rows over the ridge are about the matrix's condition.
+/// An inverse would multiply float32's rounding by that, and CG does not.
+constexpr double kLargestConditionToInvert = 1e4;
 /// The prior is a soft pull, so its fit need not be sharp.
 constexpr int kMostSteps = 100;
 constexpr double kTolerance = 1e-3;
@@ -21,28 +24,40 @@ HostSparse<float> weighed_transpose(const SideFeatures& features, Feedback feedb
   HostSparse<float> weighed = features.warm.transposed();
   if (feedback == Feedback::kImplicit) return weighed;
   const auto root_of = [&](Offset row) { return std::sqrt(static_cast<double>(features.lengths[row])); };
-  const double mean = parallel_sum<double>(features.warm.rows, kEntryBlock, root_of) / static_cast<double>(features.warm.rows);
-  parallel_for(weighed.values.size(), kEntryBlock,
-               [&](std::size_t i) { weighed.values[i] *= static_cast<float>(root_of(weighed.indices[i]) / mean); });
+  const double mean = parallel_sum<double>(features.warm.rows, kEntryBlock, root_of) /
+                      static_cast<double>(features.warm.rows);
+  parallel_for(weighed.values.size(), kEntryBlock, [&](std::size_t i) {
+    weighed.values[i] *= static_cast<float>(root_of(weighed.indices[i]) / mean);
+  });
   return weighed;
 }
 
-bool suits_inverting(const HostSparse<float>& f) {
-  const auto products = parallel_sum<double>(f.rows, kEntryBlock, [&](Offset row) { return std::pow(f.offsets[row + 1] - f.offsets[row], 2); });
-  return f.columns <= kMostInvertedFeatures && products <= kMostProductsToInvert;
+bool suits_inverting(const HostSparse<float>& f, double ridge) {
+  const auto products = parallel_sum<double>(
+      f.rows, kEntryBlock, [&](Offset row) { return std::pow(f.offsets[row + 1] - f.offsets[row], 2); });
+  return f.columns <= kMostInvertedFeatures && products <= kMostProductsToInvert &&
+         static_cast<double>(f.rows) <= kLargestConditionToInvert * ridge;
 }
 
 }  // namespace
 
-Regression::Regression(Context& context, const SideFeatures& features, const Layout& layout, const TrainOptions& options)
-    : context_(context), algebra_(context), features_(features), factors_(options.factors), biased_(options.bias),
-      nonnegative_(options.nonnegative), weighed_(weighed_transpose(features, options.feedback.value())),
-      times_f_(context.backend().plan_product(features.warm)), times_weighed_(context.backend().plan_product(weighed_)) {
+Regression::Regression(Context& context, const SideFeatures& features, const Layout& layout,
+                       const TrainOptions& options)
+    : context_(context),
+      algebra_(context),
+      features_(features),
+      factors_(options.factors),
+      biased_(options.bias),
+      nonnegative_(options.nonnegative),
+      weighed_(weighed_transpose(features, options.feedback.value())),
+      times_f_(context.backend().plan_product(features.warm)),
+      times_weighed_(context.backend().plan_product(weighed_)) {
   const HostSparse<float>& f = features.warm;
   const Dealing& dealing = layout.dealing();
   HostMatrix<Index> addresses{f.rows, 1, Array<Index>(f.rows)};
   for (Index position = 0; position < f.rows; ++position)
-    addresses.values[position] = dealing.owner_of(position) * dealing.shard_rows() + dealing.shard_row_of(position);
+    addresses.values[position] =
+        dealing.owner_of(position) * dealing.shard_rows() + dealing.shard_row_of(position);
   HostMatrix<Index> positions{layout.own_count(), 1, Array<Index>(layout.own_count())};
   for (Index row = 0; row < layout.own_count(); ++row) {
     positions.values[row] = dealing.position_of(context.rank(), row);
@@ -57,18 +72,21 @@ Regression::Regression(Context& context, const SideFeatures& features, const Lay
   rows_ = {context, f.rows, width};
   weights_ = {context, f.columns, width};
   residual_ = {context, f.columns, width};
-  if (suits_inverting(f)) {
+  if (suits_inverting(f, options.feature_regularization)) {
     invert_on_host(options.feature_regularization);
     return;
   }
   for (Matrix<float>* matrix : {&direction_, &product_, &scaled_}) *matrix = {context, f.columns, width};
-  HostMatrix<float> ridges{f.columns, 1, Array<float>(f.columns, static_cast<float>(options.feature_regularization))};
+  HostMatrix<float> ridges{f.columns, 1,
+                           Array<float>(f.columns, static_cast<float>(options.feature_regularization))};
   ridges.values.back() = 0;
   HostMatrix<float> diagonal = ridges;
   const HostSparse<float> plain = f.transposed();
   parallel_for(f.columns, kRowBlock, [&](Offset feature) {
     const Offset begin = plain.offsets[feature];
-    diagonal.values[feature] += static_cast<float>(std::inner_product(plain.values.data() + begin, plain.values.data() + plain.offsets[feature + 1], weighed_.values.data() + begin, 0.0));
+    diagonal.values[feature] += static_cast<float>(
+        std::inner_product(plain.values.data() + begin, plain.values.data() + plain.offsets[feature + 1],
+                           weighed_.values.data() + begin, 0.0));
   });
   for (Matrix<float>* matrix : {&ridges_, &diagonal_}) *matrix = {context, f.columns, 1};
   upload(context, diagonal.view(), View<float>(diagonal_));
@@ -83,14 +101,16 @@ void Regression::invert_on_host(double ridge) {
   parallel_for(f.columns, 1, [&](Offset feature) {
     for (Offset entry = weighed_.offsets[feature]; entry < weighed_.offsets[feature + 1]; ++entry) {
       const Index row = weighed_.indices[entry];
-      for (Offset i = f.offsets[row]; i < f.offsets[row + 1]; ++i) normal(f.indices[i], feature) += double{weighed_.values[entry]} * f.values[i];
+      for (Offset i = f.offsets[row]; i < f.offsets[row + 1]; ++i)
+        normal(f.indices[i], feature) += double{weighed_.values[entry]} * f.values[i];
     }
   });
   normal.diagonal().head(f.columns - 1).array() += ridge;
   const Eigen::LDLT<Eigen::MatrixXd> factorised(normal);
   HostMatrix<float> inverse{f.columns, f.columns, Array<float>(f.columns * f.columns)};
   parallel_for(f.columns, 16, [&](Offset row) {
-    Eigen::VectorXf::Map(&inverse.values[row * f.columns], f.columns) = factorised.solve(Eigen::VectorXd::Unit(f.columns, row)).cast<float>();
+    Eigen::VectorXf::Map(&inverse.values[row * f.columns], f.columns) =
+        factorised.solve(Eigen::VectorXd::Unit(f.columns, row)).cast<float>();
   });
   inverse_ = {context_, inverse};
 }
@@ -101,9 +121,11 @@ void Regression::fit(Exchange& exchange, const Factors& side) {
   if (own.count > 0) {
     const Offset first = context_.rank() * shard_rows;
     algebra_.copy({own.data, own.count, factors_, own.stride}, shards_.block(first, 0, own.count, factors_));
-    if (biased_) algebra_.copy({side.biases().data, own.count, 1}, shards_.block(first, factors_, own.count, 1));
+    if (biased_)
+      algebra_.copy({side.biases().data, own.count, 1}, shards_.block(first, factors_, own.count, 1));
   }
-  exchange.start_all_gather(reinterpret_cast<std::byte*>(shards_.data), shard_rows * shards_.columns * sizeof(float));
+  exchange.start_all_gather(reinterpret_cast<std::byte*>(shards_.data),
+                            shard_rows * shards_.columns * sizeof(float));
   exchange.finish();
   algebra_.gather(shards_, addresses_, rows_);
   times_weighed_->multiply(rows_, residual_);
