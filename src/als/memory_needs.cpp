@@ -48,7 +48,8 @@ Needs RankShare::needs(const Plan& plan) const {
   const auto footprint = [&](double entries, double rows) {
     return context_.backend().footprint({entries, rows, larger * (plan.sharded() ? 1 : ranks_),
                                          options_.factors, storage_for(options_, device_),
-                                         options_.feedback.value(), options_.nonnegative ? Solver::kExact : options_.solver, all_items});
+                                         options_.feedback.value(),
+                                         options_.nonnegative ? Solver::kExact : options_.solver, all_items});
   };
   // What grows with a batch is part of the room for batches.
   const Footprint backend = resident ? footprint(entries_, larger) : footprint(0, 1);
@@ -69,20 +70,27 @@ Needs RankShare::needs(const Plan& plan) const {
       std::min(users_ * (factor_bytes_ + 8.0 * static_cast<double>(size_.validated)), 0x1p27);
   const double validating =
       size_.validated > 0 ? all_items * (factor_bytes_ + 4) + queries + backend.ranking : 0;
-  // Every rank has F and its transpose, two copies of all rows' factors, and CG's vectors. A prior for each of
-  // its own rows is copied for solving.
-  const double feature_bytes = 2.0 * static_cast<double>(size_.feature_entries) * (sizeof(Index) + sizeof(float));
-  const double fitting = feature_bytes + (factor_bytes_ + 16) * (static_cast<double>(size_.described_rows) * (2 + 2 / ranks_) + 5.0 * static_cast<double>(size_.features));
-  const double device = fitting + movable - on_host + whole_tables + bases + one_batch + validating + backend.solving;
+  // Every rank has F and its transpose, two copies of all rows' factors, and CG's vectors. A prior for each
+  // of its own rows is copied for solving.
+  const double feature_bytes =
+      2.0 * static_cast<double>(size_.feature_entries) * (2 * sizeof(Index) + sizeof(float));
+  const double fitting =
+      feature_bytes + (factor_bytes_ + 16) * (static_cast<double>(size_.described_rows) * (2 + 2 / ranks_) +
+                                              5.0 * static_cast<double>(size_.features));
+  const double device =
+      fitting + movable - on_host + whole_tables + bases + one_batch + validating + backend.solving;
   const double sorting = one_side + footprint(entries_, larger).compressing + 16 * larger;
 
   // Beside those: the merged ratings, entries on their way to other ranks or into runs, two copies of the
-  // factors for saving, all items' factors for validation and of older models, and the ids: all items', and a share of the users', which may be held in three
-  // orders, with any features.
+  // factors for saving, all items' factors for validation and of older models, and the ids: all items', and a
+  // share of the users', which may be held in three orders, with any features.
   const double regrouped = ranks_ > 1 || plan.rows == Home::kHost ? entries_ * sizeof(Entry) : 0;
-  const double whole_items = static_cast<double>(size_.older_models + (size_.validated > 0 ? 1 : 0)) * all_items;
-  const double saving = (2 * rows() + whole_items + (options_.popularity_power != 0 ? items_ : 0)) * factor_bytes_;
-  const double ids = feature_bytes + 64 * (std::min(static_cast<double>(size_.users), 3 * users_) + all_items);
+  const double whole_items =
+      static_cast<double>(size_.older_models + (size_.validated > 0 ? 1 : 0)) * all_items;
+  const double saving =
+      (2 * rows() + whole_items + (options_.popularity_power != 0 ? items_ : 0)) * factor_bytes_;
+  const double ids =
+      feature_bytes + 64 * (std::min(static_cast<double>(size_.users), 3 * users_) + all_items);
   const double merging =
       bytes_to_merge(size_.entries + size_.merged_away, static_cast<Offset>(ranks_), device_);
   if (device_ == Device::kCuda) {

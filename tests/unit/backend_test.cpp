@@ -1,6 +1,7 @@
 #include "device/backend.hpp"
 
 #include "comm/collectives.hpp"
+#include "device/matrix_kernels.hpp"
 #include "kernels/cuda/als/jacobi.hpp"
 #include "linalg/gram.hpp"
 #include "tests/support/support.hpp"
@@ -50,6 +51,32 @@ TEST_P(Operations, GramIsTheSameHoweverItsRowsAreDivided) {
     EXPECT_TRUE(gram == gram_of(context().backend(), rows, factors, defaults().precision, count / 7 + 1))
         << count;
   }
+}
+
+TEST_P(Operations, APlannedProductWithLongRowsGivesTheSameBytesEveryTime) {
+  constexpr Offset kColumns = 100'000;
+  constexpr Offset kWidth = 33;
+  HostSparse<float> a{4, kColumns, {0}};
+  for (const Index step : {1, 70'000, 3, 1}) {
+    for (Index column = 0; column < kColumns; column += step) a.indices.push_back(column);
+    a.offsets.push_back(std::ssize(a.indices));
+  }
+  a.values = random_numbers(a.indices.size(), 1);
+  const HostMatrix<float> b{kColumns, kWidth, random_numbers(kColumns * kWidth, 2)};
+  std::vector<double> expected(a.rows * kWidth);
+  for (Offset cell = 0; cell < std::ssize(expected); ++cell) {
+    for (Offset i = a.offsets[cell / kWidth]; i < a.offsets[cell / kWidth + 1]; ++i)
+      expected[cell] += double{a.values[i]} * b.view()(a.indices[i], cell % kWidth);
+  }
+  const Matrix<float> on_device(context(), b);
+  const auto product = [&] {
+    const Matrix<float> c(context(), a.rows, kWidth);
+    context().backend().plan_product(a)->multiply(on_device, c);
+    return download(context(), c).values;
+  };
+  const Array<float> first = product();
+  EXPECT_LT(relative_error(first, expected), 1e-4);
+  for (int again = 0; again < 10; ++again) EXPECT_TRUE(product() == first);
 }
 
 TEST_P(Operations, GramOfTheLargestNumbersDoesNotOverflow) {
