@@ -40,6 +40,7 @@ CudaBackend::CudaBackend(int gpu, bool portable_kernels) : gpu_(gpu), portable_k
 }
 
 CudaBackend::~CudaBackend() {
+  cudaStreamSynchronize(queue());  // a copy may still be passing through a stage
   drop_matrix_kernels();
   scratch_ = {};
 }

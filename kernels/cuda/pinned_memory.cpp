@@ -26,7 +26,7 @@ std::shared_ptr<void> register_own_pages(int gpu, std::size_t bytes) {
   madvise(start, bytes, MADV_DONTFORK);
   parallel_for(ceil_div(bytes, kPage), 8 * kHugePage / kPage,
                [&](std::size_t page) { static_cast<char*>(start)[page * kPage] = 0; });
-  if (cudaHostRegister(start, bytes, cudaHostRegisterMapped) == cudaSuccess)
+  if (cudaHostRegister(start, bytes, cudaHostRegisterMapped | cudaHostRegisterPortable) == cudaSuccess)
     return {start, [pages](void* same) { cudaHostUnregister(same); }};
   static_cast<void>(cudaGetLastError());
   return nullptr;
