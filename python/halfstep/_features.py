@@ -33,6 +33,8 @@ def catalogue_of(table: Any, side: str, id_column: object) -> _core.Catalogue | 
         return None
     if isinstance(table, str | PathLike):
         return _core.read_features(table, side, name)
+    if hasattr(table, "to_frame"):
+        table = table.to_frame()
     if isinstance(table, np.ndarray) and table.ndim == 2:
         table = {side: np.arange(len(table)), "embedding": table}
     if is_sparse(table) or not (

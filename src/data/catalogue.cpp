@@ -12,6 +12,7 @@ namespace halfstep {
 namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n";
+constexpr std::array<std::string_view, 6> kFurtherBlanks{"#N/A", "n/a", "<NA>", "\\N", "-", "?"};
 
 std::string_view without_spaces(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
@@ -24,14 +25,26 @@ bool is_enclosed(std::string_view text, char open, char close) {
 
 /// pandas writes a column of whole numbers as floats once one is missing.
 std::string_view without_zero_fraction(std::string_view word) {
-  const bool whole = word.size() > 2 && word.ends_with(".0") && word.find_first_not_of("-0123456789") == word.size() - 2;
+  const bool whole =
+      word.size() > 2 && word.ends_with(".0") && word.find_first_not_of("-0123456789") == word.size() - 2;
   return word.substr(0, word.size() - (whole ? 2 : 0));
+}
+
+std::string_view without_currency(std::string_view word) {
+  for (const std::string_view sign : {"$", "€", "£", "¥"}) {
+    if (!word.starts_with(sign) && !word.ends_with(sign)) continue;
+    const std::string_view amount =
+        without_spaces(word.substr(word.starts_with(sign) ? sign.size() : 0, word.size() - sign.size()));
+    if (to_number(amount)) return amount;
+  }
+  return word;
 }
 
 /// So that a value is the same word in every form of file.
 void add_word(std::string_view word, std::vector<std::string>& words) {
   word = without_spaces(word);
-  if (is_blank(word)) return;
+  if (is_blank(word) || std::ranges::count(kFurtherBlanks, word) > 0) return;
+  word = without_currency(word);
   const std::optional<bool> truth = to_truth(word);
   std::string& own = words.emplace_back(truth ? (*truth ? "true" : "false") : without_zero_fraction(word));
   std::ranges::replace_if(own, [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');
@@ -41,7 +54,8 @@ void add_word(std::string_view word, std::vector<std::string>& words) {
 void add_list(std::string_view list, std::vector<std::string>& words) {
   const std::string_view separators = list.find(',') != std::string_view::npos ? "," : kSpaces;
   while (!(list = without_spaces(list)).empty()) {
-    const std::size_t closed = list[0] == '"' || list[0] == '\'' ? list.find(list[0], 1) : std::string_view::npos;
+    const std::size_t closed =
+        list[0] == '"' || list[0] == '\'' ? list.find(list[0], 1) : std::string_view::npos;
     const bool quoted = closed != std::string_view::npos;
     const std::size_t end = std::min(list.find_first_of(separators, quoted ? closed : 0), list.size());
     add_word(quoted ? list.substr(1, closed - 1) : list.substr(0, end), words);
@@ -51,7 +65,8 @@ void add_list(std::string_view list, std::vector<std::string>& words) {
 
 void add_cell(std::string_view cell, std::vector<std::string>& words) {
   cell = without_spaces(cell);
-  if (is_enclosed(cell, '[', ']') || is_enclosed(cell, '{', '}')) return add_list(cell.substr(1, cell.size() - 2), words);
+  if (is_enclosed(cell, '[', ']') || is_enclosed(cell, '{', '}'))
+    return add_list(cell.substr(1, cell.size() - 2), words);
   for (std::size_t end = 0; !cell.empty(); cell.remove_prefix(std::min(end + 1, cell.size())))
     add_word(cell.substr(0, end = std::min(cell.find('|'), cell.size())), words);
 }
@@ -60,7 +75,8 @@ TableColumn tidied(TableColumn column) {
   if (!column.numbers.empty()) return column;
   TableColumn tidy{column.name};
   for (Offset row = 0; row < column.rows(); ++row) {
-    for (Offset i = column.offsets[row]; i < column.offsets[row + 1]; ++i) add_cell(column.words[i], tidy.words);
+    for (Offset i = column.offsets[row]; i < column.offsets[row + 1]; ++i)
+      add_cell(column.words[i], tidy.words);
     tidy.end_row();
   }
   return tidy;
@@ -111,8 +127,10 @@ Catalogue Catalogue::of(std::vector<TableColumn> columns, std::string_view side,
   catalogue.ids.reserve(ids.rows());
   for (Offset row = 0; row < ids.rows(); ++row) {
     const bool is_one = ids.numbers.empty() && ids.offsets[row + 1] == ids.offsets[row] + 1;
-    const std::string& id = catalogue.ids.emplace_back(is_one ? without_spaces(ids.words[ids.offsets[row]]) : "");
-    if (const char* fault = id_fault(id)) refuse("the {} id of row {}, in the column {}, {}", side, row + 1, shown(ids.name), fault);
+    const std::string& id =
+        catalogue.ids.emplace_back(is_one ? without_spaces(ids.words[ids.offsets[row]]) : "");
+    if (const char* fault = id_fault(id))
+      refuse("the {} id of row {}, in the column {}, {}", side, row + 1, shown(ids.name), fault);
   }
   parallel_for(columns.size(), 1, [&](std::size_t i) { columns[i] = tidied(std::move(columns[i])); });
   catalogue.columns = std::move(columns);

@@ -9,7 +9,8 @@
 
 namespace halfstep {
 
-CatalogueIndex::CatalogueIndex(const Catalogue& catalogue) : catalogue_(catalogue), rows_(catalogue.ids.size()) {
+CatalogueIndex::CatalogueIndex(const Catalogue& catalogue)
+    : catalogue_(catalogue), rows_(catalogue.ids.size()) {
   std::iota(rows_.begin(), rows_.end(), 0);
   std::ranges::sort(rows_, Ids::precedes, [&](Offset row) { return std::string_view(catalogue.ids[row]); });
   std::string lines;
@@ -41,13 +42,18 @@ std::vector<double> CatalogueIndex::numbers_of(Index id, const TableColumn& colu
     const Offset count = column.offsets[row + 1] - first;
     if (count == 0) continue;
     if (count != size)
-      refuse("{} has {} numbers in the column {}, which takes {}", shown(ids_[id]), count, shown(column.name), size);
+      refuse("{} has {} numbers in the column {}, which takes {}", shown(ids_[id]), count, shown(column.name),
+             size);
     for (std::vector<float>& own = given.emplace_back(); std::ssize(own) < size;) {
       const Offset at = first + std::ssize(own);
-      const double number = column.words.empty() ? column.numbers[at] : to_number(column.words[at]).value_or(NAN);
+      const double number =
+          column.words.empty() ? column.numbers[at] : to_number(column.words[at]).value_or(NAN);
       if (!(std::abs(number) < 1e30)) {
-        refuse("{} has {} in the column {}, which takes finite numbers", shown(ids_[id]),
-               shown(column.words.empty() ? fmt::to_string(number) : column.words[at]), shown(column.name));
+        refuse(
+            "{} has {} in the column {}, which is taken for numbers; leave the cell empty, or give "
+            "--feature-columns another kind",
+            shown(ids_[id]), shown(column.words.empty() ? fmt::to_string(number) : column.words[at]),
+            shown(column.name));
       }
       own.push_back(static_cast<float>(number));
     }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <sstream>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/fail.hpp"
 #include "data/cells.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 /// A column is nearly unique, as titles are, if this share of its cells have a value that no other id has.
 constexpr double kUniqueShare = 0.8;
+/// So many numbers beside some words may be a category, as sizes are.
+constexpr std::size_t kMostSizes = 50;
 
 struct Choice {
   std::string name;
@@ -26,7 +29,8 @@ std::vector<Choice> parse_choices(std::span<const std::string> lists) {
     std::istringstream texts(list);
     for (std::string text; std::getline(texts, text, ',');) {
       const std::size_t colon = text.rfind(':');
-      const auto kind = colon == std::string::npos ? std::nullopt : named<FeatureKind>(text.substr(colon + 1));
+      const auto kind =
+          colon == std::string::npos ? std::nullopt : named<FeatureKind>(text.substr(colon + 1));
       choices.push_back({kind ? text.substr(0, colon) : text, kind});
     }
   }
@@ -54,18 +58,26 @@ bool names_codes(const std::string& name) {
   const auto ends_with = [&](std::string_view end) { return name.ends_with(end); };
   const auto is_last = [&](std::string_view word) { return plain.ends_with(word); };
   return std::ranges::any_of(std::array{"_id", "_ID", " id", " ID", "Id", "ID", "_ids", "Ids"}, ends_with) ||
-         std::ranges::any_of(std::array{"code", "zip", "category", "brand", "genre", "type", "tag", "group", "occupation"}, is_last);
+         std::ranges::any_of(
+             std::array{"code", "zip", "category", "brand", "genre", "type", "tag", "group", "occupation"},
+             is_last);
 }
 
 FeatureKind kind_of(const CatalogueIndex& index, const TableColumn& column) {
-  if (!column.numbers.empty()) return common_length(column) == 1 ? FeatureKind::kNumber : FeatureKind::kEmbedding;
+  if (!column.numbers.empty())
+    return common_length(column) == 1 ? FeatureKind::kNumber : FeatureKind::kEmbedding;
   bool whole = true;
+  std::size_t others = 0;
+  std::unordered_set<double> distinct;
   for (const std::string& word : column.words) {
     const std::optional<double> number = to_number(word);
-    if (!number) return FeatureKind::kCategory;
-    whole = whole && *number == std::trunc(*number);
+    if (!number && ++others * 10 > column.words.size()) return FeatureKind::kCategory;
+    if (number && distinct.size() <= kMostSizes) distinct.insert(*number);
+    whole = whole && (!number || *number == std::trunc(*number));
   }
   const Index length = common_length(column);
+  // Many numbers with a stray word among them are numbers, and the word is refused.
+  if (others > 0 && (distinct.size() <= kMostSizes || length != 1)) return FeatureKind::kCategory;
   if (!whole) return length == 1 ? FeatureKind::kNumber : FeatureKind::kEmbedding;
   if (length != 1 || names_codes(column.name)) return FeatureKind::kCategory;
   for (Index id = 0; id < index.ids().size(); ++id) {
@@ -80,10 +92,11 @@ class Definer {
 
   /// Returns what became of it, in words.
   std::string add(const TableColumn& column, const Choice* choice) {
-    if (column.offsets.back() == 0) return "is left out, since it is empty";
+    if (column.offsets.back() == 0) return "is left out, since it is empty or nested";
     const FeatureKind kind = choice != nullptr && choice->kind ? *choice->kind : kind_of(index_, column);
     const Index before = features.size();
-    std::string outcome = kind == FeatureKind::kCategory ? add_categories(column, choice != nullptr) : add_numbers(column, kind);
+    std::string outcome = kind == FeatureKind::kCategory ? add_categories(column, choice != nullptr)
+                                                         : add_numbers(column, kind);
     if (features.size() > before) features.columns.push_back({column.name, kind, features.size() - before});
     return outcome;
   }
@@ -114,13 +127,17 @@ class Definer {
     std::erase_if(values, [&](const auto& value) { return value.second == std::ssize(warm_); });
     std::ranges::sort(values);
     for (auto& [value, count] : values)
-      add_feature(std::move(value), 0, std::log(static_cast<double>(warm_.size()) / static_cast<double>(count)));
-    return values.empty() ? kNoUse : fmt::format("is a category of {} value{}", values.size(), values.size() == 1 ? "" : "s");
+      add_feature(std::move(value), 0,
+                  std::log(static_cast<double>(warm_.size()) / static_cast<double>(count)));
+    return values.empty()
+               ? kNoUse
+               : fmt::format("is a category of {} value{}", values.size(), values.size() == 1 ? "" : "s");
   }
 
   /// An embedding keeps its shape: its dimensions share the scale that gives it a mean square length of 1.
   std::string add_numbers(const TableColumn& column, FeatureKind kind) {
-    const Index size = kind == FeatureKind::kNumber ? 1 : static_cast<Index>(*std::ranges::upper_bound(column.offsets, 0));
+    const Index size =
+        kind == FeatureKind::kNumber ? 1 : static_cast<Index>(*std::ranges::upper_bound(column.offsets, 0));
     // Welford's running mean, and sum of squares about it.
     std::vector<double> means(size);
     double squares = 0;
@@ -151,14 +168,18 @@ void check_chosen_columns(const Catalogues& catalogues) {
   if (!catalogues.columns.empty() && !catalogues.users && !catalogues.items)
     refuse("--feature-columns needs --item-features or --user-features");
   for (const Choice& choice : parse_choices(catalogues.columns)) {
-    if (!has_column(catalogues.users.get(), choice.name) && !has_column(catalogues.items.get(), choice.name)) {
-      refuse("--feature-columns names {}, which is no column of features. A kind after a colon is category, number or embedding",
-             shown(choice.name));
+    if (!has_column(catalogues.users.get(), choice.name) &&
+        !has_column(catalogues.items.get(), choice.name)) {
+      refuse(
+          "--feature-columns names {}, which is no column of features. A kind after a colon is category, "
+          "number or embedding",
+          shown(choice.name));
     }
   }
 }
 
-Features define_features(const CatalogueIndex& index, std::span<const Index> warm, std::span<const std::string> chosen,
+Features define_features(const CatalogueIndex& index, std::span<const Index> warm,
+                         std::span<const std::string> chosen,
                          const std::function<void(const std::string&)>& say) {
   const Catalogue& catalogue = index.catalogue();
   std::vector<Choice> choices = parse_choices(chosen);
@@ -175,9 +196,11 @@ Features define_features(const CatalogueIndex& index, std::span<const Index> war
   for (const TableColumn* column : columns) {
     const auto choice = std::ranges::find(choices, column->name, &Choice::name);
     if (choice == choices.end() && !choices.empty()) continue;
-    say(fmt::format("{} {}", shown(column->name), definer.add(*column, choice == choices.end() ? nullptr : &*choice)));
+    say(fmt::format("{} {}", shown(column->name),
+                    definer.add(*column, choice == choices.end() ? nullptr : &*choice)));
   }
-  if (definer.features.columns.empty()) refuse("none of its columns gives a feature; --feature-columns chooses them");
+  if (definer.features.columns.empty())
+    refuse("none of its columns gives a feature; --feature-columns chooses them");
   return std::move(definer.features);
 }
 

@@ -9,6 +9,10 @@
 namespace halfstep {
 namespace {
 
+/// In deviations. A price of 999999 that stands for none would otherwise put its item at the top of every
+/// list.
+constexpr double kFarthest = 4;
+
 struct Cell {
   Index feature;
   double value;
@@ -27,7 +31,8 @@ std::vector<const TableColumn*> find_columns(const Features& features, const Cat
 }
 
 /// Without the constant. A category's values that training never saw are passed over.
-std::vector<Cell> cells_of(const Features& features, const CatalogueIndex& index, std::span<const TableColumn* const> columns, Index id) {
+std::vector<Cell> cells_of(const Features& features, const CatalogueIndex& index,
+                           std::span<const TableColumn* const> columns, Index id) {
   std::vector<Cell> cells;
   std::vector<std::size_t> of_categories;
   double squares = 0;
@@ -36,7 +41,8 @@ std::vector<Cell> cells_of(const Features& features, const CatalogueIndex& index
     const Index size = features.columns[i].size;
     if (features.columns[i].kind != FeatureKind::kCategory) {
       for (Index at = first; const double number : index.numbers_of(id, *columns[i], size)) {
-        cells.push_back({at, (number - features.centres[at]) * features.scales[at]});
+        cells.push_back(
+            {at, std::clamp((number - features.centres[at]) * features.scales[at], -kFarthest, kFarthest)});
         ++at;
       }
       continue;
@@ -56,19 +62,21 @@ std::vector<Cell> cells_of(const Features& features, const CatalogueIndex& index
 
 }  // namespace
 
-HostSparse<float> features_of(const Features& features, const CatalogueIndex& index, std::span<const Index> places) {
+HostSparse<float> features_of(const Features& features, const CatalogueIndex& index,
+                              std::span<const Index> places) {
   constexpr Offset kBlock = 16 * kRowBlock;
-  const auto columns = index.ids().size() > 0 ? find_columns(features, index.catalogue()) : std::vector<const TableColumn*>();
+  const auto columns =
+      index.ids().size() > 0 ? find_columns(features, index.catalogue()) : std::vector<const TableColumn*>();
   HostSparse<float> all{std::ssize(places), features.size(), Array<Offset>(places.size() + 1, 0)};
   std::vector<HostSparse<float>> blocks(ceil_div(all.rows, kBlock));
   parallel_for(all.rows, kBlock, [&](Offset row) {
-    std::vector<Cell> cells = places[row] < 0 ? std::vector<Cell>() : cells_of(features, index, columns, places[row]);
+    std::vector<Cell> cells =
+        places[row] < 0 ? std::vector<Cell>() : cells_of(features, index, columns, places[row]);
     cells.push_back({features.size() - 1, 1});
     all.offsets[row + 1] = std::ssize(cells);
     for (const Cell& cell : cells) {
       blocks[row / kBlock].indices.push_back(cell.feature);
-      // A number of a new id may lie any distance from those of training.
-      blocks[row / kBlock].values.push_back(static_cast<float>(std::clamp(cell.value, -1e6, 1e6)));
+      blocks[row / kBlock].values.push_back(static_cast<float>(cell.value));
     }
   });
   std::partial_sum(all.offsets.begin(), all.offsets.end(), all.offsets.begin());
@@ -81,6 +89,45 @@ HostSparse<float> features_of(const Features& features, const CatalogueIndex& in
   return all;
 }
 
+std::vector<std::string> warnings_of_values(const Features& features, const CatalogueIndex& index,
+                                            std::span<const Index> places) {
+  const std::vector<const TableColumn*> columns = find_columns(features, index.catalogue());
+  std::vector<std::string> warnings;
+  Index first = 0;
+  for (std::size_t i = 0; i < columns.size(); first += features.columns[i++].size) {
+    if (features.columns[i].kind != FeatureKind::kCategory) continue;
+    const auto values = std::span(features.values).subspan(first, features.columns[i].size);
+    const auto is_known = [&](const std::string& word) { return std::ranges::binary_search(values, word); };
+    Offset strangers = 0;
+    std::string example;
+    for (const Index place : places) {
+      const std::vector<std::string> words =
+          place < 0 ? std::vector<std::string>() : index.words_of(place, *columns[i]);
+      if (words.empty() || std::ranges::any_of(words, is_known)) continue;
+      if (strangers++ == 0) example = words[0];
+    }
+    if (strangers > 0) {
+      warnings.push_back(fmt::format(
+          "in the column {}, {} of the new ids have only values that no id had in training, such as {}",
+          shown(columns[i]->name), strangers, shown(example)));
+    }
+  }
+  return warnings;
+}
+
+std::optional<std::string> warning_of_twins(const Ids& added, const Ids& known, std::string_view side) {
+  for (Index row = 0; row < added.size(); ++row) {
+    std::string_view plain = added[row];
+    if (plain.ends_with(".0")) plain.remove_suffix(2);
+    plain.remove_prefix(std::min(plain.find_first_not_of('0'), plain.size()));
+    if (plain == added[row] || !known.find(plain) || known.find(added[row])) continue;
+    return fmt::format(
+        "--{0}-features has the {0} {1}, which is taken for another than {2}; ids must be written alike",
+        side, shown(added[row]), shown(plain));
+  }
+  return std::nullopt;
+}
+
 Side prior_means(const Features& features, const HostSparse<float>& rows, const TrainOptions& options) {
   const auto times = [&](const Array<float>& weights, float least) {
     const Offset width = std::ssize(weights) / features.size();
@@ -88,13 +135,16 @@ Side prior_means(const Features& features, const HostSparse<float>& rows, const 
     parallel_for(rows.rows, kRowBlock, [&](Offset row) {
       std::vector<double> sum(width);
       for (Offset i = rows.offsets[row]; i < rows.offsets[row + 1]; ++i) {
-        for (Offset j = 0; j < width; ++j) sum[j] += double{rows.values[i]} * weights[rows.indices[i] * width + j];
+        for (Offset j = 0; j < width; ++j)
+          sum[j] += double{rows.values[i]} * weights[rows.indices[i] * width + j];
       }
       for (Offset j = 0; j < width; ++j) means[row * width + j] = std::max(static_cast<float>(sum[j]), least);
     });
     return means;
   };
-  return {{}, times(features.weights, options.nonnegative ? 0 : -INFINITY), times(features.bias_weights, -INFINITY)};
+  return {{},
+          times(features.weights, options.nonnegative ? 0 : -INFINITY),
+          times(features.bias_weights, -INFINITY)};
 }
 
 }  // namespace halfstep

@@ -14,12 +14,21 @@ void check_chosen_columns(const Catalogues& catalogues);
 /// Decides what each column is, and scales its features over the ids that have entries: `warm` has their
 /// places in the index, or -1 for one that it lacks. say() hears each decision. The weights are left empty.
 /// Throws InputError if no column is of use.
-Features define_features(const CatalogueIndex& index, std::span<const Index> warm, std::span<const std::string> chosen,
+Features define_features(const CatalogueIndex& index, std::span<const Index> warm,
+                         std::span<const std::string> chosen,
                          const std::function<void(const std::string&)>& say);
 
 /// F: the features of the index's ids at `places`. At -1 there is only the constant.
 /// Throws InputError if the catalogue lacks a column, or has a cell that is not of its kind.
-HostSparse<float> features_of(const Features& features, const CatalogueIndex& index, std::span<const Index> places);
+HostSparse<float> features_of(const Features& features, const CatalogueIndex& index,
+                              std::span<const Index> places);
+
+/// Of the ids at `places` whose categories say nothing, since training never saw their values.
+std::vector<std::string> warnings_of_values(const Features& features, const CatalogueIndex& index,
+                                            std::span<const Index> places);
+/// If a catalogue has a known id with ".0" after it or zeros before it, as spreadsheets and pandas leave
+/// them.
+std::optional<std::string> warning_of_twins(const Ids& added, const Ids& known, std::string_view side);
 
 /// W'f for each row of F, as factors and biases. Non-negative factors are cut off at 0.
 Side prior_means(const Features& features, const HostSparse<float>& rows, const TrainOptions& options);

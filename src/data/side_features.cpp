@@ -9,6 +9,7 @@
 #include "comm/runs.hpp"
 #include "data/id_runs.hpp"
 #include "data/layout.hpp"
+#include "data/renumber.hpp"
 
 namespace halfstep {
 namespace {
@@ -50,13 +51,14 @@ std::uint64_t fingerprint_of(const HostSparse<float>& rows, std::uint64_t key) {
 
 }  // namespace
 
-SideFeatures SideFeatures::add_to(Communicator& ranks, Ratings& ratings, Axis axis, const Catalogues& catalogues,
-                                  const std::function<void(const std::string&)>& on_note) {
+SideFeatures SideFeatures::add_to(Communicator& ranks, Ratings& ratings, Axis axis,
+                                  const Catalogues& catalogues, const TrainObserver& observer) {
   const bool of_users = axis == Axis::kUsers;
   const std::string side = of_users ? "user" : "item";
   const auto agree = [&](std::uint64_t own) {
     if (any_rank(ranks, gather_values(ranks, own)[0] != own))
-      throw Agreed<InputError>(fmt::format("the ranks have different {} features; give them the same file, and no pipe", side));
+      throw Agreed<InputError>(
+          fmt::format("the ranks have different {} features; give them the same file, and no pipe", side));
   };
   std::optional<CatalogueIndex> indexed;
   collectively(ranks, [&] { indexed.emplace(*(of_users ? catalogues.users : catalogues.items)); });
@@ -65,7 +67,8 @@ SideFeatures SideFeatures::add_to(Communicator& ranks, Ratings& ratings, Axis ax
   const Index known = of_users ? sum_values(ranks, ratings.own_users()) : ratings.items.size();
   of_users ? add_users(ranks, ratings, index.ids()) : add_items(ratings, index.ids());
   const Ids ids = of_users ? join_runs(ranks, ratings.users) : ratings.items;
-  const Array<Offset> counts = of_users ? concatenate_on_all(ranks, ratings.user_counts) : ratings.item_counts;
+  const Array<Offset> counts =
+      of_users ? concatenate_on_all(ranks, ratings.user_counts) : ratings.item_counts;
 
   SideFeatures features;
   const std::vector<Index> places = ids.rows_in(index.ids());
@@ -76,24 +79,38 @@ SideFeatures SideFeatures::add_to(Communicator& ranks, Ratings& ratings, Axis ax
     counts[row] > 0 ? features.lengths.push_back(counts[row]) : features.cold_rows.push_back(row);
   }
   const auto lacking = std::ranges::count(warm, -1);
-  std::vector<std::string> notes{fmt::format("{} ids in the column {}, of which {} are new; {} with entries have no row",
-                                             index.ids().size(), shown(index.catalogue().id_column), ids.size() - known, lacking)};
+  std::vector<std::string> notes{
+      fmt::format("{} ids in the column {}, of which {} are new; {} with entries have no row",
+                  index.ids().size(), shown(index.catalogue().id_column), ids.size() - known, lacking)};
   collectively(ranks, [&] {
     try {
       if (lacking == std::ssize(warm)) {
-        const auto first = std::ranges::find_if(counts, [](Offset count) { return count > 0; }) - counts.begin();
-        refuse("it has none of the data's {}s, such as {}. Its ids are the column {}{}", side, shown(ids[static_cast<Index>(first)]),
-               shown(index.catalogue().id_column), index.ids().size() > 0 ? ", such as " + shown(index.ids()[0]) : ", which is empty");
+        const auto first =
+            std::ranges::find_if(counts, [](Offset count) { return count > 0; }) - counts.begin();
+        refuse("it has none of the data's {}s, such as {}. Its ids are the column {}{}", side,
+               shown(ids[static_cast<Index>(first)]), shown(index.catalogue().id_column),
+               index.ids().size() > 0 ? ", such as " + shown(index.ids()[0]) : ", which is empty");
       }
-      features.definition = define_features(index, warm, catalogues.columns, [&](const std::string& text) { notes.push_back(text); });
+      features.definition = define_features(index, warm, catalogues.columns,
+                                            [&](const std::string& text) { notes.push_back(text); });
       features.warm = features_of(features.definition, index, warm);
       features.cold = features_of(features.definition, index, cold);
     } catch (const InputError& error) {
       refuse("--{}-features: {}", side, error.what());
     }
   });
-  agree(features.definition.fingerprint = hash_text(fingerprint_of(features.warm, 1) + fingerprint_of(features.cold, 2), ids.lines()));
-  for (const std::string& note : notes) on_note(fmt::format("{} features: {}", side, note));
+  agree(features.definition.fingerprint =
+            hash_text(fingerprint_of(features.warm, 1) + fingerprint_of(features.cold, 2), ids.lines()));
+  for (const std::string& note : notes) observer.on_note(fmt::format("{} features: {}", side, note));
+  Ids with_entries = ids;
+  keep_ids(with_entries, [&](Index row) { return counts[row] > 0; });
+  if (const auto warning = warning_of_twins(index.ids(), with_entries, side)) observer.on_warning(*warning);
+  if (lacking * 2 > std::ssize(warm)) {
+    observer.on_warning(
+        fmt::format("--{0}-features has no row for {1} of the {2} {0}s that have entries. Its ids are taken "
+                    "from the column {3}",
+                    side, lacking, warm.size(), shown(index.catalogue().id_column)));
+  }
   return features;
 }
 

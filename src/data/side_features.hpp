@@ -3,6 +3,7 @@
 #include "data/features.hpp"
 #include "data/ratings.hpp"
 #include "device/matrix.hpp"
+#include "halfstep/train.hpp"
 
 namespace halfstep {
 
@@ -11,7 +12,7 @@ struct SideFeatures {
   /// Gives the ratings an empty row for each of the catalogue's ids that they lack, and defines the features.
   /// Every rank calls it, and all throw InputError if the catalogue is of no use or differs between them.
   static SideFeatures add_to(Communicator& ranks, Ratings& ratings, Axis axis, const Catalogues& catalogues,
-                             const std::function<void(const std::string&)>& on_note);
+                             const TrainObserver& observer);
 
   Features definition;
   /// F of the rows that have entries, in the order of their positions, and those rows' lengths.

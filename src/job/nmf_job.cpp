@@ -117,6 +117,7 @@ struct Factoring {
 
   template <class T>
   [[nodiscard]] NmfFigures save(const Nmf<T>& result, const Model* model = nullptr) const {
+    std::ranges::for_each(result.warnings, voice.on_warning);
     save_results({{"W.npy", npy_file(result.w)},
                   {"H.npy", npy_file(result.h)},
                   {"history.jsonl", {history_text(result.history), {}}}},

@@ -12,7 +12,10 @@ namespace halfstep {
 
 TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions& given,
                          const TrainObserver& observer, const Purpose& purpose)
-    : context_(context), observer_(observer), memory_(context, context.communicator()), search_(purpose.search) {
+    : context_(context),
+      observer_(observer),
+      memory_(context, context.communicator()),
+      search_(purpose.search) {
   part.preparation = data.preparation;
   part.dropped = data.dropped;
   const Catalogues catalogues = std::move(data.catalogues);
@@ -23,7 +26,8 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
   part.options = resolve_scale(context.communicator(), intake.ratings, given, intake.options);
   ratings_ = std::move(intake.ratings);
   const Offset entries = ratings_.summary.entries;
-  size_ = {intake.users, ratings_.items.size(), entries, std::max(purpose.validated_k, 0), intake.rows - entries, purpose.older_models};
+  size_ = {intake.users,          ratings_.items.size(), entries, std::max(purpose.validated_k, 0),
+           intake.rows - entries, purpose.older_models};
   std::ranges::for_each(intake.notes, observer.on_note);
   std::ranges::for_each(intake.warnings, observer.on_warning);
   observer.on_row_lengths(ratings_.user_counts, ratings_.item_counts);
@@ -42,8 +46,9 @@ void TrainingSet::add_features(const Catalogues& catalogues) {
     const bool given = (axis == Axis::kUsers ? catalogues.users : catalogues.items) != nullptr;
     if (!any_rank(ranks, given)) continue;
     if (any_rank(ranks, !given)) throw Agreed<InputError>("every rank must be given the same features");
-    const SideFeatures& own = features_.at(static_cast<std::size_t>(axis))
-                                  .emplace(SideFeatures::add_to(ranks, ratings_, axis, catalogues, observer_.on_note));
+    const SideFeatures& own =
+        features_.at(static_cast<std::size_t>(axis))
+            .emplace(SideFeatures::add_to(ranks, ratings_, axis, catalogues, observer_));
     (axis == Axis::kUsers ? part.users : part.items).features = own.definition;
     (axis == Axis::kUsers ? size_.users : size_.items) = own.warm.rows + own.cold.rows;
     size_.described_rows += own.warm.rows + own.cold.rows;
@@ -57,8 +62,10 @@ void TrainingSet::shard() {
   shards_ = make_shards(
       context_.backend(), context_.communicator(), ratings_,
       [&](float value) { return objective.encode(value); }, rows_);
-  if (const auto& users = features_of(Axis::kUsers)) shards_->items.columns = static_cast<Index>(users->warm.rows);
-  if (const auto& items = features_of(Axis::kItems)) shards_->users.columns = static_cast<Index>(items->warm.rows);
+  if (const auto& users = features_of(Axis::kUsers))
+    shards_->items.columns = static_cast<Index>(users->warm.rows);
+  if (const auto& items = features_of(Axis::kItems))
+    shards_->users.columns = static_cast<Index>(items->warm.rows);
   part.mean = objective.mean;
   part.seen_offsets = std::move(ratings_.own.offsets);
   part.seen_items = std::move(ratings_.own.indices);
@@ -78,7 +85,8 @@ TrainOptions TrainingSet::resolve(const TrainOptions& options) {
   Communicator& ranks = context_.communicator();
   collectively(ranks, [&] { validate(options); });
   if (!weights_ && options.feedback == Feedback::kImplicit && (search_ || options.weighs_by_degree())) {
-    weights_.emplace(context_.backend(), ranks, shards_.value(), search_ ? DegreeWeights::Use::kAgain : DegreeWeights::Use::kOnce);
+    weights_.emplace(context_.backend(), ranks, shards_.value(),
+                     search_ ? DegreeWeights::Use::kAgain : DegreeWeights::Use::kOnce);
   }
   if (weights_) part.degrees = weights_->apply(options);
   TrainOptions resolved;
@@ -95,11 +103,12 @@ std::unique_ptr<Als> TrainingSet::start(const TrainOptions& resolved) {
     for (Shard* shard : {&shards_.value().users, &shards_->items}) shard->move_to(choice.plan.rows);
     for (const Axis axis : {Axis::kUsers, Axis::kItems}) {
       if (const auto& own = features_of(axis))
-        regressions.at(static_cast<std::size_t>(axis)) = std::make_unique<Regression>(context_, *own, shards()[axis].layout, resolved);
+        regressions.at(static_cast<std::size_t>(axis)) =
+            std::make_unique<Regression>(context_, *own, shards()[axis].layout, resolved);
     }
   });
   auto als = std::make_unique<Als>(Worker::of(context_), *shards_, part.users.ids, part.items.ids, resolved,
- choice.plan, std::move(regressions));
+                                   choice.plan, std::move(regressions));
   observer_.on_placement(choice.plan.placement,
                          std::ranges::max(gather_values(ranks, als->received_bytes())));
   return als;
@@ -131,7 +140,8 @@ void TrainingSet::place_cold_rows(Side& run, Axis axis, const TrainOptions& reso
 void TrainingSet::scale_items(Side& run, const TrainOptions& resolved) const {
   if (!run.unscaled.empty()) run.factors = std::exchange(run.unscaled, {});
   const Index first = shards().items.layout.cuts()[context_.rank()];
-  scale_by_popularity(run, std::span(item_counts_).subspan(first, run.factors.size() / resolved.factors), resolved, part.degrees);
+  scale_by_popularity(run, std::span(item_counts_).subspan(first, run.factors.size() / resolved.factors),
+                      resolved, part.degrees);
 }
 
 Metrics TrainingSet::measure(Als& als, const TrainOptions& resolved, Side* items) {

@@ -102,6 +102,8 @@ class NmfRun {
       if (result.stop != NmfStop::kIterations) break;
     }
     if (setup_.fixed_h && result.stop != NmfStop::kFactorTolerance) warn_if_unsettled(result);
+    if (options_.l1 > 0 && algebra_.reduce(Statistic::kMax, buffers_.w) == 0)
+      result.warnings.emplace_back("the penalty has made all of W 0; lower --l1");
     result.objective = in_given_units(objective);
     algebra_.scale(1 / w_gain_, buffers_.w, buffers_.w);
     result.w = download(context_, buffers_.w);
@@ -168,12 +170,13 @@ class NmfRun {
   double take_penalty(Factor own) {
     const View<T> factor = buffers_.factor(own);
     const auto [l1, l2] = penalty_of(own);
-    return (l1 > 0 ? l1 * algebra_.reduce(Statistic::kSum, factor) : 0) + (l2 > 0 ? l2 * algebra_.dot(factor, factor) / 2 : 0);
+    return (l1 > 0 ? l1 * algebra_.reduce(Statistic::kSum, factor) : 0) +
+           (l2 > 0 ? l2 * algebra_.dot(factor, factor) / 2 : 0);
   }
 
   double take_objective() {
-    const double objective =
-        gradient_.take(Factor::kW) + take_penalty(Factor::kW) + (setup_.fixed_h ? 0 : take_penalty(Factor::kH));
+    const double objective = gradient_.take(Factor::kW) + take_penalty(Factor::kW) +
+                             (setup_.fixed_h ? 0 : take_penalty(Factor::kH));
     if (!std::isfinite(objective))
       fail("the divergence has outgrown float{}; scale X toward 1{}", 8 * sizeof(T),
            sizeof(T) == sizeof(float) ? ", or use --dtype float64" : "");
@@ -186,8 +189,8 @@ class NmfRun {
     const auto floor = static_cast<T>(options_.floor * (own == Factor::kW ? w_gain_ : h_gain_));
     const Tally squares =
         options_.solver == NmfSolver::kHals
-            ? kernels_.total({factor.rows, 1},
-                             cell::HalsUpdate<T>{factor, gradient_.upper, buffers_.gram, floor, penalty_of(own)})
+            ? kernels_.total({factor.rows, 1}, cell::HalsUpdate<T>{factor, gradient_.upper, buffers_.gram,
+                                                                   floor, penalty_of(own)})
             : kernels_.total(extent_of(factor),
                              cell::MultiplicativeUpdate<T>{factor, gradient_.upper, gradient_.lower,
                                                            static_cast<T>(exponent), floor, penalty_of(own)});

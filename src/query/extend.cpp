@@ -1,17 +1,17 @@
 // New users are solved against the old items, and new items against all the users. If there were new items,
 // the new users are solved once more, against all.
 
+#include "als/degree_weights.hpp"
 #include "als/objective.hpp"
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "comm/collectives.hpp"
+#include "data/features.hpp"
 #include "data/renumber.hpp"
 #include "halfstep/recommender.hpp"
-#include "query/row_lists.hpp"
-#include "als/degree_weights.hpp"
-#include "data/catalogue_index.hpp"
 #include "query/fold_in.hpp"
+#include "query/row_lists.hpp"
 
 namespace halfstep {
 namespace {
@@ -20,8 +20,8 @@ bool is_zero(const Side& side, Offset row, Offset factors) {
   return std::ranges::count(std::span(side.factors).subspan(row * factors, factors), 0) == factors;
 }
 
-/// An id is new if the model lacks it, or has placed it without any entry: by its features, or at 0, as an empty
-/// row of a matrix.
+/// An id is new if the model lacks it, or has placed it without any entry: by its features, or at 0, as an
+/// empty row of a matrix.
 bool is_new(const Model& model, Axis axis, Index row) {
   const bool of_users = axis == Axis::kUsers;
   const Side& side = of_users ? model.users : model.items;
@@ -36,11 +36,13 @@ struct Newcomers {
   Priors priors;
   /// Those that the model had placed by their features, and of which nothing more is known, do not count.
   Index count = 0;
+  std::vector<std::string> warnings;
 };
 
 Interactions rows_of_new(const Model& model, const Ratings& ratings, Axis axis) {
   const bool of_users = axis == Axis::kUsers;
-  const std::vector<Index> rows = (of_users ? ratings.users : ratings.items).rows_in((of_users ? model.users : model.items).ids);
+  const std::vector<Index> rows =
+      (of_users ? ratings.users : ratings.items).rows_in((of_users ? model.users : model.items).ids);
   std::vector<bool> fresh;
   fresh.reserve(rows.size());
   for (const Index row : rows) fresh.push_back(is_new(model, axis, row));
@@ -61,15 +63,17 @@ Newcomers find_newcomers(const Model& model, const Ratings& ratings, Axis axis, 
   const Side& side = axis == Axis::kUsers ? model.users : model.items;
   Interactions history = rows_of_new(model, ratings, axis);
   Index count = history.users.size();
+  const char* name = axis == Axis::kUsers ? "user" : "item";
+  std::optional<CatalogueIndex> index;
   if (catalogue != nullptr) {
-    Ids described = CatalogueIndex(*catalogue).ids();
+    Ids described = index.emplace(*catalogue).ids();
     const std::vector<Index> rows = described.rows_in(side.ids);
     const std::vector<Index> with_entries = described.rows_in(history.users);
     for (std::size_t i = 0; i < rows.size(); ++i) count += rows[i] < 0 && with_entries[i] < 0 ? 1 : 0;
     keep_ids(described, [&](Index i) { return is_new(model, axis, rows[i]); });
     renumber(history, Ids::united(history.users, described), history.items);
   }
-  Priors priors(side, model.options, catalogue, history.users, axis == Axis::kUsers ? "user" : "item");
+  Priors priors(side, model.options, catalogue, history.users, name);
   // What the model has for an id without entries is its prior.
   const std::vector<Index> rows = history.users.rows_in(side.ids);
   const Offset factors = model.options.factors;
@@ -79,7 +83,15 @@ Newcomers find_newcomers(const Model& model, const Ratings& ratings, Axis axis, 
     std::copy_n(&side.solved()[rows[i] * factors], factors, &priors.means.factors[i * factors]);
     if (model.options.bias) priors.means.bias[i] = side.bias[rows[i]];
   }
-  return {std::move(history), std::move(priors), count};
+  std::vector<std::string> warnings;
+  if (index && side.features) {
+    warnings = warnings_of_values(*side.features, *index, history.users.rows_in(index->ids()));
+    if (const auto warning = warning_of_twins(index->ids(), side.ids, name)) warnings.push_back(*warning);
+  }
+  if (const auto bare = std::ranges::count(priors.described, false); bare > 0)
+    warnings.push_back(fmt::format(
+        "the model has {0} features, and --{0}-features gives none for {1} of the new {0}s", name, bare));
+  return {std::move(history), std::move(priors), count, std::move(warnings)};
 }
 
 NewUsers solve_against(Context& context, const Model& model, const Newcomers& newcomers) {
@@ -119,7 +131,8 @@ Side solve_items(Context& context, const Model& model, const NewUsers& fresh, co
   turned.options.popularity_power = 0;
   turned.items = united(model.users, fresh.users);
   turned.items.counts = united({.ids = model.users.ids, .counts = lengths_of(model.seen_offsets)},
-                               {.ids = fresh.users.ids, .counts = lengths_of(fresh.seen_offsets)}).counts;
+                               {.ids = fresh.users.ids, .counts = lengths_of(fresh.seen_offsets)})
+                            .counts;
   turned.users.features = model.items.features;
   NewUsers items = solve_against(context, turned, of_items);
   items.users.counts = lengths_of(items.seen_offsets);
@@ -190,7 +203,8 @@ Extension extend(Context& context, const Model& model, Interactions data) {
                              .kept_iteration = model.kept_iteration,
                              .baseline = model.baseline,
                              .preparation = model.preparation,
-                             .dropped = model.dropped, .degrees = model.degrees},
+                             .dropped = model.dropped,
+                             .degrees = model.degrees},
                    .new_users = of_users.count,
                    .new_items = of_items.count};
   Model& extended = result.model;
@@ -206,9 +220,12 @@ Extension extend(Context& context, const Model& model, Interactions data) {
   if (extended.data.entries != model.data.entries)
     extended.data.fingerprint = scramble(model.data.fingerprint + ratings.summary.fingerprint);
 
-  if (result.new_users + result.new_items == 0)
-    result.warnings.emplace_back(
-        "the model has all the data's users and items already, so no factors were added");
+  if (result.new_users + result.new_items == 0) {
+    const Index anew = of_users.history.users.size() + of_items.history.users.size();
+    result.warnings.push_back(
+        "the model has all the data's users and items already, so no factors were added" +
+        (anew > 0 ? fmt::format("; {} without entries were placed anew by their features", anew) : ""));
+  }
   const Index lone_users = count_zero_rows(users, options.factors);
   const Index lone_items = count_zero_rows(items, options.factors);
   if (lone_users + lone_items > 0) {
@@ -217,10 +234,8 @@ Extension extend(Context& context, const Model& model, Interactions data) {
         "rest of the model",
         lone_users, lone_items));
   }
-  for (const auto& [name, own] : {std::pair("user", &of_users), std::pair("item", &of_items)}) {
-    if (const auto bare = std::ranges::count(own->priors.described, false); bare > 0)
-      result.warnings.push_back(fmt::format("the model has {0} features, and --{0}-features gives none for {1} of the new {0}s", name, bare));
-  }
+  for (const Newcomers* own : {&of_users, &of_items})
+    std::ranges::copy(own->warnings, std::back_inserter(result.warnings));
   return result;
 }
 

@@ -81,8 +81,8 @@ class UserLists final : public Answerer {
     if (!own_.fresh) return add(warnings_of_blank_users(count));
     Offset first = 0;
     while (count > 0 && !lacks_entries(first)) ++first;
-    add(warnings_of_history(own_.fresh->people.unknown_item_rows, count,
-                            count > 0 ? subjects.id(first) : "", own_.fresh->people.described));
+    add(warnings_of_history(own_.fresh->people.unknown_item_rows, count, count > 0 ? subjects.id(first) : "",
+                            own_.fresh->people.described));
   }
 
  private:
@@ -101,7 +101,10 @@ class UserLists final : public Answerer {
   }
 
   [[nodiscard]] bool has_history(Offset list) const {
-    return own_.fresh && subjects.row(list) >= 0 && own_.fresh->people.is_placed(subjects.row(list));
+    if (!own_.fresh || subjects.row(list) < 0 || !own_.fresh->people.is_placed(subjects.row(list)))
+      return false;
+    // Trained factors know more than features alone.
+    return !own_.fresh->seen_by(subjects.row(list)).empty() || trained_row(list) < 0;
   }
 
   /// Among the model's users, or -1.
@@ -197,6 +200,9 @@ Answer answer_users(std::shared_ptr<Served> served, Question question, const Use
   if (data.same_users && data.history == nullptr) refuse("--same-users needs --history");
   Particulars own{.same_users = data.same_users};
   if (data.history != nullptr) own.fresh = std::make_unique<Fresh>(fold_in(*served, *data.history));
+  // A table of users is most often the one that the model was trained with.
+  if (data.history != nullptr && data.history->users.size() == 0 && data.history->catalogues.users)
+    own.same_users = true;
   if (data.block_pairs != nullptr) own.blocks.emplace(*data.block_pairs, items, "--block-pairs");
   if (data.candidates != nullptr) own.candidates.emplace(*data.candidates, items, "--candidates");
   if (data.candidates != nullptr && !question.ids) {

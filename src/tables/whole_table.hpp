@@ -1,6 +1,7 @@
 #pragma once
 
-// All the columns of one table file, whatever they hold. Each throws InputError, without naming the file.
+// All the columns of one table file, whatever they hold. Nested cells count as missing. Each throws
+// InputError, without naming the file.
 
 #include "halfstep/features.hpp"
 #include "tables/file_format.hpp"

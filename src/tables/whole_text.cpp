@@ -13,8 +13,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 void add_cell(const Json& value, TableColumn& column) {
-  if (value.is_structured()) refuse("the field {} is nested; flatten it, or leave it out", shown(column.name));
-  if (!value.is_null()) column.words.push_back(value.is_string() ? value.get<std::string>() : value.dump());
+  if (!value.is_null() && !value.is_structured())
+    column.words.push_back(value.is_string() ? value.get<std::string>() : value.dump());
 }
 
 std::vector<TableColumn> columns_of_json(std::string_view text) {
@@ -29,7 +29,8 @@ std::vector<TableColumn> columns_of_json(std::string_view text) {
     for (const auto& field : object.items()) {
       TableColumn& column = column_named(columns, field.key(), rows);
       if (!field.value().is_array()) add_cell(field.value(), column);
-      for (std::size_t i = 0; field.value().is_array() && i < field.value().size(); ++i) add_cell(field.value()[i], column);
+      for (std::size_t i = 0; field.value().is_array() && i < field.value().size(); ++i)
+        add_cell(field.value()[i], column);
     }
     for (TableColumn& column : columns) column.end_row();
     ++rows;
@@ -37,12 +38,15 @@ std::vector<TableColumn> columns_of_json(std::string_view text) {
   return columns;
 }
 
-/// Pipes and spaces separate the values within a catalogue's cells, so any other separator that fits comes first.
+/// Pipes and spaces separate the values within a catalogue's cells, so any other separator that fits comes
+/// first.
 TextSample sample_of(std::string_view text) {
   for (const char* separator : {"tab", "::", ";", ","}) {
     TextSample sample = sample_text(text, 0, true, {.separator = separator, .header = false});
     const auto first = std::ranges::find(sample.records, false, &Record::comment);
-    if (first != sample.records.end() && first->width() == sample.usual_width && sample.fitting * 2 > sample.plain) return sample;
+    if (first != sample.records.end() && first->width() == sample.usual_width &&
+        sample.fitting * 2 > sample.plain)
+      return sample;
   }
   return sample_text(text, 0, true, {.header = false});
 }
@@ -51,7 +55,8 @@ bool is_header(const Record& record) {
   return !record.has_number() || std::ranges::any_of(record.cells, [](const std::string& cell) {
     const ColumnName name(cell);
     const bool has_digit = cell.find_first_of("0123456789") != std::string::npos;
-    return !has_digit && (name.plain() == "id" || name.id_rank(ColumnName::Of::kUser) + name.id_rank(ColumnName::Of::kItem) > 0);
+    return !has_digit && (name.plain() == "id" ||
+                          name.id_rank(ColumnName::Of::kUser) + name.id_rank(ColumnName::Of::kItem) > 0);
   });
 }
 
@@ -63,7 +68,8 @@ std::vector<TableColumn> columns_of_delimited(std::string_view text) {
   if (first == sample.records.end()) refuse("it needs a column of ids and at least one more");
   const bool headed = is_header(*first);
   std::vector<TableColumn> columns;
-  for (const std::string& cell : first->cells) columns.push_back({headed ? cell : std::to_string(columns.size() + 1)});
+  for (const std::string& cell : first->cells)
+    columns.push_back({headed ? cell : std::to_string(columns.size() + 1)});
 
   const std::size_t start = headed ? first->end : first->begin;
   RecordScanner scanner(text.substr(start), sample.separator.text);
@@ -71,7 +77,8 @@ std::vector<TableColumn> columns_of_delimited(std::string_view text) {
     const std::vector<Field>& fields = scanner.fields();
     if (std::ranges::all_of(fields, [](const Field& field) { return trimmed(field.raw).empty(); })) continue;
     const auto line = [&] { return count_line_ends(text.substr(0, begin)) + 1; };
-    if (std::ranges::count(fields, Field::Quoting::kUnclosed, &Field::quoting) > 0) refuse("line {} has a quote that is not closed", line());
+    if (std::ranges::count(fields, Field::Quoting::kUnclosed, &Field::quoting) > 0)
+      refuse("line {} has a quote that is not closed", line());
     if (fields.size() != columns.size()) {
       if (is_comment(text.substr(begin))) continue;
       refuse("line {} has {} fields, and the first has {}", line(), fields.size(), columns.size());
@@ -88,7 +95,8 @@ std::vector<TableColumn> columns_of_delimited(std::string_view text) {
 
 std::vector<TableColumn> columns_of_text(std::string_view text) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  if (text.substr(0, kLongestRecord).find('\0') != std::string_view::npos) refuse("it is not UTF-8 text; save it as that, or as Parquet");
+  if (text.substr(0, kLongestRecord).find('\0') != std::string_view::npos)
+    refuse("it is not UTF-8 text; save it as that, or as Parquet");
   return is_json(text) ? columns_of_json(text) : columns_of_delimited(text);
 }
 

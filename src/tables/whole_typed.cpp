@@ -24,8 +24,10 @@ T check(arrow::Result<T> result) {
 
 std::shared_ptr<arrow::Table> read_table(const InputFile& input, Format format) try {
   const std::shared_ptr<arrow::io::RandomAccessFile> file = check(arrow::io::ReadableFile::Open(input.path));
-  if (format == Format::kArrowStream) return check(check(arrow::ipc::RecordBatchStreamReader::Open(file))->ToTable());
-  if (format == Format::kArrowFile) return check(check(arrow::ipc::RecordBatchFileReader::Open(file))->ToTable());
+  if (format == Format::kArrowStream)
+    return check(check(arrow::ipc::RecordBatchStreamReader::Open(file))->ToTable());
+  if (format == Format::kArrowFile)
+    return check(check(arrow::ipc::RecordBatchFileReader::Open(file))->ToTable());
   parquet::arrow::FileReaderBuilder builder;
   check(builder.Open(file));
   parquet::ArrowReaderProperties properties;
@@ -37,8 +39,10 @@ std::shared_ptr<arrow::Table> read_table(const InputFile& input, Format format) 
 
 /// Row r has the cells from range_of(r).first to .second.
 template <class RangeOf>
-void add_words(const std::shared_ptr<arrow::Array>& cells, Offset rows, const RangeOf& range_of, TableColumn& column) {
-  if (arrow::is_nested(cells->type_id())) refuse("the column {} is nested; flatten it, or leave it out", shown(column.name));
+void add_words(const std::shared_ptr<arrow::Array>& cells, Offset rows, const RangeOf& range_of,
+               TableColumn& column) {
+  if (arrow::is_nested(cells->type_id()))
+    return column.offsets.resize(column.offsets.size() + rows, Offset{column.offsets.back()});
   const auto texts = std::static_pointer_cast<arrow::LargeStringArray>(check(as_texts(cells)));
   for (Offset row = 0; row < rows; ++row) {
     for (auto [at, end] = range_of(row); at < end; ++at) {
@@ -55,15 +59,17 @@ void add_chunk(const std::shared_ptr<arrow::Array>& chunk, TableColumn& column) 
 
   const auto type = static_cast<const arrow::BaseListType&>(*cells->type()).value_type();
   const bool floats = arrow::is_floating(type->id());
-  const auto lists = std::static_pointer_cast<arrow::LargeListArray>(
-      check(arrow::compute::Cast(*cells, arrow::large_list(floats ? arrow::float32() : type), arrow::compute::CastOptions::Unsafe())));
+  const auto lists = std::static_pointer_cast<arrow::LargeListArray>(check(arrow::compute::Cast(
+      *cells, arrow::large_list(floats ? arrow::float32() : type), arrow::compute::CastOptions::Unsafe())));
   const auto range_of = [&](Offset row) {
-    return std::pair<Offset, Offset>(lists->value_offset(row), lists->value_offset(lists->IsNull(row) ? row : row + 1));
+    return std::pair<Offset, Offset>(lists->value_offset(row),
+                                     lists->value_offset(lists->IsNull(row) ? row : row + 1));
   };
   if (!floats) return add_words(lists->values(), lists->length(), range_of, column);
   const auto& numbers = static_cast<const arrow::FloatArray&>(*lists->values());
   for (Offset row = 0; row < lists->length(); ++row) {
-    for (auto [at, end] = range_of(row); at < end; ++at) column.numbers.push_back(numbers.IsValid(at) ? numbers.Value(at) : NAN);
+    for (auto [at, end] = range_of(row); at < end; ++at)
+      column.numbers.push_back(numbers.IsValid(at) ? numbers.Value(at) : NAN);
     column.end_row();
   }
 }

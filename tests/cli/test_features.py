@@ -112,7 +112,8 @@ def test_columns_and_their_kinds_can_be_chosen():
         ("item,v\n1,[0.5 1]\n2,[0.5]\n", [], "has 1 numbers in the column 'v', which takes 2"),
         ("item,v\n1,2\n2,dear\n", ["--feature-columns", "v:number"], "'2' has 'dear' in the column 'v'"),
         ("item,v\n1,2\n2,3\n", ["--feature-columns", "w"], "--feature-columns names 'w'"),
-        ('{"item": 1, "v": {"a": 1}}\n', [], "the field 'v' is nested"),
+        ('{"item": 1, "v": {"a": 1}}\n', [], "none of its columns gives a feature"),
+        ("item,v\n" + "".join(f"{item},{item}.5\n" for item in range(2, 70)) + "1,call us\n", [], "'1' has 'call us'"),
     ],
 )
 def test_a_bad_catalogue_is_refused_with_its_cause(text, flags, words):
@@ -163,6 +164,35 @@ def test_new_ids_are_placed_by_their_features_alone():
     )
     assert [row["score"] for row in guest] == pytest.approx([row["score"] for row in twin])
     assert "--user-features gives none for 30" in run("recommend", "later", "--history", "events.csv").stderr
+
+
+def test_odd_cells_and_ids_change_nothing_or_are_warned_of(items):
+    expected = trained("--item-features", "items.csv")
+    odd = items.assign(price=items.price.map("${}".format).replace("$nan", "#N/A"), more=[{"a": 1}] * len(items))
+    odd.to_parquet("odd.parquet")
+    assert trained("--item-features", "odd.parquet") == expected
+
+    new = pd.concat([items[-1:]] * 3).assign(
+        item=["dear", "placeholder", "7.0"], price=[1e4, 999999, 5], tags=[["NEW"]] * 3
+    )
+    new.to_csv("new.csv", index=False)
+    said = run("extend", "model", "--item-features", "new.csv", "--output", "later").stderr
+    assert "in the column 'tags', 3 of the new ids have only values that no id had in training, such as 'NEW'" in said
+    assert "the item '7.0', which is taken for another than '7'" in said
+    assert np.array_equal(*np.load("later/item_factors.npy")[-2:])
+    items[:8].to_csv("few.csv", index=False)
+    assert (
+        "no row for 12 of the 20 items"
+        in run("train", "events.csv", "--output", "few", "--item-features", "few.csv", "--quiet").stderr
+    )
+
+
+def test_a_table_of_users_leaves_the_trained_ones_their_lists():
+    trained(*BOTH)
+    assert (
+        run("recommend", "model", "--user", 5, "--user-features", "users.csv").stdout
+        == run("recommend", "model", "--user", 5).stdout
+    )
 
 
 def test_a_trial_of_tune_scores_as_its_options_do_alone(sample):

@@ -75,6 +75,11 @@ def test_penalties_match_scikit_learn(device, solver, beta, size):
     assert result["objective"] == pytest.approx(_nmf._beta_divergence(x, w, h, beta) + penalty, rel=1e-5)
 
 
+def test_a_penalty_that_leaves_nothing_is_warned_of():
+    np.save("x", np.ones((5, 4)))
+    assert "lower --l1" in run("nmf", "x.npy", "--output", "out", "--solver", "hals", "--l1", 100, "--quiet").stderr
+
+
 def test_nmf_of_ratings_is_a_model(device):
     Path("few.csv").write_text("user,item,rating\nann,a,1\nann,b,2\nbob,a,2\n")
     run("nmf", "few.csv", "--output", "model", "--factors", 1, "--absent", "missing", *device)
