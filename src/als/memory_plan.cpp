@@ -15,7 +15,7 @@ MemoryBudget::MemoryBudget(Context& context, Communicator& ranks) : context_(con
     device_ = {static_cast<double>(context.backend().room()),
                limit != SIZE_MAX ? Bound::kFreeWithinLimit : Bound::kFree};
   });
-  host_ = MemoryRoom::on_host(context);
+  host_ = MemoryRoom::left_on_host(context);
   if (context.device() == Device::kCpu && static_cast<double>(limit) <= host_.bytes)
     host_ = {static_cast<double>(limit), Bound::kMemoryLimit};
   for (MemoryRoom* room : {&device_, &host_})

@@ -12,10 +12,20 @@ namespace halfstep {
 
 /// Bytes are doubles here, since a header may claim more than 64 bits can count.
 struct MemoryRoom {
-  enum class Bound : std::uint8_t { kShareOfHost, kAddressSpace, kMemoryLimit, kFree, kFreeWithinLimit };
+  enum class Bound : std::uint8_t {
+    kShareOfHost,
+    kAddressSpace,
+    kMemoryLimit,
+    kFree,
+    kFreeWithinLimit,
+    kLeftOfAddressSpace
+  };
 
   /// Context::host_memory(), or the process's limit on its address space if that is less.
   static MemoryRoom on_host(const Context& context);
+  /// The same for a job that has read its data, and so has started its threads. Under ulimit -v, it is less
+  /// by what is mapped and holds no data: libraries, stacks and the threads' heaps.
+  static MemoryRoom left_on_host(const Context& context);
 
   /// "N bytes on `place`, and M are ...", or nothing if there is room.
   [[nodiscard]] std::string lack(double needed, std::string_view place) const;

@@ -152,3 +152,11 @@ def test_what_a_stage_asks_for_is_near_what_it_takes(job_of):
     planned = needed_in(refusal(*job_of(600_000), *flags, **within(2 * GB))) / 30
     print(f"{(large - tiny) / 1e6:.0f} MB of {planned / 1e6:.0f} MB")
     assert 0.8 * planned <= large - tiny <= 1.2 * planned
+
+
+def test_training_that_is_let_in_under_ulimit_v_ends_with_a_model():
+    run("generate", "--shape", "uuid", "--entries", 100_000, "--output", "events.csv")
+    job = ["train", "events.csv", "--output", "model", "--overwrite", "--factors", 256, "--iterations", 0, *ONE_CPU]
+    outcomes = [run(*job, status=None, **within(megabytes * 10**6)) for megabytes in (1000, 1200, 1400, 1600, 2600)]
+    assert {done.returncode for done in outcomes} == {0, 2}
+    assert "are left for data by ulimit -v" in outcomes[0].stderr
