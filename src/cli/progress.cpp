@@ -1,6 +1,7 @@
 #include "cli/progress.hpp"
 
 #include <fmt/format.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -20,6 +21,14 @@ std::string size_text(double bytes) {
   return bytes < 1e9 ? fmt::format("{:.0f} MB", bytes / 1e6) : fmt::format("{:.1f} GB", bytes / 1e9);
 }
 
+/// In place of the cursor's line. A longer one would wrap, and leave its start behind.
+void redraw(std::string_view line) {
+  winsize window{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0)
+    line = line.substr(0, window.ws_col - 1);
+  put_on_stderr(fmt::format("\r{}\x1b[K", line));
+}
+
 }  // namespace
 
 void put_on_stderr(std::string_view text) {
@@ -35,7 +44,7 @@ void Progress::show(const Iteration& iteration, int most) {
 
   if (iteration.iteration <= drawn_) end_line();  // the next matrix gets a bar of its own
   iteration_line_ = fmt::format("{} {}", bar(iteration.iteration, most), figures);
-  put_on_stderr(fmt::format("\r{}\x1b[K", iteration_line_));
+  redraw(iteration_line_);
   drawn_ = iteration.iteration;
 }
 
@@ -55,12 +64,12 @@ void Progress::show(const Transfer& transfer) {
     const auto left = static_cast<Offset>(std::ceil(static_cast<double>(total - done) / rate));
     figures += fmt::format("  {}/s  {}:{:02} left", size_text(rate), left / 60, left % 60);
   }
-  put_on_stderr(fmt::format("\r{} {}\x1b[K", bar(done, total), figures));
+  redraw(bar(done, total) + ' ' + figures);
   transfer_drawn_ = true;
 }
 
 void Progress::wipe_transfer() {
-  if (std::exchange(transfer_drawn_, false)) put_on_stderr(fmt::format("\r{}\x1b[K", iteration_line_));
+  if (std::exchange(transfer_drawn_, false)) redraw(iteration_line_);
 }
 
 void Progress::end_line() {
