@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
+#include "io/paths.hpp"
 #include "job/origins.hpp"
 #include "job/resume.hpp"
 #include "job/train_part.hpp"
@@ -39,6 +40,26 @@ bool is_aligned_as(const Model& saved, const Provenance& job) {
              return done.role == asked.role && done.path == asked.path;
            });
   });
+}
+
+/// Room may yet be made while the model is trained, so it is no refusal.
+void warn_of_full_disk(Communicator& ranks, const Model& part, const std::filesystem::path& folder,
+                       const TrainObserver& observer) {
+  const auto bytes_of = [&](const Ids& ids) {
+    return ids.lines().size() + sizeof(float) * part.options.factors * ids.size();
+  };
+  const std::size_t needed =
+      sum_values(ranks, bytes_of(part.users.ids) + std::span(part.seen_items).size_bytes() +
+                            std::span(part.seen_offsets).size_bytes()) +
+      bytes_of(part.items.ids);
+  // Where that cannot be told, it is the largest number.
+  std::error_code unknown;
+  const std::uintmax_t free =
+      gather_values(ranks, std::filesystem::space(place_of(folder).parent_path(), unknown).available)[0];
+  if (needed > free)
+    observer.on_warning(fmt::format(
+        "the model will take over {} bytes, and {} are free beside {}; make room before training ends",
+        needed, free, folder.string()));
 }
 
 }  // namespace
@@ -89,8 +110,11 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
     add_model(provenance, "resume", destination.folder, &*point.model);
   if (point.model) training.continue_from(std::move(*point.model));
 
+  warn_of_full_disk(ranks, training.part, destination.folder, observer);
   HeadStart head_start(ranks, training.part, destination.folder);
-  const auto save_checkpoint = [&] { return checkpoints.save(training.part, hooks.on_saving, &head_start).string(); };
+  const auto save_checkpoint = [&] {
+    return checkpoints.save(training.part, hooks.on_saving, &head_start).string();
+  };
   const auto between_iterations = [&] {
     const Offset done = std::ssize(training.part.history);
     const bool stop = any_rank(ranks, observer.should_stop());

@@ -282,3 +282,12 @@ def test_another_programs_files_are_not_taken_for_a_damaged_model():
         shutil.copy(f"m/{name}", "theirs")
     Path("theirs/model.json").write_text("{}")
     assert "is not a model" in refusal(*TRAIN, "--output", "theirs", "--overwrite")
+
+
+def test_a_disk_without_room_for_the_model_is_warned_of_before_training(sample):
+    Path("small").mkdir()
+    on_small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=200k none small && exec "$@"', "sh"]
+    if subprocess.run([*on_small_disk, "true"], capture_output=True).returncode != 0:
+        pytest.skip("no file system may be mounted here")
+    said = run("train", sample, "--output", "small/model", "--iterations", 1, under=on_small_disk, status=1).stderr
+    assert said.index("make room before training ends") < said.index("iteration 1/1") < said.index("No space left")
