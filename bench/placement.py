@@ -17,7 +17,7 @@ def watched_job(settings: Settings, data: Path, limit: str | None) -> Result:
     watch = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=100"]
     with tempfile.TemporaryFile("w+") as log, subprocess.Popen(watch, stdout=log) as watcher:
         try:
-            job = time_job(settings, data, "--iterations", "4", *(["--memory-limit", limit] if limit else []))
+            job = time_job(settings, data, *(["--memory-limit", limit] if limit else []))
         finally:
             watcher.terminate()
         print(f"limit {limit}: {job['seconds_per_iteration']:.2f} s an iteration, {job['phases']}", file=sys.stderr)
