@@ -29,6 +29,7 @@ function(halfstep_library target exported_name)
   add_library(halfstep::${exported_name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${exported_name})
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:halfstep_internal>)
+  precompile_if_sanitized(${target})
 endfunction()
 
 # The core: arrays in, models out. It links neither Arrow nor MPI nor NCCL.
@@ -43,7 +44,7 @@ if(halfstep_has_cuda)
   sources_in(sources src/device/cuda/*.cpp kernels/cuda/*.cpp kernels/cuda/*.cu)
   target_sources(halfstep PRIVATE ${sources})
   target_link_libraries(halfstep PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
-  # cuBLAS and cuSOLVER are loaded on demand.
+  # cuBLAS, cuSOLVER and cuSPARSE are loaded on demand.
   target_link_options(halfstep INTERFACE "LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR}")
 endif()
 
@@ -65,6 +66,7 @@ if(HALFSTEP_PROGRAM)
   sources_in(sources src/cli/*.cpp)
   add_executable(halfstep_cli ${sources})
   target_compile_options(halfstep_cli PRIVATE ${halfstep_light_optimization})
+  precompile_if_sanitized(halfstep_cli)
   set_target_properties(halfstep_cli PROPERTIES OUTPUT_NAME halfstep)
   target_link_libraries(halfstep_cli PRIVATE halfstep_tables halfstep_mpi halfstep_internal CLI11::CLI11
                                              nlohmann_json::nlohmann_json halfstep::toml)

@@ -56,6 +56,14 @@ if(HALFSTEP_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# Headers that nearly every file has, and any more. Other builds do without, so that a missing include shows.
+function(precompile_if_sanitized target)
+  if(HALFSTEP_SANITIZE)
+    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory>
+                              <numeric> <optional> <ranges> <span> <thread> <variant> <vector> <fmt/format.h> ${ARGN})
+  endif()
+endfunction()
+
 add_library(halfstep_internal INTERFACE)
 target_include_directories(halfstep_internal INTERFACE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(halfstep_internal INTERFACE HALFSTEP_CUDA=${halfstep_has_cuda}
