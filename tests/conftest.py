@@ -19,6 +19,8 @@ ENVIRONMENT = os.environ | {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # Tests run side by side, and a waiting thread would spin on the core that another needs.
+    "OMP_WAIT_POLICY": "passive",
     "NCCL_SOCKET_IFNAME": "lo",
     "NCCL_IB_DISABLE": "1",
 }

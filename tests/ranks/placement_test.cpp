@@ -120,6 +120,21 @@ TEST_P(Placements, AGramMatrixThatWasSummedEarlyCountsOnlyIfItIsWholeAndInTheRig
   EXPECT_EQ(trace_after(40, 2), 0);
 }
 
+TEST_P(Placements, AStreamedSideIsNotReadAgainForItsGramMatrix) {
+  const Ratings ratings = merge_ratings(context(), skewed(300), {});
+  const TrainOptions options = resolve_feedback(with(Feedback::kImplicit, 12), ValueKind::kRating);
+  const auto loss_after = [&](bool spoils) {
+    ShardedAls job(context(), ratings, options, {Placement::kStreamed, Home::kHost, 20'000});
+    for (int iteration = 0; iteration < 12; ++iteration) job.als.iterate();
+    job.als.half_step(Axis::kUsers);
+    const Rows& users = job.als.factors(Axis::kUsers).rows();
+    if (spoils) context().backend().zero(users.data, users.elements() * sizeof(float));
+    job.als.half_step(Axis::kItems);
+    return job.als.factors(Axis::kItems).summary.loss.value();
+  };
+  EXPECT_EQ(loss_after(true), loss_after(false));
+}
+
 TEST_P(Placements, TheLongestRowsAreFetchedOnceForAllBatches) {
   // Every user has the same 80 items, and one of their own.
   Interactions data{Ids::numbered(400), Ids::numbered(480)};

@@ -108,6 +108,25 @@ TEST(Runs, TrainSaveAndResumeAsOneRankDoesWhenUsersAreDropped) {
   EXPECT_TRUE(users_of(load_model(folder / "model")) == users_of(expected));
 }
 
+TEST(Runs, AModelIsWholeThoughWhatTheRanksWroteEarlyIsGone) {
+  const TrainOptions options{.factors = 3, .iterations = 2};
+  const Interactions data = with_idle_users();
+  const TemporaryFolder folder;
+  int removed = 0;
+  on_ranks(3, [&](const auto& ranks) {
+    Context own(kOneThread, ranks);
+    const TrainObserver observer{.on_iteration = [&](const Iteration& /*done*/) {
+      for (const fs::directory_entry& entry : fs::directory_iterator(folder / ""))
+        if (ranks->rank() == 1 && entry.is_directory() && fs::remove(entry.path() / "user_ids.txt"))
+          ++removed;
+    }};
+    train_into(own, share_of(data, *ranks), options, {.folder = folder / "model"}, observer);
+  });
+  EXPECT_EQ(removed, 1);
+  EXPECT_TRUE(users_of(load_model(folder / "model")) ==
+              users_of(train(cpu_context(), share_of(data, *single_rank()), options)));
+}
+
 TEST(Runs, SharesOfASavedModelMakeUpTheWhole) {
   const TemporaryFolder folder;
   for (const Interactions& data : {with_idle_users(), dense({{5, kAbsent}, {2, 4}})}) {
