@@ -102,7 +102,7 @@ class ALS(AlsKeywords, Estimator, Questions):
     ) -> "ALS":
         """Trains, calling `callback` with each iteration's line of the history. To stop it, raise.
 
-        Features are a table with a column of ids, or its path. For a matrix they may be an array with a row for each id.
+        Features are a table with a column of ids, or its path, or for a matrix an array with a row for each id.
 
         With `output` it runs the whole job of `halfstep train`: it saves the model and its report there, runs the
         `stages`, and sets `summary` to what --json prints. `stages` lists their names, or maps each to its keywords.

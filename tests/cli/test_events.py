@@ -95,7 +95,8 @@ def test_kinds_of_event_may_be_in_any_encoding_of_parquet(log, stored):
 
 def test_one_job_file_prepares_tunes_trains_and_reports(log):
     result = run_json("tune", "--config", ROOT / "configs/shop.toml", "--trials", 3, "--factors", 8, "--device", "cpu")
-    best = [word for key in ("factors", "regularization", "alpha") for word in (f"--{key}", result["best"][key])]
+    searched = "factors", "regularization", "alpha", "user_power", "item_power", "popularity_power"
+    best = [word for key in searched for word in (f"--{key.replace('_', '-')}", result["best"][key])]
     rows = prepared(log, event_weights=WEIGHTS, max_user_entries=500, min_user_entries=2, min_item_entries=3)
     assert bytes_of("model") == model_of(rows, *best, "--device", "cpu")
     assert result["dropped"]["heavy_users"] == 1

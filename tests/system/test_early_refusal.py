@@ -47,8 +47,8 @@ def test_parquet_is_refused_from_its_row_counts_with_the_ranks_that_would_do(ran
     message = refusal_of(ranks=ranks)
     assert "the data has at least 200000000 rows" in message
     assert "(2 GB) are allowed by ulimit -v" in message
-    # Training takes 48 bytes for each entry, of which none may repeat.
-    assert "for the rows alone, 5 ranks would do" in message
+    # Training takes 48 bytes for each entry, of which none may repeat. Arrow's allocator alone maps 1 GB of the limit.
+    assert int(re.search(r"for the rows alone, (\d+) ranks would do", message)[1]) >= 48 * 200_000_000 / (LIMIT - 2**30)
     assert READ in refusal_of(ranks=3)
 
 
