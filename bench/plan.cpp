@@ -27,9 +27,10 @@ void print_plan(const std::vector<std::string>& words) {
   fmt::print(
       R"({{"device_bytes": {:.0f}, "host_bytes": {:.0f}, "resident_bytes": {:.0f}, "batch_bytes": {}, )"
       R"("entry_bytes": {}, "row_bytes": {}, "fetched_rows": {}, "common_rows": {}, )"
- R"("fetched_row_bytes": {}}}{})",
+      R"("fetched_row_bytes": {}}}{})",
       needs.device, needs.host, share.needs({}).device, plan.batch_bytes, batch_bytes(1, 0, stride),
-      batch_bytes(0, 1, stride), plan.fetched_rows, plan.most_common_rows(), stride * element_bytes(Storage::kFloat16), '\n');
+      batch_bytes(0, 1, stride), plan.fetched_rows, plan.most_common_rows(),
+      stride * element_bytes(Storage::kFloat16), '\n');
 }
 
 }  // namespace

@@ -4,12 +4,12 @@
 #include <fmt/ranges.h>
 
 #include "als/als.hpp"
+#include "als/compact_tables.hpp"
 #include "als/memory_needs.hpp"
 #include "base/bucket.hpp"
 #include "base/fail.hpp"
 #include "device/cuda/runtime.hpp"
 #include "measurements.hpp"
-#include "als/compact_tables.hpp"
 
 namespace halfstep::bench {
 namespace {

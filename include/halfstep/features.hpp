@@ -31,7 +31,8 @@ struct Catalogue {
   /// Finds the ids among equally long columns, and takes apart the lists that words spell, as in a|b or
   /// [a, b]. `side` is "user" or "item". A column named `id_column` has the ids, if there is one.
   /// Throws InputError if a row has no id.
-  static Catalogue of(std::vector<TableColumn> columns, std::string_view side, std::string_view id_column = {});
+  static Catalogue of(std::vector<TableColumn> columns, std::string_view side,
+                      std::string_view id_column = {});
 
   std::string id_column;
   /// Of each row.

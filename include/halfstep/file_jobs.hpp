@@ -11,7 +11,11 @@ namespace halfstep {
 
 /// Whatever read_interactions() reads.
 inline Source in_files(std::vector<std::string> paths, ReadOptions reading = {}) {
-  return {.paths = std::move(paths), .reading = std::move(reading), .read_whole = read_interactions, .read_share = read_share, .read_catalogue = read_catalogue};
+  return {.paths = std::move(paths),
+          .reading = std::move(reading),
+          .read_whole = read_interactions,
+          .read_share = read_share,
+          .read_catalogue = read_catalogue};
 }
 
 struct SplitJob {

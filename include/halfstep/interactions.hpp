@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "halfstep/array.hpp"
+#include "halfstep/features.hpp"
 #include "halfstep/ids.hpp"
 #include "halfstep/preparation.hpp"
-#include "halfstep/features.hpp"
 
 namespace halfstep {
 

@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "halfstep/array.hpp"
+#include "halfstep/features.hpp"
 #include "halfstep/ids.hpp"
 #include "halfstep/options.hpp"
 #include "halfstep/preparation.hpp"
-#include "halfstep/features.hpp"
 
 namespace halfstep {
 
@@ -24,7 +24,8 @@ struct Side {
   Array<float> factors;
   /// One number an id, or empty in a model without biases.
   Array<float> bias;
-  /// Of items with a popularity power: the factors as they were solved, before it multiplied them. Else empty.
+  /// Of items with a popularity power: the factors as they were solved, before it multiplied them. Else
+  /// empty.
   Array<float> unscaled;
   /// Of the items of a model that keeps_counts(): the entries that each was solved from. Else empty.
   Array<Offset> counts;

@@ -84,9 +84,9 @@ enum class OptionGroup : std::uint8_t {
 };
 template <>
 inline constexpr std::array kNames<OptionGroup> = {
-    "Arguments",  "Common options",    "Model", "Side features", "Search",           "Validation", "Other models",
-    "Stopping",   "Checkpoints",       "Columns", "Preparing events", "Output",     "Solver",
-    "Text files", "Hardware and ranks"};
+    "Arguments",        "Common options", "Model",    "Side features", "Search",
+    "Validation",       "Other models",   "Stopping", "Checkpoints",   "Columns",
+    "Preparing events", "Output",         "Solver",   "Text files",    "Hardware and ranks"};
 
 /// The numbers that an option takes: from `least` to `most`, unless that end is open.
 struct OptionRange {

@@ -79,7 +79,9 @@ struct TrainOptions {
   double popularity_power = 0;
   double feature_regularization = 10;
 
-  [[nodiscard]] bool weighs_by_degree() const { return user_power != 0 || item_power != 0 || popularity_power != 0; }
+  [[nodiscard]] bool weighs_by_degree() const {
+    return user_power != 0 || item_power != 0 || popularity_power != 0;
+  }
 };
 
 // docs/stages.md defines each of these.

@@ -70,7 +70,8 @@ Interactions read_share(Context& context, std::span<const std::filesystem::path>
                         const ReadOptions& options = {});
 
 /// Reads a table in any of those forms that has columns. The other arguments are those of Catalogue::of().
-Catalogue read_catalogue(const std::filesystem::path& path, std::string_view side, std::string_view id_column = {});
+Catalogue read_catalogue(const std::filesystem::path& path, std::string_view side,
+                         std::string_view id_column = {});
 
 /// Writes Parquet if the name ends in .parquet and CSV otherwise, compressed if it ends in .gz, .zst or .bz2.
 void write_interactions(const Interactions& data, const std::filesystem::path& path);

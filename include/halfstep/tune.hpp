@@ -43,8 +43,8 @@ struct Tuning {
   std::optional<Evaluation> evaluation;
 };
 
-/// Searches regularization, factors, alpha, the three powers and the features' regularization, from `start` as the first trial, for the best
-/// Metrics::merit(). Every rank calls it, each with any part of the data.
+/// Searches regularization, factors, alpha, the three powers and the features' regularization, from `start`
+/// as the first trial, for the best Metrics::merit(). Every rank calls it, each with any part of the data.
 Tuning tune(
     Context& context, const Interactions& data, const TrainOptions& start, const TuneOptions& options = {},
     const std::function<void(const Trial&)>& on_trial = [](const Trial&) {});

@@ -23,15 +23,16 @@ class CpuBackend final : public Backend {
   Csr compress(std::span<const Entry> entries, const CsrShape& shape) override;
   void to_slots(Buffer<Index>& columns, const Dealing& dealing) override;
   Array<double> row_magnitudes(const CsrView& matrix) override;
-  void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation, Draws draws) override;
+  void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation,
+                   Draws draws) override;
   void publish(const Rows& rows, const Table& table, Index first) override;
   void gather(const void* array, std::size_t row_bytes, const Buffer<Index>& rows, void* out) override;
   Array<WideSum> gram(const Rows& rows, float scale, Precision precision) override;
   Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) override;
   void rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;
   void rotate_table(const Table& table, const Rows& shape, const float* matrix) override;
-  std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors,
-                                       Storage storage, RowKind kind) override;
+  std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors, Storage storage,
+                                       RowKind kind) override;
   void solve_exactly(const RowProblem& problem, Select rows) override;
   RowSummary summarize(const RowProblem& problem) override;
   std::unique_ptr<SparseProduct> plan_product(const HostSparse<float>& matrix) override;

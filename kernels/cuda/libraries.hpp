@@ -1,7 +1,8 @@
 #pragma once
 
-// cuBLAS, cuSOLVER and cuSPARSE are loaded at their first call. Linking them would cost every process 180 MB and a
-// tenth of a second, even one that runs on the CPU, and keep it from starting where they are not installed.
+// cuBLAS, cuSOLVER and cuSPARSE are loaded at their first call. Linking them would cost every process 180 MB
+// and a tenth of a second, even one that runs on the CPU, and keep it from starting where they are not
+// installed.
 
 #include <cublas_v2.h>
 #include <cusolverDn.h>

@@ -30,7 +30,8 @@ Interactions read_whole(const Source& source) {
   return rows;
 }
 
-std::shared_ptr<Catalogue> read_features(const Path& path, const std::string& side, const nb::str& id_column) {
+std::shared_ptr<Catalogue> read_features(const Path& path, const std::string& side,
+                                         const nb::str& id_column) {
   const Source files = file_calls().in_files({}, {});
   const std::string name = to_bytes(id_column);
   return released([&] { return std::make_shared<Catalogue>(files.read_catalogue(path, side, name)); });

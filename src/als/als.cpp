@@ -29,8 +29,11 @@ Als::Half::Half(const Worker& worker, const Shard& shard, const HalfStep::Setup&
     : fetches(std::move(planned)),
       factors(worker.backend, shard.layout, setup.options.factors, setup.options.bias, setup.plan.rows),
       regression(std::move(fit)),
-      prior(regression ? std::make_unique<Factors>(worker.backend, shard.layout, setup.options.factors, setup.options.bias, setup.plan.rows) : nullptr),
-      step(worker.backend, shard, {setup.options, setup.largest_value, setup.plan, prior.get()}, room, fetches ? &*fetches : nullptr),
+      prior(regression ? std::make_unique<Factors>(worker.backend, shard.layout, setup.options.factors,
+                                                   setup.options.bias, setup.plan.rows)
+                       : nullptr),
+      step(worker.backend, shard, {setup.options, setup.largest_value, setup.plan, prior.get()}, room,
+           fetches ? &*fetches : nullptr),
       fixed(worker.backend, worker.ranks, worker.exchange, factors, setup.options, setup.plan) {}
 
 void Als::Half::restart(Communicator& ranks) {
@@ -54,12 +57,12 @@ Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids
                               shards[other_than(axis)].layout.dealing(), stride_for(options.factors), plan);
     std::unique_ptr<Half> side;
     collectively(worker.ranks, [&] {
-      side =
-          std::make_unique<Half>(worker, shards[axis], HalfStep::Setup{options, shards.largest_value, plan},
-                                 room_, std::move(fetches), std::move(regressions.at(static_cast<std::size_t>(axis))));
+      side = std::make_unique<Half>(
+          worker, shards[axis], HalfStep::Setup{options, shards.largest_value, plan}, room_,
+          std::move(fetches), std::move(regressions.at(static_cast<std::size_t>(axis))));
     });
-    side->factors.randomize(worker.ranks, ids, draw(options.seed, static_cast<std::uint64_t>(axis)),
- stretch_, options.nonnegative ? Draws::kPositive : Draws::kSigned);
+    side->factors.randomize(worker.ranks, ids, draw(options.seed, static_cast<std::uint64_t>(axis)), stretch_,
+                            options.nonnegative ? Draws::kPositive : Draws::kSigned);
     side->restart(worker.ranks);
     return side;
   };
@@ -109,7 +112,7 @@ void Als::half_step(Axis axis) try {
       [&](std::size_t batch) {
         return solved.fetches ? fixed.fetch(prepared, *solved.fetches, batch, room_) : prepared;
       },
-worker_.overlaps ? &solved.fixed : nullptr);
+      worker_.overlaps ? &solved.fixed : nullptr);
   worker_.exchange.finish();
 
   const RowSummary& summary = solved.factors.summary = sum_values(worker_.ranks, own);

@@ -48,8 +48,8 @@ class Als {
     Half(const Worker& worker, const Shard& shard, const HalfStep::Setup& setup, Workroom& room,
          std::optional<Fetches> planned, std::unique_ptr<Regression> fit);
 
-/// Call it when the factors were set from outside.
-void restart(Communicator& ranks);
+    /// Call it when the factors were set from outside.
+    void restart(Communicator& ranks);
 
     /// Of the other side's rows, if its table is sharded.
     std::optional<Fetches> fetches;

@@ -22,8 +22,10 @@ CompactTables::CompactTables(Backend& backend, const Shard& shard, const Dealing
   // of a larger batch from the host.
   const auto rows = std::views::iota(Index{0}, shard.layout.own_count());
   const auto length_of = [&](Index row) { return shard.offsets[row + 1] - shard.offsets[row]; };
-  const auto fitting = std::ranges::partition_point(rows, [&](Index row) { return length_of(row) > plan.fetched_rows; });
-  keep_longest(std::min(plan.most_common_rows(), plan.fetched_rows - (fitting == rows.end() ? 0 : length_of(*fitting))));
+  const auto fitting =
+      std::ranges::partition_point(rows, [&](Index row) { return length_of(row) > plan.fetched_rows; });
+  keep_longest(std::min(plan.most_common_rows(),
+                        plan.fetched_rows - (fitting == rows.end() ? 0 : length_of(*fitting))));
 }
 
 void CompactTables::read_addresses(Offset first, std::span<Index> addresses) const {
@@ -52,7 +54,8 @@ void CompactTables::keep_longest(Offset most) {
 
 WantedRows CompactTables::wanted(const BitSet& addresses) const {
   WantedRows wanted{addresses.members(), {}};
-  parallel_for(wanted.rows.size(), kEntryBlock, [&](std::size_t i) { wanted.rows[i] %= fixed_.shard_rows(); });
+  parallel_for(wanted.rows.size(), kEntryBlock,
+               [&](std::size_t i) { wanted.rows[i] %= fixed_.shard_rows(); });
   for (Offset rank = 0; rank <= fixed_.ranks; ++rank)
     wanted.starts.push_back(addresses.members_below(rank * fixed_.shard_rows()));
   return wanted;

@@ -1,8 +1,8 @@
 #pragma once
 
-// With sharded tables, a batch gets a compact table of just the fixed rows that it touches. This is the design
-// of ALX (Mehta, Rendle, Krichene and Zhang 2021). The longest fixed rows are touched by most batches, so
-// those are common to all the tables, as their first rows, and are fetched once a half-step.
+// With sharded tables, a batch gets a compact table of just the fixed rows that it touches. This is the
+// design of ALX (Mehta, Rendle, Krichene and Zhang 2021). The longest fixed rows are touched by most batches,
+// so those are common to all the tables, as their first rows, and are fetched once a half-step.
 
 #include "als/batches.hpp"
 #include "base/bit_set.hpp"

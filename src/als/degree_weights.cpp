@@ -7,19 +7,25 @@
 
 namespace halfstep {
 
-void scale_by_popularity(Side& run, std::span<const Offset> counts, const TrainOptions& options, const Degrees& degrees) {
+void scale_by_popularity(Side& run, std::span<const Offset> counts, const TrainOptions& options,
+                         const Degrees& degrees) {
   if (options.popularity_power == 0) return;
   const Offset factors = options.factors;
   run.unscaled = std::move(run.factors);
   run.factors = Array<float>(run.unscaled.size());
   parallel_for(std::ssize(counts), kRowBlock, [&](Offset row) {
     const double by = degree_to(counts[row], degrees.mean_of_items, options.popularity_power);
-    for (Offset i = row * factors; i < (row + 1) * factors; ++i) run.factors[i] = static_cast<float>(by * run.unscaled[i]);
+    for (Offset i = row * factors; i < (row + 1) * factors; ++i)
+      run.factors[i] = static_cast<float>(by * run.unscaled[i]);
   });
 }
 
 DegreeWeights::DegreeWeights(Backend& backend, Communicator& ranks, Shards& shards, Use use)
-    : backend_(backend), ranks_(ranks), shards_(shards), users_(side_of(shards.users, use)), items_(side_of(shards.items, use)),
+    : backend_(backend),
+      ranks_(ranks),
+      shards_(shards),
+      users_(side_of(shards.users, use)),
+      items_(side_of(shards.items, use)),
       plain_largest_(shards.largest_value) {}
 
 DegreeWeights::OfSide DegreeWeights::side_of(Shard& shard, Use use) const {
@@ -56,11 +62,13 @@ void DegreeWeights::each_row(OfSide& own, const OfSide& other, bool writes, cons
   constexpr Offset kPiece = Offset{1} << 22;
   std::vector<double> weights_of_bars;
   weights_of_bars.reserve(other.bars.lengths.size());
-  for (const Offset length : other.bars.lengths) weights_of_bars.push_back(degree_to(length, other.bars.mean, -other.power));
+  for (const Offset length : other.bars.lengths)
+    weights_of_bars.push_back(degree_to(length, other.bars.mean, -other.power));
   const Dealing& dealing = other.shard.layout.dealing();
   const auto weight_of_slot = [&](Index slot) {
     const Index address = dealing.address_of(slot);
-    const Index position = dealing.position_of(address / dealing.shard_rows(), address % dealing.shard_rows());
+    const Index position =
+        dealing.position_of(address / dealing.shard_rows(), address % dealing.shard_rows());
     return weights_of_bars[std::ranges::upper_bound(other.bars.ends, position) - other.bars.ends.begin()];
   };
 
@@ -92,7 +100,8 @@ double DegreeWeights::scale_that_keeps_mean() {
   each_row(users_, items_, false, [&](Offset row, std::span<float> values, const auto& weight_of) {
     for (std::size_t i = 0; i < values.size(); ++i) sums[row] += std::abs(values[i]) * weight_of(i);
   });
-  const auto own = parallel_sum<ExactSum<double>>(sums.size(), kEntryBlock, [&](std::size_t row) { return sums[row]; });
+  const auto own =
+      parallel_sum<ExactSum<double>>(sums.size(), kEntryBlock, [&](std::size_t row) { return sums[row]; });
   return shards_.mean_magnitude * static_cast<double>(shards_.entries) / sum_values(ranks_, own).value();
 }
 

@@ -15,7 +15,8 @@ inline double degree_to(Offset count, double mean, double power) {
 
 /// Multiplies the factors of a run of the items by their popularity, and keeps them as `unscaled`.
 /// `counts` has the run's.
-void scale_by_popularity(Side& run, std::span<const Offset> counts, const TrainOptions& options, const Degrees& degrees);
+void scale_by_popularity(Side& run, std::span<const Offset> counts, const TrainOptions& options,
+                         const Degrees& degrees);
 
 /// Rewrites the strengths of both shards, which must outlive it. Every rank makes every call.
 class DegreeWeights {

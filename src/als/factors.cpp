@@ -15,7 +15,8 @@ void multiply(Backend& backend, const Rows& rows, float by, const Rows& product)
 
 void subtract(Backend& backend, const Rows& a, const Rows& b, const Rows& difference) {
   const auto whole = [](const Rows& rows) { return View<float>{rows.data, rows.count, rows.stride}; };
-  map_cells(backend.matrices<float>(), extent_of(whole(a)), cell::Add<float>{1, -1, whole(a), whole(b), whole(difference)});
+  map_cells(backend.matrices<float>(), extent_of(whole(a)),
+            cell::Add<float>{1, -1, whole(a), whole(b), whole(difference)});
 }
 
 Factors::Factors(Backend& backend, const Layout& layout, int factors, bool biased, Home home)

@@ -21,7 +21,8 @@ class Factors {
 
   // For these two, `ids` are those of the rows that this rank gave the layout. Every rank calls them.
   /// Draws each row from its id and `key`, to a norm of about a tenth of `size`, or if positive `size`.
-  void randomize(Communicator& ranks, const Ids& ids, std::uint64_t key, float size, Draws draws = Draws::kSigned);
+  void randomize(Communicator& ranks, const Ids& ids, std::uint64_t key, float size,
+                 Draws draws = Draws::kSigned);
   /// Takes the factors and biases of those of `ids` that `from` has.
   void assign(Communicator& ranks, const Ids& ids, const Side& from);
   /// Makes the shard's rows from `first` on 0.

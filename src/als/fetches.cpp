@@ -44,7 +44,9 @@ Fetches Fetches::plan(Backend& backend, Communicator& ranks, const Shard& shard,
 }
 
 Offset Fetches::received_rows() const {
-  const auto received = [](const Fetch& fetch) { return fetch.rows() - static_cast<Offset>(fetch.own.size()); };
+  const auto received = [](const Fetch& fetch) {
+    return fetch.rows() - static_cast<Offset>(fetch.own.size());
+  };
   Offset rows = received(common);
   for (const Fetch& fetch : of_batch) rows += received(fetch);
   return rows;

@@ -20,7 +20,8 @@ FixedSide::FixedSide(Backend& backend, Communicator& ranks, Exchange& exchange, 
       table_rows_(plan.sharded() ? factors.rows().count : factors.layout().slots()),
       table_(backend, factor_bytes_ * table_rows_, plan.home_of_table(factor_bytes_ * table_rows_)),
       biases_(backend, factors.biased() ? table_rows_ : 0, plan.home_of_table(sizeof(float) * table_rows_)),
- implicit_(options.feedback == Feedback::kImplicit), gram_(backend, factors, options.precision) {
+      implicit_(options.feedback == Feedback::kImplicit),
+      gram_(backend, factors, options.precision) {
   table_.zero();
   biases_.zero();
   const int stride = factors.rows().stride;
@@ -92,14 +93,16 @@ FixedView FixedSide::prepare(Lacking lacking, float stretch) {
     multiply(backend_, rows, 1 / stretch, rows);
     forget();
   }
-  return {shrunk, biases_.data(), factors_.summary.largest.bias, basis_ ? &*basis_ : nullptr, dense_gram_.data()};
+  return {shrunk, biases_.data(), factors_.summary.largest.bias, basis_ ? &*basis_ : nullptr,
+          dense_gram_.data()};
 }
 
 void FixedSide::expect(const Fetches& fetches, Workroom& room) const {
   const auto expect_one = [&](const Fetch& fetch, Offset first_row) {
     const Offset rows = rows_of_table(first_row + fetch.rows());
     room.fetched.expect(backend_, rows * factor_bytes_, rows <= plan_.fetched_rows);
-    if (factors_.biased()) room.fetched_biases.expect(backend_, rows * sizeof(float), rows <= plan_.fetched_rows);
+    if (factors_.biased())
+      room.fetched_biases.expect(backend_, rows * sizeof(float), rows <= plan_.fetched_rows);
     // The ranks are dealt nearly the same mix of rows, so each sends about as many as it fetches.
     const auto sent = static_cast<Offset>(fetch.sent.size());
     room.outgoing.expect(backend_, sent * row_bytes(), sent <= plan_.fetched_rows + plan_.fetched_rows / 8);
@@ -136,7 +139,8 @@ FixedView FixedSide::fetch(const FixedView& part, const Fetches& fetches, std::s
   const Offset rows = rows_of_table(fetches.common.rows() + fetches.of_batch[batch].rows());
   FixedView view = part;
   view.table.data = room.fetched.take(rows * factor_bytes_);
-  if (factors_.biased()) view.bias = reinterpret_cast<const float*>(room.fetched_biases.take(rows * sizeof(float)));
+  if (factors_.biased())
+    view.bias = reinterpret_cast<const float*>(room.fetched_biases.take(rows * sizeof(float)));
   return view;
 }
 

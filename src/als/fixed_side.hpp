@@ -4,8 +4,8 @@
 
 #include "als/eigenbasis.hpp"
 #include "als/fetches.hpp"
-#include "als/workroom.hpp"
 #include "als/side_gram.hpp"
+#include "als/workroom.hpp"
 
 namespace halfstep {
 

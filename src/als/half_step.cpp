@@ -27,7 +27,9 @@ HalfStep::HalfStep(Backend& backend, const Shard& shard, const Setup& setup, Wor
 void HalfStep::plan_batches() {
   const TrainOptions& options = setup_.options;
   const int stride = stride_for(options.factors);
-  const RowKind kind = options.nonnegative ? RowKind::kNonnegative : setup_.prior != nullptr ? RowKind::kWithPrior : RowKind::kPlain;
+  const RowKind kind = options.nonnegative       ? RowKind::kNonnegative
+                       : setup_.prior != nullptr ? RowKind::kWithPrior
+                                                 : RowKind::kPlain;
   Array<Offset> offsets(terms_.size() + batches_.size());
   for (Offset at = 0; const RowBatch& batch : batches_) {
     const std::span own(&offsets[std::exchange(at, at + batch.rows + 1)], batch.rows + 1);
@@ -126,14 +128,16 @@ ExactSum<float> HalfStep::penalty_around_priors(const RowProblem& turned) const 
   return backend_.summarize(apart).penalty;
 }
 
-RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, const FixedView& fixed, FixedSide* follower) {
+RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, const FixedView& fixed,
+                                 FixedSide* follower) {
   const RowBatch& batch = batches_[number];
   const Precision precision = setup_.options.precision;
   const float stretch = objective_.stretch();
   const RowProblem stored = problem_of(arrays, fixed);
   RowProblem turned = stored;
   if (turns()) turned.solved.data = room_.turned.data();
-  if (turns()) turn(fixed, stored.solved.slice(0, arrays.started_rows), turned.solved.slice(0, arrays.started_rows));
+  if (turns())
+    turn(fixed, stored.solved.slice(0, arrays.started_rows), turned.solved.slice(0, arrays.started_rows));
   if (setup_.prior != nullptr) take_priors(batch, fixed, turned);
   const auto turn_back = [&](const RowProblem& from, const RowProblem& to) {
     if (fixed.basis != nullptr) backend_.rotate(from.solved, fixed.basis->back(), to.solved, precision);

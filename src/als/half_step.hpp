@@ -37,7 +37,9 @@ class HalfStep {
   [[nodiscard]] std::vector<BatchArrays> arrays_of(const Factors& factors) const;
   [[nodiscard]] RowProblem problem_of(const BatchArrays& batch, const FixedView& fixed) const;
   /// Whether rows are solved in other coordinates than they are stored in: the eigenbasis, or stretched.
-  [[nodiscard]] bool turns() const { return (objective_.implicit() && !setup_.options.nonnegative) || objective_.stretch() != 1; }
+  [[nodiscard]] bool turns() const {
+    return (objective_.implicit() && !setup_.options.nonnegative) || objective_.stretch() != 1;
+  }
   void turn(const FixedView& fixed, const Rows& stored, const Rows& turned) const;
   void take_priors(const RowBatch& batch, const FixedView& fixed, RowProblem& turned) const;
   /// Of the solved rows' distances from their priors, which it overwrites.

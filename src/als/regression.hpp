@@ -15,7 +15,8 @@ namespace halfstep {
 class Regression {
  public:
   /// All that it is given, but the options, must outlive it.
-  Regression(Context& context, const SideFeatures& features, const Layout& layout, const TrainOptions& options);
+  Regression(Context& context, const SideFeatures& features, const Layout& layout,
+             const TrainOptions& options);
 
   /// The rows of this rank's shard that have entries, which come first.
   [[nodiscard]] Index own_warm_rows() const { return own_warm_rows_; }

@@ -14,7 +14,8 @@ class SideGram {
       : backend_(backend), side_(side), precision_(precision) {}
 
   /// Takes each batch of a half-step's rows as it is solved, while the side still has its old summary. That
-  /// saves total() a pass over them, unless the side's largest factor turns out to have crossed a power of two.
+  /// saves total() a pass over them, unless the side's largest factor turns out to have crossed a power of
+  /// two.
   void add_early(const Rows& batch, float largest_factor);
   /// Call it when the factors change after that.
   void forget() { early_.reset(); }

@@ -115,7 +115,8 @@ class Backend : public Memory {
   virtual Array<double> row_magnitudes(const CsrView& matrix) = 0;
 
   /// Row r becomes deviation * N(0, 1) draws of the stream keys[r].
-  virtual void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation, Draws draws) = 0;
+  virtual void fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation,
+                           Draws draws) = 0;
   /// Writes `rows` into `table`, from its row `first` on.
   virtual void publish(const Rows& rows, const Table& table, Index first) = 0;
   /// Copies rows[i] of an array to row i of `out`. A row is 4 bytes, or a multiple of 16.
@@ -132,8 +133,8 @@ class Backend : public Memory {
   virtual void rotate_table(const Table& table, const Rows& shape, const float* matrix) = 0;
 
   /// Plans for rows of these offsets, which are in order of falling length, and a table of this storage.
-  virtual std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors,
-                                               Storage storage, RowKind kind) = 0;
+  virtual std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors, Storage storage,
+                                               RowKind kind) = 0;
   /// Solves in float64: by Cholesky factorisation, or non-negative rows by the problem's sweeps.
   virtual void solve_exactly(const RowProblem& problem, Select rows) = 0;
   /// Of the problem's solved rows and biases, and of its ridges and results unless those are null.

@@ -23,7 +23,8 @@ Compass::Compass(const TrainOptions& first, int most_factors, bool with_features
     : best_(first), most_factors_(most_factors), attempt_(std::move(attempt)), tried_{first} {
   using enum Knob;
   knobs_ = {kRegularization, kFactors};
-  if (first.feedback == Feedback::kImplicit) knobs_ = {kFactors, kRegularization, kAlpha, kItemPower, kUserPower};
+  if (first.feedback == Feedback::kImplicit)
+    knobs_ = {kFactors, kRegularization, kAlpha, kItemPower, kUserPower};
   if (with_features) knobs_.push_back(kFeatureRegularization);
 }
 
@@ -41,7 +42,8 @@ void Compass::run() {
 
 bool Compass::try_out(const TrainOptions& options) {
   const auto is_same = [&](const TrainOptions& other) {
-    return std::ranges::all_of(knobs_, [&](Knob knob) { return std::abs(place_of(options, knob) - place_of(other, knob)) < 1e-6; });
+    return std::ranges::all_of(
+        knobs_, [&](Knob knob) { return std::abs(place_of(options, knob) - place_of(other, knob)) < 1e-6; });
   };
   if (ended_ || std::ranges::any_of(tried_, is_same)) return false;
   tried_.push_back(options);
@@ -78,18 +80,28 @@ double Compass::place_of(const TrainOptions& options, Knob knob) {
 }
 
 TrainOptions Compass::turned(TrainOptions options, Knob knob, double steps) const {
-  const auto scaled = [&](double value, double unit) { return std::clamp(value * std::exp2(steps), 1e-12 * unit, 1e9 * unit); };
+  const auto scaled = [&](double value, double unit) {
+    return std::clamp(value * std::exp2(steps), 1e-12 * unit, 1e9 * unit);
+  };
   // Rounded, so that steps which cancel give 0 again.
-  const auto shifted = [&](double power) { return std::clamp(std::round((power + steps * kPowerStep) * 1e6) / 1e6, 0.0, 1.0); };
+  const auto shifted = [&](double power) {
+    return std::clamp(std::round((power + steps * kPowerStep) * 1e6) / 1e6, 0.0, 1.0);
+  };
   switch (knob) {
-    case Knob::kRegularization: options.regularization = scaled(options.regularization.value(), options.rating_scale.value_or(1)); break;
+    case Knob::kRegularization:
+      options.regularization = scaled(options.regularization.value(), options.rating_scale.value_or(1));
+      break;
     case Knob::kAlpha: options.alpha = scaled(options.alpha.value(), 1); break;
     case Knob::kItemPower: options.item_power = shifted(options.item_power); break;
     case Knob::kUserPower: options.user_power = shifted(options.user_power); break;
-    case Knob::kFeatureRegularization: options.feature_regularization = std::clamp(options.feature_regularization * std::exp2(2 * steps), 1e-2, 1e6); break;
+    case Knob::kFeatureRegularization:
+      options.feature_regularization =
+          std::clamp(options.feature_regularization * std::exp2(2 * steps), 1e-2, 1e6);
+      break;
     case Knob::kFactors:
       // They move by whole doublings alone: they change the cost more than the quality.
-      if (const int factors = steps > 0 ? options.factors * 2 : options.factors / 2; factors >= 1 && factors <= most_factors_)
+      if (const int factors = steps > 0 ? options.factors * 2 : options.factors / 2;
+          factors >= 1 && factors <= most_factors_)
         options.factors = factors;
       break;
   }

@@ -21,7 +21,14 @@ class Compass {
   void run();
 
  private:
-  enum class Knob : std::uint8_t { kRegularization, kAlpha, kFactors, kItemPower, kUserPower, kFeatureRegularization };
+  enum class Knob : std::uint8_t {
+    kRegularization,
+    kAlpha,
+    kFactors,
+    kItemPower,
+    kUserPower,
+    kFeatureRegularization
+  };
 
   /// Whether they are the best so far.
   bool try_out(const TrainOptions& options);

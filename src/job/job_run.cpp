@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "comm/collectives.hpp"
+#include "data/features.hpp"
 #include "device/backend.hpp"
 #include "halfstep/ranks.hpp"
 #include "io/output.hpp"
@@ -15,7 +16,6 @@
 #include "job/voice.hpp"
 #include "model/manifest.hpp"
 #include "model/provenance.hpp"
-#include "data/features.hpp"
 
 namespace halfstep {
 
@@ -125,7 +125,11 @@ void JobRun::fit(Interactions data, JobGuidance guidance) {
 }
 
 Provenance JobRun::provenance_for(const TrainOptions& resolved) {
-  TrainingJob again{.data{.paths = job_.data.paths, .reading = job_.data.reading, .catalogues = job_.data.catalogues, .user_features = job_.data.user_features, .item_features = job_.data.item_features},
+  TrainingJob again{.data{.paths = job_.data.paths,
+                          .reading = job_.data.reading,
+                          .catalogues = job_.data.catalogues,
+                          .user_features = job_.data.user_features,
+                          .item_features = job_.data.item_features},
                     .options = resolved,
                     .validation{.paths = job_.validation.paths},
                     .k = job_.k,

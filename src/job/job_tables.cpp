@@ -29,16 +29,19 @@ Option validation_option(Source& rows, const char* help) {
 }
 
 Option user_features_option(Source& rows) {
-  return {"user-features", rows.user_features, "A table of the users' ids and what is known of them", kFeatures};
+  return {"user-features", rows.user_features, "A table of the users' ids and what is known of them",
+          kFeatures};
 }
 
 OptionTable feature_options(Source& rows) {
-  return {{"item-features", rows.item_features, "A table of the items' ids and their categories, tags, numbers or embeddings", kFeatures},
+  return {{"item-features", rows.item_features,
+           "A table of the items' ids and their categories, tags, numbers or embeddings", kFeatures},
           user_features_option(rows)};
 }
 
 OptionTable training_feature_options(Source& rows) {
-  const Option columns{"feature-columns", rows.catalogues.columns, "The columns to use, as in brand,price:number; by default all that suit", kFeatures};
+  const Option columns{"feature-columns", rows.catalogues.columns,
+                       "The columns to use, as in brand,price:number; by default all that suit", kFeatures};
   return joined({feature_options(rows), {columns}});
 }
 

@@ -22,7 +22,8 @@ void add_files(Provenance& provenance, const std::string& role, const Source& so
 }
 
 void add_files(Provenance& provenance, const Catalogues& catalogues) {
-  for (const auto& [role, own] : {std::pair("user-features", catalogues.users), std::pair("item-features", catalogues.items)}) {
+  for (const auto& [role, own] :
+       {std::pair("user-features", catalogues.users), std::pair("item-features", catalogues.items)}) {
     if (own && !own->path.empty()) provenance.files.push_back({role, absolute_name(own->path), own->bytes});
   }
 }

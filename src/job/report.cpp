@@ -19,7 +19,8 @@ std::string rounded(std::optional<double> number) { return number ? fmt::format(
 /// Of users, items and popularity.
 std::string powers_of(const TrainOptions& options) {
   if (!options.weighs_by_degree()) return "-";
-  return fmt::format("{:.3g}, {:.3g}, {:.3g}", options.user_power, options.item_power, options.popularity_power);
+  return fmt::format("{:.3g}, {:.3g}, {:.3g}", options.user_power, options.item_power,
+                     options.popularity_power);
 }
 
 std::string describe_columns(const Features& features) {
@@ -43,8 +44,10 @@ std::string describe_run(const Report& report, const Model& model, Index users) 
                    {"Median iteration", duration_text(median_seconds(model.history))},
                    {"Device", report.device}};
   if (options.rating_scale) rows.insert(rows.end() - 4, {"Rating scale", rounded(options.rating_scale)});
-  if (options.weighs_by_degree()) rows.insert(rows.end() - 3, {"Powers of users, items and popularity", powers_of(options)});
-  for (const auto& [name, side] : {std::pair("User features", &model.users), std::pair("Item features", &model.items)}) {
+  if (options.weighs_by_degree())
+    rows.insert(rows.end() - 3, {"Powers of users, items and popularity", powers_of(options)});
+  for (const auto& [name, side] :
+       {std::pair("User features", &model.users), std::pair("Item features", &model.items)}) {
     if (side->features) rows.insert(rows.end() - 3, {name, describe_columns(*side->features)});
   }
   if (options.nonnegative) rows.insert(rows.end() - 3, {"Non-negative", "yes"});
@@ -133,9 +136,13 @@ std::string plot_trials(const Tuning& tuning, int k) {
   for (const Trial& trial : tuning.trials) {
     const std::size_t place = scores.size();
     scores.push_back({static_cast<int>(place + 1), metric_of(trial.metrics)});
-    rows.push_back({fmt::format("{}{}", place + 1, place == tuning.best ? " (best)" : trial.given_up ? " (given up)" : ""),
+    rows.push_back({fmt::format("{}{}", place + 1,
+                                place == tuning.best ? " (best)"
+                                : trial.given_up     ? " (given up)"
+                                                     : ""),
                     std::to_string(trial.options.factors), rounded(trial.options.regularization),
-                    rounded(trial.options.alpha), powers_of(trial.options), rounded(metric_of(trial.metrics))});
+                    rounded(trial.options.alpha), powers_of(trial.options),
+                    rounded(metric_of(trial.metrics))});
   }
   const std::string metric = metric_name(tuning.baseline, k);
   return html::section("search", metric + " of each trial",

@@ -48,7 +48,11 @@ Json json_of(const Trial& trial) {
               {"regularization", options.regularization.value()},
               {"alpha", options.alpha ? Json(*options.alpha) : Json()},
               {"rating_scale", options.rating_scale.value_or(1)},
-{"user_power", options.user_power}, {"item_power", options.item_power}, {"popularity_power", options.popularity_power}, {"feature_regularization", options.feature_regularization}, {"given_up", trial.given_up}};
+              {"user_power", options.user_power},
+              {"item_power", options.item_power},
+              {"popularity_power", options.popularity_power},
+              {"feature_regularization", options.feature_regularization},
+              {"given_up", trial.given_up}};
   write_metrics(trial.metrics, object);
   object["seconds"] = trial.seconds;
   return object;

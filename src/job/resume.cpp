@@ -54,7 +54,9 @@ std::string difference(const Model& saved, const Model& job, const TrainOptions&
     return fmt::format("the data has changed: it had {} entries and has {}, with another fingerprint",
                        saved.data.entries, job.data.entries);
   }
-  const auto fingerprint = [](const Side& side) { return side.features ? std::optional(side.features->fingerprint) : std::nullopt; };
+  const auto fingerprint = [](const Side& side) {
+    return side.features ? std::optional(side.features->fingerprint) : std::nullopt;
+  };
   if (fingerprint(saved.users) != fingerprint(job.users)) return "the user features have changed";
   if (fingerprint(saved.items) != fingerprint(job.items)) return "the item features have changed";
   TrainOptions options = job.options;

@@ -58,11 +58,14 @@ ReadOptions reading_for_history(ReadOptions given, const Model& model) {
 
 Catalogues take_catalogues(const Source& source) {
   Catalogues catalogues = source.rows ? source.rows->catalogues : Catalogues();
-  const auto take = [&](auto member, const std::string& path, std::string_view side, const std::string& id_column) {
+  const auto take = [&](auto member, const std::string& path, std::string_view side,
+                        const std::string& id_column) {
     if (source.catalogues.*member) catalogues.*member = source.catalogues.*member;
     if (path.empty()) return;
-    if (source.read_catalogue == nullptr) refuse("cannot read {}: a source of files must come from in_files()", path);
-    catalogues.*member = with_own_errors([&] { return std::make_shared<const Catalogue>(source.read_catalogue(path, side, id_column)); });
+    if (source.read_catalogue == nullptr)
+      refuse("cannot read {}: a source of files must come from in_files()", path);
+    catalogues.*member = with_own_errors(
+        [&] { return std::make_shared<const Catalogue>(source.read_catalogue(path, side, id_column)); });
   };
   take(&Catalogues::users, source.user_features, "user", source.reading.user_column);
   take(&Catalogues::items, source.item_features, "item", source.reading.item_column);
@@ -84,7 +87,8 @@ Interactions take_whole(Source& source, const JobObserver& voice) {
 
 Interactions take_with_features(Source& source, const JobObserver& voice) {
   Catalogues catalogues = take_catalogues(source);
-  Interactions rows = source.empty() && (catalogues.users || catalogues.items) ? Interactions() : take_whole(source, voice);
+  Interactions rows =
+      source.empty() && (catalogues.users || catalogues.items) ? Interactions() : take_whole(source, voice);
   rows.catalogues = std::move(catalogues);
   return rows;
 }

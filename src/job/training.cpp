@@ -14,7 +14,8 @@ std::string describe_model(const TrainOptions& options) {
   if (options.rating_scale) text += fmt::format(", rating scale {:g}", *options.rating_scale);
   if (options.alpha) text += fmt::format(", alpha {:.4g}", *options.alpha);
   if (options.weighs_by_degree()) {
-    text += fmt::format(", powers {:g} of users, {:g} of items and {:g} of popularity", options.user_power, options.item_power, options.popularity_power);
+    text += fmt::format(", powers {:g} of users, {:g} of items and {:g} of popularity", options.user_power,
+                        options.item_power, options.popularity_power);
   }
   if (options.nonnegative) text += ", non-negative";
   return text + fmt::format(", {} precision", name_of(options.precision));
@@ -38,7 +39,8 @@ void check_guidance(const Guidance& guidance, const TrainOptions& options) {
 }
 
 int older_models_of(const JobGuidance& guidance) {
-  return (guidance.warm_start != nullptr ? 1 : 0) + (guidance.align_to != nullptr ? 1 : 0) + guidance.further_models;
+  return (guidance.warm_start != nullptr ? 1 : 0) + (guidance.align_to != nullptr ? 1 : 0) +
+         guidance.further_models;
 }
 
 JobGuidance checked(Communicator& ranks, JobGuidance guidance, const TrainOptions& options) {
@@ -63,7 +65,8 @@ Training::Training(Context& context, Interactions data, const TrainOptions& give
       ranks_(context.communicator()),
       observer_(observer),
       guidance_(checked(ranks_, std::move(guidance), given)),
-      set_(context, std::move(data), given, observer, {guidance_.validation ? guidance_.k : 0, older_models_of(guidance_)}),
+      set_(context, std::move(data), given, observer,
+           {guidance_.validation ? guidance_.k : 0, older_models_of(guidance_)}),
       part(set_.part) {
   collectively(ranks_, [&] {
     const Model* older = guidance_.align_to;
@@ -172,8 +175,8 @@ void Training::copy_factors() {
   for (const auto& [axis, side] :
        {std::pair(Axis::kUsers, &part.users), std::pair(Axis::kItems, &part.items)}) {
     // Or the last copy would be held beside the new one.
-side->factors = Array<float>();
-side->unscaled = Array<float>();
+    side->factors = Array<float>();
+    side->unscaled = Array<float>();
     Side run = set_.collect(*als_, axis, part.options);
     side->unscaled = std::move(run.unscaled);
     side->factors = std::move(run.factors);

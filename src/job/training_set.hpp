@@ -54,7 +54,9 @@ class TrainingSet {
   [[nodiscard]] Validation* validation() { return validation_ ? &*validation_ : nullptr; }
   /// Frees the device. No Als may be left.
   void drop_shards() {
- weights_.reset(); shards_.reset(); }
+    weights_.reset();
+    shards_.reset();
+  }
 
   /// All of a model that follows from the data: its ids, seen items and baseline, and its options as far as
   /// resolve_feedback() takes them.
@@ -63,7 +65,9 @@ class TrainingSet {
  private:
   void add_features(const Catalogues& catalogues);
   void place_cold_rows(Side& run, Axis axis, const TrainOptions& resolved) const;
-  [[nodiscard]] const std::optional<SideFeatures>& features_of(Axis axis) const { return features_.at(static_cast<std::size_t>(axis)); }
+  [[nodiscard]] const std::optional<SideFeatures>& features_of(Axis axis) const {
+    return features_.at(static_cast<std::size_t>(axis));
+  }
 
   Context& context_;
   const TrainObserver& observer_;

@@ -118,7 +118,8 @@ fs::path Checkpoints::save(const ModelPart& part, const OnProgress& on_progress,
   // It takes the unchanging files over from the one that it pushes out. The two that are kept then share no
   // file, so damage to one leaves the other whole.
   const SavedFolder* outgoing = saved_.size() == 2 ? &saved_.front() : nullptr;
-  saved_.push_back(save_parts(ranks_, part, path, {.same_data = outgoing, .head_start = head_start, .on_progress = on_progress}));
+  saved_.push_back(save_parts(ranks_, part, path,
+                              {.same_data = outgoing, .head_start = head_start, .on_progress = on_progress}));
   if (outgoing != nullptr) saved_.pop_front();
   on_first_rank(ranks_, [&] { discard_all_but({path, last_}); });
   last_ = path;

@@ -5,7 +5,8 @@
 
 namespace halfstep {
 
-DataFiles::DataFiles(Communicator& ranks, const Model& part) : offsets_(offsets_in_whole(ranks, part.seen_offsets)) {
+DataFiles::DataFiles(Communicator& ranks, const Model& part)
+    : offsets_(offsets_in_whole(ranks, part.seen_offsets)) {
   const Offset users = sum_values(ranks, part.users.ids.size());
   const std::span items = std::as_bytes(std::span(part.items.ids.lines()));
   files_ = {array_file<Index>("seen_items.npy", part.seen_items, {part.data.entries}),

@@ -156,7 +156,8 @@ void FolderReader::read_catalogue(Model& model) const {
   blaming("item_ids.txt", [&] { model.items.ids = Ids(std::move(lines)); });
   if (model.users.features) read_features(*this, "user", model.options, *model.users.features);
   if (model.items.features) read_features(*this, "item", model.options, *model.items.features);
-  if (model.keeps_counts()) model.items.counts = whole_array<Offset>("item_counts.npy", {model.items.ids.size()});
+  if (model.keeps_counts())
+    model.items.counts = whole_array<Offset>("item_counts.npy", {model.items.ids.size()});
   if (!model.network) return;
   each_weight(model, [&](const char* name, Array<float>& weights, const NpyShape& shape) {
     weights = whole_array<float>(name, shape);

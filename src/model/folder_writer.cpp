@@ -121,7 +121,8 @@ void FolderWriter::write(std::span<const SpreadFile> files, const OnProgress& on
 void FolderWriter::write_behind(std::vector<SpreadFile> files) {
   if (!shared_) return;
   std::packaged_task<PieceSums(std::stop_token)> task(
-      [this, starts = create(files), threads = ceil_div(omp_get_max_threads(), 4)](const std::stop_token& stop) {
+      [this, starts = create(files),
+       threads = ceil_div(omp_get_max_threads(), 4)](const std::stop_token& stop) {
         const ThreadScope scope(threads);
         const Interruption interruption([&] {
           if (stop.stop_requested()) throw Error("the files are not wanted any more");

@@ -6,10 +6,10 @@
 
 #include "base/meter.hpp"
 #include "comm/communicator.hpp"
+#include "io/npy.hpp"
 #include "io/output.hpp"
 #include "model/manifest.hpp"
 #include "model/model_place.hpp"
-#include "io/npy.hpp"
 
 namespace halfstep {
 

@@ -2,8 +2,8 @@
 
 #include "base/portable.hpp"
 #include "halfstep/json.hpp"
-#include "model/stored_options.hpp"
 #include "model/stored_features.hpp"
+#include "model/stored_options.hpp"
 
 namespace halfstep {
 namespace {
@@ -168,8 +168,10 @@ Contents parse_manifest(std::string_view text, Model& model) try {
   if (const Json range = manifest.at("data").value("range", Json()); !range.is_null())
     model.data.range = {range.at(0), range.at(1)};
   if (model.options.weighs_by_degree()) each_degree(model.degrees, Reader{manifest.at("degrees")});
-  if (manifest.contains("user_features")) model.users.features = features_described_by(manifest.at("user_features"));
-  if (manifest.contains("item_features")) model.items.features = features_described_by(manifest.at("item_features"));
+  if (manifest.contains("user_features"))
+    model.users.features = features_described_by(manifest.at("user_features"));
+  if (manifest.contains("item_features"))
+    model.items.features = features_described_by(manifest.at("item_features"));
   if (manifest.contains("preparation")) {
     read_options(manifest.at("preparation"), table_of(model.preparation));
     json::each_dropped(model.dropped, Reader{manifest.at("dropped")});

@@ -23,7 +23,8 @@ constexpr std::array kDataFiles{"user_factors.npy",
                                 "item_id_index.npy",
                                 "seen_offsets.npy",
                                 "seen_items.npy",
-"item_counts.npy", "item_unscaled.npy",
+                                "item_counts.npy",
+                                "item_unscaled.npy",
                                 "history.jsonl",
                                 "network_inputs.npy",
                                 "network_filter.npy",
@@ -32,7 +33,8 @@ constexpr std::array kDataFiles{"user_factors.npy",
                                 "W.npy",
                                 "H.npy",
                                 "Q.npy"};
-constexpr std::array kFeatureFiles{"feature_values.txt", "feature_centres.npy", "feature_scales.npy", "feature_weights.npy", "feature_bias_weights.npy"};
+constexpr std::array kFeatureFiles{"feature_values.txt", "feature_centres.npy", "feature_scales.npy",
+                                   "feature_weights.npy", "feature_bias_weights.npy"};
 
 using Names = std::vector<std::string>;
 
@@ -45,7 +47,8 @@ bool is_ours(const std::string& name, const Names& listed) {
   }
   if (!listed.empty()) return std::ranges::count(listed, name) > 0;
   const bool is_of_side = name.starts_with("user_") || name.starts_with("item_");
-  return std::ranges::count(kDataFiles, name) > 0 || (is_of_side && std::ranges::count(kFeatureFiles, name.substr(5)) > 0);
+  return std::ranges::count(kDataFiles, name) > 0 ||
+         (is_of_side && std::ranges::count(kFeatureFiles, name.substr(5)) > 0);
 }
 
 /// The name of a file in the folder that no save has put there, or nothing.

@@ -41,11 +41,14 @@ OpenModel map_folder(Communicator& ranks, const std::filesystem::path& place) {
   StoredArray<Offset> index;
   if (page_ids > 0)
     index = mapped<Offset>(ranks, reader, "user_id_index.npy", {ceil_div<Offset>(users, page_ids)});
-  OpenModel model{facts, side("user", {reader.map("user_ids.txt"), std::max(users, 0), std::move(index), page_ids}),
-          side("item", StoredIds(facts->items.ids)), std::move(offsets),
-          mapped<Index>(ranks, reader, "seen_items.npy", {facts->data.entries})};
-  model.solved_items = facts->options.popularity_power == 0 ? model.items.factors
-      : mapped<float>(ranks, reader, "item_unscaled.npy", {model.items.rows(), model.items.width});
+  OpenModel model{facts,
+                  side("user", {reader.map("user_ids.txt"), std::max(users, 0), std::move(index), page_ids}),
+                  side("item", StoredIds(facts->items.ids)), std::move(offsets),
+                  mapped<Index>(ranks, reader, "seen_items.npy", {facts->data.entries})};
+  model.solved_items =
+      facts->options.popularity_power == 0
+          ? model.items.factors
+          : mapped<float>(ranks, reader, "item_unscaled.npy", {model.items.rows(), model.items.width});
   return model;
 }
 
@@ -82,9 +85,12 @@ double OpenModel::score(Index user, Index item) const {
 
 OpenModel open_model(std::shared_ptr<const Model> model) {
   const Model& whole = *model;
-  return {std::move(model), in_memory(whole.users, whole.options.factors),
-          in_memory(whole.items, whole.options.factors), StoredArray<Offset>(whole.seen_offsets),
-          StoredArray<Index>(whole.seen_items), StoredArray<float>(whole.items.solved())};
+  return {std::move(model),
+          in_memory(whole.users, whole.options.factors),
+          in_memory(whole.items, whole.options.factors),
+          StoredArray<Offset>(whole.seen_offsets),
+          StoredArray<Index>(whole.seen_items),
+          StoredArray<float>(whole.items.solved())};
 }
 
 OpenModel open_model(const Model& model) { return open_model({std::shared_ptr<const Model>(), &model}); }

@@ -1,12 +1,12 @@
 #include "base/parallel.hpp"
 #include "comm/collectives.hpp"
 #include "comm/runs.hpp"
+#include "model/data_files.hpp"
 #include "model/folder_writer.hpp"
 #include "model/measures.hpp"
 #include "model/model_part.hpp"
 #include "model/provenance.hpp"
 #include "model/results.hpp"
-#include "model/data_files.hpp"
 #include "model/stored_features.hpp"
 
 namespace halfstep {
@@ -49,16 +49,19 @@ void write_model(Communicator& ranks, const Model& part, ResultFiles results, co
     files.push_back(array_file(name + "_id_index.npy", index, {ceil_div<Offset>(rows, kIndexedIds)}));
     files.push_back(array_file<float>(name + "_factors.npy", side.factors, {rows, part.options.factors}));
     if (part.options.bias) files.push_back(array_file<float>(name + "_bias.npy", side.bias, {rows}));
-    if (side.features) std::ranges::move(files_of(*side.features, name, ranks.rank()), std::back_inserter(files));
+    if (side.features)
+      std::ranges::move(files_of(*side.features, name, ranks.rank()), std::back_inserter(files));
   };
   const Array<Offset> user_index = index_of(ranks, part.users.ids);
   const Array<Offset> item_index = index_of(*single_rank(), part.items.ids);
   add_side("user", part.users, users, user_index);
   add_side("item", part.items, part.items.ids.size(), on_first(item_index));
   const Offset items = part.items.ids.size();
-  if (part.keeps_counts()) files.push_back(array_file("item_counts.npy", on_first(part.items.counts), {items}));
+  if (part.keeps_counts())
+    files.push_back(array_file("item_counts.npy", on_first(part.items.counts), {items}));
   if (part.options.popularity_power != 0)
-    files.push_back(array_file<float>("item_unscaled.npy", part.items.unscaled, {items, part.options.factors}));
+    files.push_back(
+        array_file<float>("item_unscaled.npy", part.items.unscaled, {items, part.options.factors}));
   if (part.network) {
     each_weight(part, [&](const char* name, const Array<float>& weights, const NpyShape& shape) {
       files.push_back(array_file(name, on_first(weights), shape));

@@ -20,7 +20,8 @@ void each_array(AnyFeatures& features, Offset factors, bool biased, const Visit&
 }  // namespace
 
 json::Json describe_features(const Features& features) {
-  json::Json description{{"columns", json::Json::array()}, {"fingerprint", fmt::format("{:016x}", features.fingerprint)}};
+  json::Json description{{"columns", json::Json::array()},
+                         {"fingerprint", fmt::format("{:016x}", features.fingerprint)}};
   for (const auto& [name, kind, size] : features.columns)
     description["columns"].push_back({{"name", name}, {"kind", name_of(kind)}, {"features", size}});
   return json::Json::parse(json::text_of(description));  // a name need not be UTF-8
@@ -49,12 +50,14 @@ std::vector<SpreadFile> files_of(const Features& features, const std::string& si
   return files;
 }
 
-void read_features(const FolderReader& reader, const std::string& side, const TrainOptions& options, Features& features) {
+void read_features(const FolderReader& reader, const std::string& side, const TrainOptions& options,
+                   Features& features) {
   std::istringstream lines(reader.whole_text(side + "_feature_values.txt"));
   for (std::string value; std::getline(lines, value);) features.values.push_back(value);
-  each_array(features, options.factors, options.bias, [&](const char* name, Array<float>& array, const NpyShape& shape) {
-    array = reader.whole_array<float>(side + name, shape);
-  });
+  each_array(features, options.factors, options.bias,
+             [&](const char* name, Array<float>& array, const NpyShape& shape) {
+               array = reader.whole_array<float>(side + name, shape);
+             });
   reader.blaming("", [&] { check_features(features, options); });
 }
 
@@ -65,11 +68,13 @@ void check_features(const Features& features, const TrainOptions& options) {
     size += column.size;
     fits = fits && column.size > 0;
   }
-  each_array(features, options.factors, options.bias, [&](const char* /*name*/, const Array<float>& array, const NpyShape& shape) {
-    fits = fits && std::ssize(array) == shape[0] * (shape.size() > 1 ? shape[1] : 1) &&
-           std::ranges::all_of(array, [](float number) { return std::isfinite(number); });
-  });
-  if (!fits || size != features.size()) refuse("the model's features do not fit their columns and its factors");
+  each_array(features, options.factors, options.bias,
+             [&](const char* /*name*/, const Array<float>& array, const NpyShape& shape) {
+               fits = fits && std::ssize(array) == shape[0] * (shape.size() > 1 ? shape[1] : 1) &&
+                      std::ranges::all_of(array, [](float number) { return std::isfinite(number); });
+             });
+  if (!fits || size != features.size())
+    refuse("the model's features do not fit their columns and its factors");
 }
 
 }  // namespace halfstep

@@ -1,10 +1,10 @@
 #include "query/fold_in.hpp"
 
 #include "als/half_step.hpp"
+#include "data/catalogue_index.hpp"
 #include "data/renumber.hpp"
 #include "data/sharding.hpp"
 #include "sequence/events.hpp"
-#include "data/catalogue_index.hpp"
 
 namespace halfstep {
 namespace {
@@ -90,12 +90,15 @@ NewUsers follow_events(Served& served, const Interactions& history, bool file_or
 NewUsers solve_users(Served& served, const Interactions& rows, Priors priors) {
   History history(served.facts(), rows);
   HostSparse<float>& entries = history.entries;
-  const bool on_host = entries.values.empty() || served.devices.host_takes(entries.rows) || !is_plain(served.facts());
-  Side users = on_host ? solve_on_host(served, history, priors) : served.devices.on_backend([&](Context& context, auto&) {
-    return solve_on_backend(context.backend(), served, rows.users, entries);
-  });
+  const bool on_host =
+      entries.values.empty() || served.devices.host_takes(entries.rows) || !is_plain(served.facts());
+  Side users = on_host ? solve_on_host(served, history, priors)
+                       : served.devices.on_backend([&](Context& context, auto&) {
+                           return solve_on_backend(context.backend(), served, rows.users, entries);
+                         });
   users.ids = rows.users;
-  return {std::move(users), std::move(entries.offsets), std::move(entries.indices), history.unknown_item_rows, std::move(priors.described)};
+  return {std::move(users), std::move(entries.offsets), std::move(entries.indices), history.unknown_item_rows,
+          std::move(priors.described)};
 }
 
 NewUsers fold_in(Served& served, const Interactions& history) {
@@ -130,7 +133,8 @@ std::vector<std::string> warnings_of_history(Offset unknown_item_rows, Offset st
                     strangers, shown(example)));
   }
   if (const auto bare = std::ranges::count(described, false); bare > 0)
-    texts.push_back(fmt::format("the model has user features, and --user-features gives none for {} of these users", bare));
+    texts.push_back(fmt::format(
+        "the model has user features, and --user-features gives none for {} of these users", bare));
   return texts;
 }
 

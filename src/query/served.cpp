@@ -30,7 +30,8 @@ const cpu::Sketch* Served::sketch(Axis axis, Offset scans) const {
 
 Index Served::warm_items() const {
   return warm_items_.get([&] {
-    return model.items.rows() - static_cast<Index>(facts().items.features ? std::ranges::count(facts().items.counts, 0) : 0);
+    return model.items.rows() -
+           static_cast<Index>(facts().items.features ? std::ranges::count(facts().items.counts, 0) : 0);
   });
 }
 

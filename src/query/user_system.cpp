@@ -3,8 +3,8 @@
 #include "als/degree_weights.hpp"
 #include "als/objective.hpp"
 #include "comm/collectives.hpp"
-#include "device/backends.hpp"
 #include "data/features.hpp"
+#include "device/backends.hpp"
 
 namespace halfstep {
 namespace {
@@ -13,13 +13,15 @@ namespace {
 std::vector<float> encoded(const Model& model, const Objective& objective, std::span<const Index> items,
                            std::span<const float> given) {
   const Degrees& degrees = model.degrees;
-  const double own_weight = degrees.scale * degree_to(std::ssize(items), degrees.mean_of_users, -model.options.user_power);
+  const double own_weight =
+      degrees.scale * degree_to(std::ssize(items), degrees.mean_of_users, -model.options.user_power);
   std::vector<float> values;
   values.reserve(given.size());
   for (std::size_t i = 0; i < given.size(); ++i) {
     float& value = values.emplace_back(objective.encode(given[i]));
     if (model.options.weighs_by_degree()) {
-      const double weight = degree_to(model.items.counts[items[i]], degrees.mean_of_items, -model.options.item_power);
+      const double weight =
+          degree_to(model.items.counts[items[i]], degrees.mean_of_items, -model.options.item_power);
       value = static_cast<float>(own_weight * weight * value);
     }
     std::ignore = objective.largest_coefficient(std::abs(value));
@@ -35,7 +37,8 @@ RowSystem system_of(const Served& served, std::span<const Index> items, std::spa
   const std::vector<float> values = encoded(served.facts(), objective, items, given);
   double magnitude = 0;
   for (const float value : values) magnitude += std::abs(value);
-  for (const Offset item : items) std::ignore = served.model.solved_items.part(item * fixed.width, (item + 1) * fixed.width);
+  for (const Offset item : items)
+    std::ignore = served.model.solved_items.part(item * fixed.width, (item + 1) * fixed.width);
   const std::array<Offset, 2> offsets{0, std::ssize(items)};
   const RowTerms terms = objective.row_terms(offsets[1], magnitude, served.warm_items());
   const std::vector<float> no_spectrum(fixed.width);
@@ -68,7 +71,8 @@ Eigen::VectorXd prior_of(const Side& priors, Offset user, const TrainOptions& op
 
 }  // namespace
 
-Priors::Priors(const Side& side, const TrainOptions& options, const Catalogue* catalogue, const Ids& ids, const char* name) try {
+Priors::Priors(const Side& side, const TrainOptions& options, const Catalogue* catalogue, const Ids& ids,
+               const char* name) try {
   if (!side.features && catalogue != nullptr) refuse("the model was trained without any");
   if (!side.features) return;
   const Catalogue none;
@@ -111,7 +115,8 @@ Eigen::VectorXd solved_column(const Served& served, Index item) {
 }
 
 UserSystem::UserSystem(const Served& served, const History& history, Index user, const Side& priors)
-    : pull(prior_of(priors, user, served.facts().options)), options_(served.facts().options),
+    : pull(prior_of(priors, user, served.facts().options)),
+      options_(served.facts().options),
       system_(system_of(served, history.items_of(user), history.values_of(user), targets, pull)) {}
 
 Eigen::VectorXf UserSystem::solve() const {

@@ -34,7 +34,8 @@ Eigen::VectorXd solved_column(const Served& served, Index item);
 struct Priors {
   /// Both are empty for a side without features. `catalogue` may be null. `name` is "user" or "item".
   /// Throws InputError if it does not fit the model.
-  Priors(const Side& side, const TrainOptions& options, const Catalogue* catalogue, const Ids& ids, const char* name);
+  Priors(const Side& side, const TrainOptions& options, const Catalogue* catalogue, const Ids& ids,
+         const char* name);
 
   Side means;
   /// Whether the catalogue has each.

@@ -12,10 +12,10 @@
 #include "comm/collectives.hpp"
 #include "data/first_id.hpp"
 #include "data/preparation.hpp"
+#include "tables/file_format.hpp"
 #include "tables/read_report.hpp"
 #include "tables/readers.hpp"
 #include "tables/row_count.hpp"
-#include "tables/file_format.hpp"
 
 namespace halfstep {
 namespace {

@@ -24,7 +24,8 @@ void append(std::vector<TableColumn> part, std::span<const FolderKey> keys, std:
   const Offset rows = part.empty() ? 0 : part[0].rows();
   for (const FolderKey& key : keys) {
     if (std::ranges::count(part, key.name, &TableColumn::name) > 0) continue;
-    for (TableColumn& column = part.emplace_back(TableColumn{key.name}); column.rows() < rows; column.end_row())
+    for (TableColumn& column = part.emplace_back(TableColumn{key.name}); column.rows() < rows;
+         column.end_row())
       column.words.push_back(key.value);
   }
   if (all.empty()) return all.swap(part);
@@ -44,10 +45,12 @@ void append(std::vector<TableColumn> part, std::span<const FolderKey> keys, std:
 
 TableColumn& column_named(std::vector<TableColumn>& columns, const std::string& name, Offset rows) {
   const auto found = std::ranges::find(columns, name, &TableColumn::name);
-  return found != columns.end() ? *found : columns.emplace_back(TableColumn{name, Array<Offset>(rows + 1, 0)});
+  return found != columns.end() ? *found
+                                : columns.emplace_back(TableColumn{name, Array<Offset>(rows + 1, 0)});
 }
 
-Catalogue read_catalogue(const std::filesystem::path& path, std::string_view side, std::string_view id_column) {
+Catalogue read_catalogue(const std::filesystem::path& path, std::string_view side,
+                         std::string_view id_column) {
   const std::shared_ptr<Communicator> alone = single_rank();
   const InputFiles inputs(*alone, {&path, 1});
   const ReadOptions quiet;

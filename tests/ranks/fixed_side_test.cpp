@@ -63,7 +63,8 @@ TEST_P(Exchanging, EveryRankGetsEveryRowAlsoWhenTheScaleChangesAfterSending) {
       Exchange& exchange = own.connect();
       const Layout layout(lengths, ranks->rank(), ranks->size());
       Factors factors(own.backend(), layout, kFactors, true);
-      FixedSide fixed(own.backend(), *ranks, exchange, factors, with(Feedback::kExplicit, factors.rows().factors));
+      FixedSide fixed(own.backend(), *ranks, exchange, factors,
+                      with(Feedback::kExplicit, factors.rows().factors));
       // The second has the first one's scale. The third would overflow it, and the fourth vanish in the
       // third's.
       for (const float scale : {1.0F, -1.0F, 0x1p20F, 0x1p-20F}) {

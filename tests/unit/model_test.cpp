@@ -1,8 +1,8 @@
 #include "als/objective.hpp"
 #include "base/random.hpp"
-#include "tests/support/support.hpp"
 #include "model/data_files.hpp"
 #include "model/model_part.hpp"
+#include "tests/support/support.hpp"
 
 namespace halfstep::test {
 namespace {

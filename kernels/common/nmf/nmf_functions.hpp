@@ -145,7 +145,8 @@ struct HalsUpdate {
     for (Offset f = 0; f < own.columns; ++f) {
       T residual = upper(i, f) - penalty.slope_at(own(i, f));
       for (Offset g = 0; g < own.columns; ++g) residual -= own(i, g) * gram(f, g);
-      total = folded<kFold>(total, replace_factor(own(i, f), own(i, f) + ratio(residual, gram(f, f) + penalty.l2), floor));
+      total = folded<kFold>(
+          total, replace_factor(own(i, f), own(i, f) + ratio(residual, gram(f, f) + penalty.l2), floor));
     }
     return total;
   }

@@ -7,7 +7,8 @@
 
 namespace halfstep::cpu {
 
-void CpuBackend::fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation, Draws draws) {
+void CpuBackend::fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation,
+                             Draws draws) {
   parallel_for(rows.count, kRowBlock, [&](Index row) {
     for (int i = 0; i < rows.stride; ++i) {
       const float x = i < rows.factors ? deviation * to_normal(draw(keys[row], i)) : 0;

@@ -1,7 +1,7 @@
 #include "base/parallel.hpp"
+#include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/linalg/matrix_kernels.hpp"
 #include "kernels/cpu/product.hpp"
-#include "kernels/cpu/backend.hpp"
 
 namespace halfstep::cpu {
 namespace {
@@ -36,9 +36,15 @@ void multiply_tile(View<T> a, View<T> b, View<T> c, T alpha, T beta) {
 class CpuSparseProduct final : public SparseProduct {
  public:
   explicit CpuSparseProduct(const HostSparse<float>& a)
-      : a_{a.rows, a.columns, a.offsets.data(), a.indices.data(), {const_cast<float*>(a.values.data()), 1, std::ssize(a.values)}} {}
+      : a_{a.rows,
+           a.columns,
+           a.offsets.data(),
+           a.indices.data(),
+           {const_cast<float*>(a.values.data()), 1, std::ssize(a.values)}} {}
 
-  void multiply(View<float> b, View<float> c) override { CpuMatrixKernels<float>().multiply_sparse(a_, b, c); }
+  void multiply(View<float> b, View<float> c) override {
+    CpuMatrixKernels<float>().multiply_sparse(a_, b, c);
+  }
 
  private:
   SparseView<float> a_;

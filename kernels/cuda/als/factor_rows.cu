@@ -90,7 +90,8 @@ __global__ void add_summaries(RowSummary* summaries, int count) {
 
 }  // namespace
 
-void CudaBackend::fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation, Draws draws) {
+void CudaBackend::fill_normal(const Rows& rows, std::span<const std::uint64_t> keys, float deviation,
+                              Draws draws) {
   launch("drawing the first factors", draw_rows, Grid::covering(rows.elements()), queue(), rows,
          Buffer<std::uint64_t>(*this, keys).data(), deviation, draws);
 }

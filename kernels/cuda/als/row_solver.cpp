@@ -99,11 +99,13 @@ class FusedWork {
 
 class CudaRowSolver final : public RowSolver {
  public:
-  CudaRowSolver(CudaBackend& gpu, std::span<const Offset> offsets, int factors, Storage storage, RowKind kind) : gpu_(gpu) {
+  CudaRowSolver(CudaBackend& gpu, std::span<const Offset> offsets, int factors, Storage storage, RowKind kind)
+      : gpu_(gpu) {
     const auto rows = static_cast<Index>(offsets.size() - 1);
     Index ordinary = rows;
     const bool fuses = storage == Storage::kFloat16 && factors <= kMostFusedFactors;
-    if (kind == RowKind::kNonnegative && !(fuses && fused_descent_shared_bytes(factors) <= gpu.most_shared_bytes())) {
+    if (kind == RowKind::kNonnegative &&
+        !(fuses && fused_descent_shared_bytes(factors) <= gpu.most_shared_bytes())) {
       in_float64_ = true;
       started_ = rows;
       return;

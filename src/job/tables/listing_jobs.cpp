@@ -175,7 +175,8 @@ bool is_about_users(const SimilarityJob& job) { return !job.users.empty() || !jo
 bool needs_no_gpu(const RecommendationJob& job) {
   if (job.history.empty() && job.history.user_features.empty())
     return !job.candidates.empty() || names_a_few(job.listing.ids, job.listing.ids_file);
-  return !job.history.rows && std::ranges::all_of(job.history.paths.empty() ? job.history.inputs() : job.history.paths, is_short);
+  return !job.history.rows &&
+         std::ranges::all_of(job.history.paths.empty() ? job.history.inputs() : job.history.paths, is_short);
 }
 
 bool needs_no_gpu(const SimilarityJob& job) {

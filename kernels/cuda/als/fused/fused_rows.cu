@@ -107,7 +107,8 @@ __device__ RowSums<Config> mirrored(const RowSums<typename Config::ForPieces>& u
     }
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < kBlockRegisters; ++i) sums.gram[1][i] = block[column_of_register(i)][row_of_register(i)];
+    for (int i = 0; i < kBlockRegisters; ++i)
+      sums.gram[1][i] = block[column_of_register(i)][row_of_register(i)];
   }
   return sums;
 }
@@ -148,10 +149,11 @@ void solve(const FusedProblem& problem, const FusedPlan& plan, cudaStream_t for_
   using Scratch = Solver::Scratch;
   launch("summing long rows", sum_pieces<typename Config::ForPieces, kTensorCores>,
          {std::ssize(plan.pieces), kThreads, sizeof(Shared<Config>)}, for_long_rows, problem, plan);
-  launch("solving long rows", solve_long_rows<Config, Solver>, {plan.long_rows, kThreads, sizeof(Scratch)}, for_long_rows, problem,
-         plan);
+  launch("solving long rows", solve_long_rows<Config, Solver>, {plan.long_rows, kThreads, sizeof(Scratch)},
+         for_long_rows, problem, plan);
   launch("solving rows", solve_whole_rows<Config, kTensorCores, Solver>,
-         {std::ssize(plan.runs), kThreads, sizeof(Shared<Config, Scratch>)}, for_others, problem, plan.runs.data());
+         {std::ssize(plan.runs), kThreads, sizeof(Shared<Config, Scratch>)}, for_others, problem,
+         plan.runs.data());
 }
 
 /// Calls use(Config{}) for the narrowest kernel that holds `factors`.

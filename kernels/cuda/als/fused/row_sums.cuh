@@ -66,7 +66,7 @@ struct RowSums {
 
   /// The own_component() of sum t y and, for explicit feedback, of sum y.
   [[nodiscard]] __device__ float2 own_sides() const {
- const int member = lane_index() % 4;
+    const int member = lane_index() % 4;
     // Even members have the two parts of the ratio as their columns, and odd ones the weight, twice.
     const bool odd = member % 2 == 1;
     const auto of_own_panel = [&](int i) {
@@ -78,7 +78,8 @@ struct RowSums {
     return odd ? float2{other, lower_row} : float2{upper_row, other};
   }
 
-  /// Adds a row's prior to this thread's scalars, and returns what it adds to the right side's own_component().
+  /// Adds a row's prior to this thread's scalars, and returns what it adds to the right side's
+  /// own_component().
   __device__ float add_prior(const RowProblem& problem, Index row, float ridge) {
     if (problem.prior == nullptr) return 0;
     const float mean = own_component() < problem.solved.factors ? problem.prior_of(row, own_component()) : 0;
