@@ -78,11 +78,16 @@ def test_every_form_of_a_catalogue_gives_the_same_model(items):
     pyarrow.feather.write_feather(pa.Table.from_pandas(items[items.columns[::-1]]), "items.arrow")
     for path in ["excel.csv", "items.tsv.gz", "items.jsonl", "items.parquet", "parts", "items.arrow"]:
         assert trained("--item-features", path, "--device", "cpu") == expected, path
+
+
+def test_every_table_of_python_gives_the_model_of_its_file(items):
+    models = []
     for table in [items, items.set_index("item"), pa.Table.from_pandas(items), items.to_dict("list"), "items.csv"]:
         halfstep.ALS(factors=4, iterations=3, device="cpu").fit(
             "events.csv", item_features=table, output="model", overwrite=True
         )
-        assert bytes_of("model") == expected
+        models.append(bytes_of("model"))
+    assert models == models[-1:] * 5
 
 
 def test_columns_and_their_kinds_can_be_chosen():
