@@ -5,18 +5,14 @@ set(HALFSTEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO f
 option(HALFSTEP_PROGRAM "Build the program, and the libraries that need Arrow and MPI" ON)
 option(HALFSTEP_PYTHON "Build the Python module" OFF)
 option(HALFSTEP_TESTS "Build the tests and benchmarks" ON)
+option(HALFSTEP_JOIN_SOURCES "Compile each folder as one file: far quicker in all, and slower after one edit" ON)
 option(HALFSTEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer; needs HALFSTEP_CUDA=OFF" OFF)
 option(HALFSTEP_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Compilers.cmake)
 include(cmake/Dependencies.cmake)
-
-function(sources_in variable)
-  list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/")
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
-  set(${variable} ${files} PARENT_SCOPE)
-endfunction()
+include(cmake/Sources.cmake)
 
 function(halfstep_library target exported_name)
   cmake_parse_arguments(PARSE_ARGV 2 given "" "" EXCEPT)
@@ -25,11 +21,11 @@ function(halfstep_library target exported_name)
     sources_in(left_out ${given_EXCEPT})
     list(REMOVE_ITEM sources ${left_out})
   endif()
+  join_by_folder(sources)
   add_library(${target} STATIC ${sources})
   add_library(halfstep::${exported_name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${exported_name})
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:halfstep_internal>)
-  precompile_if_sanitized(${target})
 endfunction()
 
 # The core: arrays in, models out. It links neither Arrow nor MPI nor NCCL.
@@ -42,6 +38,7 @@ target_link_libraries(halfstep PRIVATE OpenMP::OpenMP_CXX fmt::fmt ZLIB::ZLIB $<
                                        $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 if(halfstep_has_cuda)
   sources_in(sources src/device/cuda/*.cpp kernels/cuda/*.cpp kernels/cuda/*.cu)
+  join_by_folder(sources)
   target_sources(halfstep PRIVATE ${sources})
   target_link_libraries(halfstep PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
   # cuBLAS, cuSOLVER and cuSPARSE are loaded on demand.
@@ -64,9 +61,9 @@ if(HALFSTEP_PROGRAM)
   target_link_libraries(halfstep_mpi PUBLIC halfstep PRIVATE MPI::MPI_CXX)
 
   sources_in(sources src/cli/*.cpp)
+  join_by_folder(sources)
   add_executable(halfstep_cli ${sources})
   target_compile_options(halfstep_cli PRIVATE ${halfstep_light_optimization})
-  precompile_if_sanitized(halfstep_cli)
   set_target_properties(halfstep_cli PROPERTIES OUTPUT_NAME halfstep)
   target_link_libraries(halfstep_cli PRIVATE halfstep_tables halfstep_mpi halfstep_internal CLI11::CLI11
                                              nlohmann_json::nlohmann_json halfstep::toml)

@@ -1,6 +1,7 @@
 if(halfstep_has_cuda)
   sources_in(sources bench/*.cpp bench/*.cu)
   list(FILTER sources EXCLUDE REGEX "/bench/plan\\.cpp$")
+  join_by_folder(sources)
   add_executable(halfstep_bench ${sources})
   target_link_libraries(halfstep_bench PRIVATE halfstep_reference halfstep_internal CUDA::cudart_static CUDA::cublas CUDA::cusparse)
   target_compile_options(halfstep_bench PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)

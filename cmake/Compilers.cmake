@@ -48,6 +48,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   list(APPEND cxx_flags -Wno-restrict) # a false alarm inside std::string's operator+
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND HALFSTEP_JOIN_SOURCES)
+  list(APPEND cxx_flags -Wno-subobject-linkage) # it takes an included source for a header
+endif()
+
 # For the program's own files and the tests, which spend their time in the libraries and take long to compile.
 set(halfstep_light_optimization -O1)
 if(HALFSTEP_SANITIZE)
@@ -55,14 +59,6 @@ if(HALFSTEP_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
-
-# Headers that nearly every file has, and any more. Other builds do without, so that a missing include shows.
-function(precompile_if_sanitized target)
-  if(HALFSTEP_SANITIZE)
-    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory>
-                              <numeric> <optional> <ranges> <span> <thread> <variant> <vector> <fmt/format.h> ${ARGN})
-  endif()
-endfunction()
 
 add_library(halfstep_internal INTERFACE)
 target_include_directories(halfstep_internal INTERFACE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")

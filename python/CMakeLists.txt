@@ -7,6 +7,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
 find_package(nanobind CONFIG REQUIRED)
 
 sources_in(sources python/bindings/*.cpp)
+join_by_folder(sources)
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE halfstep halfstep_internal)
 set(modules _core)

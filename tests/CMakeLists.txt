@@ -5,10 +5,10 @@ add_library(halfstep_reference STATIC support/reference.cpp)
 target_link_libraries(halfstep_reference PUBLIC halfstep PRIVATE halfstep_internal Eigen3::Eigen)
 
 sources_in(sources tests/*_test.cpp tests/support/support.cpp tests/support/thread_ranks.cpp)
+join_by_folder(sources)
 add_executable(halfstep_tests ${sources})
 target_compile_options(halfstep_tests PRIVATE ${halfstep_light_optimization})
 target_link_libraries(halfstep_tests PRIVATE halfstep_reference halfstep_internal Eigen3::Eigen GTest::gtest_main)
-precompile_if_sanitized(halfstep_tests <gtest/gtest.h>)
 add_test(NAME halfstep_tests COMMAND halfstep_tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 
 add_executable(halfstep_mpi_caller ranks/mpi_caller.cpp)

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
+#include "base/spaces.hpp"
 #include "data/cells.hpp"
 #include "data/column_names.hpp"
 #include "halfstep/features.hpp"
@@ -11,13 +12,7 @@
 namespace halfstep {
 namespace {
 
-constexpr std::string_view kSpaces = " \t\r\n";
 constexpr std::array<std::string_view, 6> kFurtherBlanks{"#N/A", "n/a", "<NA>", "\\N", "-", "?"};
-
-std::string_view without_spaces(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
-}
 
 bool is_enclosed(std::string_view text, char open, char close) {
   return text.size() >= 2 && text.front() == open && text.back() == close;

@@ -8,7 +8,7 @@
 namespace halfstep {
 namespace {
 
-enum Stream : std::uint8_t { kUserWeights, kItemWeights, kUsers, kItems };
+enum LogStream : std::uint8_t { kLogUserWeights, kLogItemWeights, kLogUsers, kLogItems };
 
 constexpr std::size_t kHexDigits = 32;
 
@@ -38,12 +38,12 @@ std::string_view spell_hex(std::uint64_t row, char* const digits) {
 EventLog::EventLog(const Shape& shape, std::uint64_t seed)
     : kind_(checked_kind(shape)),
       seed_(seed),
-      users_(shape.users, shape.entries, shape.user_skew, draw(seed, kUserWeights)),
-      items_(shape.items, shape.entries, shape.item_skew, draw(seed, kItemWeights)) {}
+      users_(shape.users, shape.entries, shape.user_skew, draw(seed, kLogUserWeights)),
+      items_(shape.items, shape.entries, shape.item_skew, draw(seed, kLogItemWeights)) {}
 
 Events EventLog::draw_events(Offset begin, Offset end) const {
-  return {draw_column(users_, draw(seed_, kUsers), begin, end),
-          draw_column(items_, draw(seed_, kItems), begin, end)};
+  return {draw_column(users_, draw(seed_, kLogUsers), begin, end),
+          draw_column(items_, draw(seed_, kLogItems), begin, end)};
 }
 
 EventColumn EventLog::draw_column(const SkewedRows& side, std::uint64_t key, Offset begin, Offset end) const {

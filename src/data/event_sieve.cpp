@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/fail.hpp"
+#include "base/spaces.hpp"
 #include "comm/collectives.hpp"
 #include "data/cells.hpp"
 
@@ -21,11 +22,6 @@ void add_kind(Kinds& kinds, std::string_view kind) {
   if (kinds.contains(kind)) return;
   kinds.emplace(kind);
   if (kinds.size() > kMostKindsListed + 1) kinds.erase(std::prev(kinds.end()));
-}
-
-std::string_view without_spaces(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
 std::optional<TimeAmount> bound_of(const std::string& text, const char* flag) {

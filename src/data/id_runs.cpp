@@ -19,13 +19,13 @@ constexpr double kWeightOfId = 8;
 using Start = std::optional<std::string>;
 
 /// An id that stands for `weight` of the whole.
-struct Sample {
+struct SampledId {
   std::string_view id;
   double weight;
 };
 
-std::vector<Sample> draw_samples(int rank, const Ids& ids, std::span<const Entry> entries) {
-  std::vector<Sample> samples;
+std::vector<SampledId> draw_samples(int rank, const Ids& ids, std::span<const Entry> entries) {
+  std::vector<SampledId> samples;
   // One from each of equal stretches, at random, since ranks that have the same ids must not draw the same.
   const auto draw_from = [&](Offset count, double weight, const auto& row_of) {
     const Offset stretches = std::min(count, kSamples);
@@ -50,10 +50,10 @@ std::vector<std::string_view> split_lines(std::string_view text) {
 
 /// The first id of each of `runs` runs, one a line. The last runs may get none.
 std::string choose_starts(std::span<const char> lines, std::span<const double> weights, int runs) {
-  std::vector<Sample> samples;
+  std::vector<SampledId> samples;
   for (const std::string_view id : split_lines({lines.data(), lines.size()}))
     samples.push_back({id, weights[samples.size()]});
-  std::ranges::sort(samples, Ids::precedes, &Sample::id);
+  std::ranges::sort(samples, Ids::precedes, &SampledId::id);
   const double share = std::accumulate(weights.begin(), weights.end(), 0.0) / runs;
   std::string starts;
   double before = 0;

@@ -1,20 +1,16 @@
-// The records are those of PKWARE's APPNOTE, section 4.3. Every size and offset stands in a ZIP64 field.
+// Every size and offset stands in a ZIP64 field.
 
 #include "io/npz.hpp"
 
 #include <zlib.h>
 
 #include <array>
+#include "io/zip.hpp"
 
 namespace halfstep {
 namespace {
 
-using U16 = std::uint16_t;
-using U32 = std::uint32_t;
-using U64 = std::uint64_t;
-
 constexpr U16 kZip64Version = 45;
-constexpr U32 kSeeZip64 = 0xffffffff;
 
 template <class... Fields>
 std::string record(Fields... fields) {

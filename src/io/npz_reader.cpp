@@ -1,5 +1,3 @@
-// The records are those of PKWARE's APPNOTE, section 4.3.
-
 #include "io/npz_reader.hpp"
 
 #include <zlib.h>
@@ -9,15 +7,11 @@
 #include <type_traits>
 
 #include "base/fail.hpp"
+#include "io/zip.hpp"
 
 namespace halfstep {
 namespace {
 
-using U16 = std::uint16_t;
-using U32 = std::uint32_t;
-using U64 = std::uint64_t;
-
-constexpr U32 kSeeZip64 = 0xffffffff;
 constexpr U64 kPackedBytes = 1 << 16;
 
 [[noreturn]] void refuse_damaged() { refuse("it is a zip archive that is damaged or cut short"); }

@@ -17,7 +17,7 @@
 namespace halfstep {
 namespace {
 
-using Cells = std::shared_ptr<arrow::Array>;
+using CellArray = std::shared_ptr<arrow::Array>;
 
 ArrowCheck<Error> keeping(const KeptColumn& column) { return {"keep the column", column.name}; }
 
@@ -30,7 +30,7 @@ auto find_like(Columns& columns, const KeptColumn& wanted) {
 }
 
 /// Of a type that Arrow can take rows of and join.
-arrow::Result<Cells> joinable(const Cells& cells) {
+arrow::Result<CellArray> joinable(const CellArray& cells) {
   const arrow::Type::type type = cells->type_id();
   if (type == arrow::Type::STRING_VIEW) return as_texts(cells);
   if (type == arrow::Type::BINARY_VIEW) return arrow::compute::Cast(*cells, arrow::large_binary());
@@ -39,15 +39,15 @@ arrow::Result<Cells> joinable(const Cells& cells) {
 
 }  // namespace
 
-arrow::Result<Cells> rows_of(const Cells& cells, std::span<const Offset> rows, Offset first_row) {
+arrow::Result<CellArray> rows_of(const CellArray& cells, std::span<const Offset> rows, Offset first_row) {
   arrow::Int64Builder places;
   for (const Offset row : rows) ARROW_RETURN_NOT_OK(places.Append(row - first_row));
-  ARROW_ASSIGN_OR_RAISE(const Cells indices, places.Finish());
-  ARROW_ASSIGN_OR_RAISE(const Cells all, joinable(cells));
+  ARROW_ASSIGN_OR_RAISE(const CellArray indices, places.Finish());
+  ARROW_ASSIGN_OR_RAISE(const CellArray all, joinable(cells));
   return arrow::compute::Take(*all, *indices);
 }
 
-Cells column_of_texts(std::span<const std::string_view> cells) {
+CellArray column_of_texts(std::span<const std::string_view> cells) {
   const ArrowCheck<Error> check{"keep", "a column"};
   arrow::LargeStringBuilder texts;
   for (const std::string_view cell : cells) check(cell.empty() ? texts.AppendNull() : texts.Append(cell));
@@ -55,7 +55,7 @@ Cells column_of_texts(std::span<const std::string_view> cells) {
 }
 
 std::vector<KeptColumn> columns_to_keep(const ChosenColumns& columns, const ReadOptions& options,
-                                        const std::function<Cells(int)>& cells) {
+                                        const std::function<CellArray(int)>& cells) {
   std::vector<KeptColumn> kept;
   for (int column = 0; column < std::ssize(columns.names); ++column) {
     if (column == columns.user || column == columns.item) continue;
@@ -92,14 +92,14 @@ void KeptRows::close() {
   }
 }
 
-Cells KeptRows::cells_of(const KeptColumn& column, std::span<const Offset> rows) const {
+CellArray KeptRows::cells_of(const KeptColumn& column, std::span<const Offset> rows) const {
   const auto check = keeping(column);
   arrow::ArrayVector pieces{column.cells};
   while (!rows.empty()) {
     const Part& part = *std::prev(std::ranges::upper_bound(parts_, rows.front(), {}, &Part::first_row));
     const Offset count = std::ranges::lower_bound(rows, part.first_row + part.rows) - rows.begin();
     const auto own = find_like(part.columns, column);
-    const Cells piece =
+    const CellArray piece =
         check(own == part.columns.end() ? arrow::MakeArrayOfNull(column.cells->type(), count)
                                         : rows_of(own->cells, rows.first(count), part.first_row));
     pieces.push_back(piece->type()->Equals(column.cells->type()) ? piece : check(as_texts(piece)));

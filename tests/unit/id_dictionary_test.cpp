@@ -9,12 +9,12 @@
 namespace halfstep {
 namespace {
 
-using Texts = std::vector<std::string>;
+using OwnedTexts = std::vector<std::string>;
 using Spelling = std::function<std::string(std::uint64_t)>;
 
 /// `count` draws from `distinct` numbers, each spelled by one of the ways.
-Texts draw_ids(Offset count, std::uint64_t distinct, const std::vector<Spelling>& ways) {
-  Texts ids;
+OwnedTexts draw_ids(Offset count, std::uint64_t distinct, const std::vector<Spelling>& ways) {
+  OwnedTexts ids;
   for (Offset i = 0; i < count; ++i) {
     const std::uint64_t number = draw(1, i) % distinct;
     ids.push_back(ways[number % ways.size()](number));
@@ -36,7 +36,7 @@ std::string binary(std::uint64_t number) {
 }
 
 /// Encodes the ids in batches on several threads, and compares the outcome with a plain sort's.
-void expect_numbered(const Texts& ids, std::uint32_t hash_mask = ~0U, int threads = 4) {
+void expect_numbered(const OwnedTexts& ids, std::uint32_t hash_mask = ~0U, int threads = 4) {
   constexpr Offset kBatch = 9001;
   const ThreadScope scope(threads);
   const std::vector<std::string_view> views(ids.begin(), ids.end());

@@ -18,8 +18,8 @@
 namespace halfstep::cuda {
 namespace {
 
-constexpr int kThreads = 256;
-constexpr int kWarps = kThreads / kWarpSize;
+constexpr int kExactThreads = 256;
+constexpr int kExactWarps = kExactThreads / kWarpSize;
 constexpr int kMostBatch = 32;
 constexpr int kBatchFloats = 8192;
 
@@ -38,7 +38,7 @@ struct Bordered {
   /// Calls visit(row, column) for the whole triangle, a warp a row.
   template <class Visit>
   __device__ void each(const Visit& visit) const {
-    for (int row = warp_index(); row <= size; row += kWarps) {
+    for (int row = warp_index(); row <= size; row += kExactWarps) {
       for (int column = lane_index(); column <= row; column += kWarpSize) visit(row, column);
     }
   }
@@ -81,7 +81,7 @@ __device__ void accumulate(const RowProblem& problem, Index row, const Bordered&
   const Offset end = problem.entries.offsets[row + 1];
   for (Offset first = problem.entries.offsets[row]; first < end; first += batch) {
     const auto count = static_cast<int>(min(batch, end - first));
-    for (int i = thread_index(); i < count * a.size; i += kThreads)
+    for (int i = thread_index(); i < count * a.size; i += kExactThreads)
       y[i] = fixed_factor(problem, first + i / a.size, i % a.size);
     if (thread_index() < count) terms[thread_index()] = problem.terms_of(first + thread_index());
     __syncthreads();
@@ -101,7 +101,7 @@ __device__ void accumulate(const RowProblem& problem, Index row, const Bordered&
 __device__ void factorize(const Bordered& a, double ridge) {
   for (int j = 0; j <= a.size; ++j) {
     __syncthreads();
-    for (int i = j + warp_index(); i <= a.size; i += kWarps) {
+    for (int i = j + warp_index(); i <= a.size; i += kExactWarps) {
       double dot = 0;
       for (int k = lane_index(); k < j; k += kWarpSize) dot += a(i, k) * a(j, k);
       dot = lane_sum(dot);
@@ -111,7 +111,8 @@ __device__ void factorize(const Bordered& a, double ridge) {
     if (j == a.size) return;
     const double root = sqrt(fmax(a(j, j), fmax(ridge, 1e-300)));
     __syncthreads();
-    for (int i = j + thread_index(); i <= a.size; i += kThreads) a(i, j) = i == j ? root : a(i, j) / root;
+    for (int i = j + thread_index(); i <= a.size; i += kExactThreads)
+      a(i, j) = i == j ? root : a(i, j) / root;
   }
 }
 
@@ -121,10 +122,10 @@ __device__ void substitute(const RowProblem& problem, Index row, const Bordered&
     if (thread_index() == 0)
       (j < problem.solved.factors ? problem.solved[row][j] : problem.solved_bias[row]) =
           static_cast<float>(x);
-    for (int k = thread_index(); k < j; k += kThreads) a(a.size, k) -= x * a(j, k);
+    for (int k = thread_index(); k < j; k += kExactThreads) a(a.size, k) -= x * a(j, k);
     __syncthreads();
   }
-  for (int i = problem.solved.factors + thread_index(); i < problem.solved.stride; i += kThreads)
+  for (int i = problem.solved.factors + thread_index(); i < problem.solved.stride; i += kExactThreads)
     problem.solved[row][i] = 0;
   if (thread_index() == 0) problem.results[row] = {static_cast<float>(a(a.size, a.size)), RowStatus::kSolved};
 }
@@ -138,8 +139,8 @@ __device__ void descend(const RowProblem& problem, Index row, const Bordered& a)
   CoordinateDescent(team, {a.data, a.size + 1, &a(a.size, 0), a(a.size, a.size)}, problem).solve(row);
 }
 
-__global__ __launch_bounds__(kThreads) void solve_rows(const __grid_constant__ RowProblem problem,
-                                                       Select rows, double* workspace, int size) {
+__global__ __launch_bounds__(kExactThreads) void solve_rows(const __grid_constant__ RowProblem problem,
+                                                            Select rows, double* workspace, int size) {
   const Bordered a{workspace + blockIdx.x * Bordered::doubles_for(size), size};
   for (Offset next = blockIdx.x; next < problem.solved.count; next += gridDim.x) {
     const auto row = static_cast<Index>(next);
@@ -170,7 +171,7 @@ ExactWorkspace exact_workspace(Offset rows, int unknowns, Select select, int mul
 void CudaBackend::solve_exactly(const RowProblem& problem, Select rows) {
   const int size = problem.solved.factors + (problem.biased() ? 1 : 0);
   const ExactWorkspace workspace = exact_workspace(problem.solved.count, size, rows, multiprocessors());
-  launch("solving rows exactly", solve_rows, {workspace.blocks, kThreads}, queue(), problem, rows,
+  launch("solving rows exactly", solve_rows, {workspace.blocks, kExactThreads}, queue(), problem, rows,
          scratch<double>(workspace.doubles), size);
 }
 

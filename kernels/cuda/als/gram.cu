@@ -14,7 +14,7 @@
 namespace halfstep::cuda {
 namespace {
 
-constexpr int kThreads = 256;
+constexpr int kGramThreads = 256;
 constexpr int kTileFactors = 64;
 /// Rows that pass through shared memory together.
 constexpr int kStageRows = 64;
@@ -130,8 +130,9 @@ __device__ void add_atomically(std::int64_t& total, std::int64_t term) {
 
 /// The tiles of a run are adjacent blocks, so that they find its rows in L2.
 template <int kDigits>
-__global__ __launch_bounds__(kThreads, kDigits == 2 ? 2 : 1) void add_tiles(Rows rows, float scale, int tiles,
-                                                                            int run_rows, WideSum* triangle) {
+__global__ __launch_bounds__(kGramThreads, kDigits == 2 ? 2 : 1) void add_tiles(Rows rows, float scale,
+                                                                                int tiles, int run_rows,
+                                                                                WideSum* triangle) {
   __shared__ Panel<kDigits> panels[2];
   int down = 0;
   int across = static_cast<int>(blockIdx.x % tiles);
@@ -179,7 +180,7 @@ Array<WideSum> CudaBackend::gram(const Rows& rows, float scale, Precision precis
   auto* on_gpu = scratch<WideSum>(triangle.size());
   zero(on_gpu, triangle.size() * sizeof(WideSum));
   launch("forming the Gram matrix", gram_digits(precision) == 2 ? add_tiles<2> : add_tiles<3>,
-         {ceil_div<Offset>(rows.count, run_rows) * tiles, kThreads}, queue(), rows, scale, tiles,
+         {ceil_div<Offset>(rows.count, run_rows) * tiles, kGramThreads}, queue(), rows, scale, tiles,
          static_cast<int>(run_rows), on_gpu);
   download(triangle.data(), on_gpu, triangle.size() * sizeof(WideSum));
   return triangle;

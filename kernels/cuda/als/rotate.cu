@@ -12,7 +12,7 @@
 namespace halfstep::cuda {
 namespace {
 
-constexpr int kWarps = 6;
+constexpr int kRotationWarps = 6;
 constexpr int kWarpRows = 16;
 constexpr int kWidestPanel = 128;
 
@@ -82,13 +82,13 @@ __device__ void multiply(float* sums, uint4 upper, uint4 lower, uint4 b) {
 
 /// `to` may be `from` if there is one panel: a warp has read all of its rows before it writes any.
 template <class Element, Precision kPrecision, int kSquares>
-__global__ __launch_bounds__(kWarps* kWarpSize, 2) void rotate_rows(const Element* from, Offset count,
-                                                                    int stride, Arranged matrix,
-                                                                    Element* to) {
+__global__ __launch_bounds__(kRotationWarps* kWarpSize, 2) void rotate_rows(const Element* from, Offset count,
+                                                                            int stride, Arranged matrix,
+                                                                            Element* to) {
   const int panels = matrix.across / kSquares;
   const int first_square = static_cast<int>(blockIdx.x % panels) * kSquares;
   const Offset upper_row =
-      (Offset{blockIdx.x / panels} * kWarps + warp_index()) * kWarpRows + lane_index() / 4;
+      (Offset{blockIdx.x / panels} * kRotationWarps + warp_index()) * kWarpRows + lane_index() / 4;
   // Calls visit(square, which of the lane's two rows, offset) for its Fours in kSquares squares.
   const auto each_four = [&](int first, const auto& visit) {
 #pragma unroll
@@ -159,8 +159,9 @@ class Rotation {
   void apply(const Element* from, Offset count, Element* to) const {
     const auto kernel = panel_ == kWidestPanel ? rotate_rows<Element, kPrecision, kWidestPanel / 16>
                                                : rotate_rows<Element, kPrecision, kWidestPanel / 32>;
-    const Offset blocks = ceil_div<Offset>(count, kWarps * kWarpRows) * ceil_div(stride_, panel_);
-    launch(kDoing, kernel, {blocks, kWarps * kWarpSize}, gpu_.queue(), from, count, stride_, matrix_, to);
+    const Offset blocks = ceil_div<Offset>(count, kRotationWarps * kWarpRows) * ceil_div(stride_, panel_);
+    launch(kDoing, kernel, {blocks, kRotationWarps * kWarpSize}, gpu_.queue(), from, count, stride_, matrix_,
+           to);
   }
 
  private:

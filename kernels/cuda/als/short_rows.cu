@@ -14,7 +14,7 @@
 namespace halfstep::cuda {
 namespace {
 
-constexpr int kWarps = 4;
+constexpr int kShortWarps = 4;
 /// Smaller weights are raised to this, which float32 cannot tell from 0 beside the Gram term's weight of 1.
 constexpr float kLeastWeight = 0x1p-24F;
 /// A pivot below this part of its equation's diagonal has lost too many digits,
@@ -205,9 +205,9 @@ class ShortRow {
 };
 
 template <int kLength, bool kImplicit>
-__global__ __launch_bounds__(kWarps* kWarpSize, kLength == kLongestTinyRow ? 8 : 4) void solve_rows(
+__global__ __launch_bounds__(kShortWarps* kWarpSize, kLength == kLongestTinyRow ? 8 : 4) void solve_rows(
     const __grid_constant__ RowProblem problem, RowRange rows) {
-  __shared__ WarpScratch<kLength> scratch[kWarps];
+  __shared__ WarpScratch<kLength> scratch[kShortWarps];
   const Offset row = rows.begin + global_thread() / kWarpSize;
   if (row >= rows.end) return;
   __half* shrink = dynamic_shared<__half>() + Offset{warp_index()} * problem.solved.stride;
@@ -224,9 +224,10 @@ auto kernel_for(const RowProblem& problem) {
 void solve_short_rows(const RowProblem& problem, RowRange rows, int longest, cudaStream_t stream) {
   const auto kernel = longest == kLongestTinyRow ? kernel_for<kLongestTinyRow>(problem)
                                                  : kernel_for<kLongestShortRow>(problem);
-  const std::size_t shared_bytes = problem.implicit() ? sizeof(__half) * kWarps * problem.solved.stride : 0;
-  launch("solving short rows", kernel, {ceil_div(rows.size(), kWarps), kWarps * kWarpSize, shared_bytes},
-         stream, problem, rows);
+  const std::size_t shared_bytes =
+      problem.implicit() ? sizeof(__half) * kShortWarps * problem.solved.stride : 0;
+  launch("solving short rows", kernel,
+         {ceil_div(rows.size(), kShortWarps), kShortWarps * kWarpSize, shared_bytes}, stream, problem, rows);
 }
 
 }  // namespace halfstep::cuda

@@ -159,8 +159,17 @@ void CudaMatrixKernels<T>::sort(const std::uint64_t* keys, Offset count, std::ui
   run(gpu_.scratch<std::byte>(bytes));
 }
 
-template class CudaMatrixKernels<float>;
-template class CudaMatrixKernels<double>;
+// Member by member: nvcc would take the whole class to include what later files of the folder define.
+template CudaMatrixKernels<float>::CudaMatrixKernels(CudaBackend&);
+template CudaMatrixKernels<double>::CudaMatrixKernels(CudaBackend&);
+template void CudaMatrixKernels<float>::map(Extent, const Mapper<float>&);
+template void CudaMatrixKernels<double>::map(Extent, const Mapper<double>&);
+template Tally CudaMatrixKernels<float>::total(Extent, const Reducer<float>&);
+template Tally CudaMatrixKernels<double>::total(Extent, const Reducer<double>&);
+template void CudaMatrixKernels<float>::reduce(Lines, const Reducer<float>&, const TallyOutput<float>&);
+template void CudaMatrixKernels<double>::reduce(Lines, const Reducer<double>&, const TallyOutput<double>&);
+template void CudaMatrixKernels<float>::sort(const std::uint64_t*, Offset, std::uint64_t*);
+template void CudaMatrixKernels<double>::sort(const std::uint64_t*, Offset, std::uint64_t*);
 
 BackendMatrices CudaBackend::make_matrix_kernels() {
   return {std::make_shared<CudaMatrixKernels<float>>(*this),

@@ -6,16 +6,16 @@
 namespace halfstep::cuda {
 namespace {
 
-constexpr int kWarps = 8;
-constexpr int kThreads = kWarps * kWarpSize;
+constexpr int kSparseWarps = 8;
+constexpr int kSparseThreads = kSparseWarps * kWarpSize;
 
 /// c = a b, 64 columns at a time with two for each lane. The warps take turns at 32 entries of the row: they
 /// load them together and pass them round, so that the loads from b are all independent.
 /// Their sums are added in order.
 template <class T>
-__global__ __launch_bounds__(kThreads) void multiply_rows(SparseView<T> a, View<T> b, View<T> c) {
+__global__ __launch_bounds__(kSparseThreads) void multiply_rows(SparseView<T> a, View<T> b, View<T> c) {
   constexpr int kColumns = 2 * kWarpSize;
-  __shared__ T sums[kWarps][kColumns];
+  __shared__ T sums[kSparseWarps][kColumns];
   const Offset row = blockIdx.x;
   const Offset end = a.offsets[row + 1];
   for (Offset left = 0; left < c.columns; left += kColumns) {
@@ -24,7 +24,7 @@ __global__ __launch_bounds__(kThreads) void multiply_rows(SparseView<T> a, View<
     const Offset high = min(low + kWarpSize, c.columns - 1);
     T low_sum = 0;
     T high_sum = 0;
-    for (Offset first = a.offsets[row] + warp_index() * kWarpSize; first < end; first += kThreads) {
+    for (Offset first = a.offsets[row] + warp_index() * kWarpSize; first < end; first += kSparseThreads) {
       const Offset own = min(first + lane_index(), end - 1);
       const Index index = a.indices[own];
       const T value = a.values(0, own);
@@ -42,7 +42,7 @@ __global__ __launch_bounds__(kThreads) void multiply_rows(SparseView<T> a, View<
     __syncthreads();
     if (thread_index() < kColumns && left + thread_index() < c.columns) {
       T sum = 0;
-      for (int warp = 0; warp < kWarps; ++warp) sum += sums[warp][thread_index()];
+      for (int warp = 0; warp < kSparseWarps; ++warp) sum += sums[warp][thread_index()];
       c(row, left + thread_index()) = sum;
     }
     __syncthreads();
@@ -52,8 +52,8 @@ __global__ __launch_bounds__(kThreads) void multiply_rows(SparseView<T> a, View<
 /// c(entry) = (its row of a) . (its column's row of b), with eight lanes an entry,
 /// which keep 64 columns of a in registers.
 template <class T>
-__global__ __launch_bounds__(kThreads) void sample_rows(SparseView<T> pattern, View<T> a, View<T> b,
-                                                        View<T> c) {
+__global__ __launch_bounds__(kSparseThreads) void sample_rows(SparseView<T> pattern, View<T> a, View<T> b,
+                                                              View<T> c) {
   constexpr int kLanes = 8;
   constexpr int kColumns = 64;
   const Offset row = blockIdx.x;
@@ -65,7 +65,7 @@ __global__ __launch_bounds__(kThreads) void sample_rows(SparseView<T> pattern, V
 #pragma unroll
     for (int i = 0; i < kColumns / kLanes; ++i) own[i] = has(i) ? a(row, left + i * kLanes + member) : 0;
 #pragma unroll 2
-    for (Offset first = pattern.offsets[row]; first < end; first += kThreads / kLanes) {
+    for (Offset first = pattern.offsets[row]; first < end; first += kSparseThreads / kLanes) {
       const Offset entry = first + thread_index() / kLanes;
       const Index other = pattern.indices[min(entry, end - 1)];
       T sum = 0;
@@ -82,12 +82,13 @@ __global__ __launch_bounds__(kThreads) void sample_rows(SparseView<T> pattern, V
 
 template <class T>
 void CudaMatrixKernels<T>::multiply_sparse(const SparseView<T>& a, View<T> b, View<T> c) {
-  launch("multiplying a sparse matrix", multiply_rows<T>, {a.rows, kThreads}, gpu_.queue(), a, b, c);
+  launch("multiplying a sparse matrix", multiply_rows<T>, {a.rows, kSparseThreads}, gpu_.queue(), a, b, c);
 }
 
 template <class T>
 void CudaMatrixKernels<T>::multiply_sampled(const SparseView<T>& pattern, View<T> a, View<T> b, View<T> c) {
-  launch("sampling a product", sample_rows<T>, {pattern.rows, kThreads}, gpu_.queue(), pattern, a, b, c);
+  launch("sampling a product", sample_rows<T>, {pattern.rows, kSparseThreads}, gpu_.queue(), pattern, a, b,
+         c);
 }
 
 template void CudaMatrixKernels<float>::multiply_sparse(const SparseView<float>&, View<float>, View<float>);
