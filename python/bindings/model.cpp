@@ -97,15 +97,16 @@ nb::object ids_array(std::string_view lines, bool as_text) {
 }
 
 void bind_model(nb::module_& module) {
-  using Path = std::filesystem::path;
   const auto given = nb::arg();
   const auto or_none = nb::arg().none();
   bind_side(module);
   nb::class_<Model>(module, "Model")
-      .def_static("load", [](const Path& folder) { return released([&] { return load_model(folder); }); })
+      .def_static(
+          "load",
+          [](const std::filesystem::path& folder) { return released([&] { return load_model(folder); }); })
       .def(
           "save",
-          [](const Model& model, const Path& folder, nb::handle overwrite) {
+          [](const Model& model, const std::filesystem::path& folder, nb::handle overwrite) {
             const bool replaces = argument_of<bool>("overwrite", overwrite);
             released([&] { save_model(model, folder, replaces ? IfExists::kReplace : IfExists::kRefuse); });
           },

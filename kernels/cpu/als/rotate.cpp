@@ -9,8 +9,8 @@ namespace halfstep::cpu {
 // `product` may be `rows`.
 void CpuBackend::rotate(const Rows& rows, const float* matrix, const Rows& product, Precision /*precision*/) {
   // A multiple of the product's tile, and few enough to stay in the first cache at 64 factors.
-  constexpr Offset kBlockRows = 96;
-  parallel_blocks(rows.count, kBlockRows, [&](Offset begin, Offset end) {
+  constexpr Offset kRotatedRows = 96;
+  parallel_blocks(rows.count, kRotatedRows, [&](Offset begin, Offset end) {
     Array<float> block((end - begin) * rows.stride);
     std::copy(rows[begin], rows[end], block.data());
     vectorized([&] {

@@ -86,9 +86,6 @@ void CpuMatrixKernels<T>::sort(const std::uint64_t* keys, Offset count, std::uin
   std::sort(sorted, std::copy_n(keys, count, sorted));
 }
 
-template class CpuMatrixKernels<float>;
-template class CpuMatrixKernels<double>;
-
 BackendMatrices CpuBackend::make_matrix_kernels() {
   return {std::make_shared<CpuMatrixKernels<float>>(), std::make_shared<CpuMatrixKernels<double>>()};
 }
