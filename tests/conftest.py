@@ -1,9 +1,10 @@
-"""Runs the real program. HALFSTEP_BIN names its folder if that is not build/bin."""
+"""Runs the real program. HALFSTEP_BIN and HALFSTEP_MPIRUN name another build's folder and launcher."""
 
 import csv
 import io
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PROGRAM = Path(os.environ.get("HALFSTEP_BIN", ROOT / "build/bin")) / "halfstep"
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+MPIRUN = os.environ.get("HALFSTEP_MPIRUN", "mpirun --allow-run-as-root --oversubscribe --bind-to none").split()
 ENVIRONMENT = os.environ | {
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_plm_rsh_agent": "/bin/false",
@@ -24,6 +25,18 @@ ENVIRONMENT = os.environ | {
     "NCCL_SOCKET_IFNAME": "lo",
     "NCCL_IB_DISABLE": "1",
 }
+
+
+def pytest_addoption(parser):
+    parser.addoption("--one-case-except", metavar="REGEX", help="run one case of each test, but all in these files")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if whole := config.getoption("one_case_except"):
+        # The last case, since that is often the one with most ranks.
+        kept = {item.nodeid if re.search(whole, item.path.name) else item.function: item for item in items}
+        items[:] = kept.values()
 
 
 def command(*arguments, ranks=1):

@@ -1,7 +1,7 @@
 """Every writing command meets a kill, a full disk or an I/O error at each of its file operations in turn.
 
-A seed draws one fault for each operation that changes a file, and a twentieth of those that only look.
-With HALFSTEP_ALL_FAULTS=1, each operation gets every fault that it can have.
+A seed draws one fault for each operation that changes a file, and a twentieth of those that only look, and keeps
+at most MOST_DRAWN. With HALFSTEP_ALL_FAULTS=1, each operation gets every fault that it can have.
 """
 
 import json
@@ -19,6 +19,7 @@ import numpy as np
 import pytest
 from conftest import run, write_events
 
+MOST_DRAWN = 100
 NO_EXCHANGE = "renameat2:error=EINVAL"
 CHANGING = re.compile(
     r"(write|pwrite64|ftruncate|fsync|rename\w*|mkdir\w*|rmdir|unlink\w*|link\w*|symlink\w*|\w*chmod\w*|\w*chown\w*"
@@ -160,6 +161,8 @@ def test_the_output_is_the_old_or_the_new_and_the_next_run_succeeds(name, strace
 
     operations = [call for call in operations_in(log, tmp_path) if not (case.file_system and call[0] == "renameat2")]
     faults = list(faults_for(operations, seed=name))
+    if "HALFSTEP_ALL_FAULTS" not in os.environ:
+        faults = random.Random(name).sample(faults, min(len(faults), MOST_DRAWN))
     assert sum(bool(CHANGING.match(line)) for _, line in faults) >= 5
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(attempt, range(len(faults)), *zip(*faults, strict=True)))
