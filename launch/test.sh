@@ -7,8 +7,22 @@ cd "$(dirname "$0")/.."
 launch/setup.sh python3-dev strace
 .deps/venv/bin/pip install -q --disable-pip-version-check -r tests/requirements.txt
 CMAKE_ARGS="-DHALFSTEP_PYTHON=ON ${CMAKE_ARGS:-}" launch/build.sh
-# Each skipped test gives the same reason, so it is shown once.
-build/bin/halfstep_tests --gtest_brief=1 | awk '!/: Skipped$/ && !(/driver|CUDA/ && seen[$0]++)'
-.deps/venv/bin/python -m pytest -q -rs -n 2 -k 'not cuda' tests
-# One at a time, since they share a GPU's memory.
-.deps/venv/bin/python -m pytest -q -rs -k cuda tests
+
+# Shows a run as it goes, and keeps its last line for the summary.
+summary=()
+part() {
+  "${@:2}" | tee build/test.log
+  summary+=("$1: $(tail -n 1 build/test.log)")
+}
+part "GoogleTest on the CPU" build/bin/halfstep_tests --gtest_brief=1 --gtest_filter='-*cuda*'
+part "pytest on the CPU" .deps/venv/bin/python -m pytest -q -n 2 -k 'not cuda' tests
+no_gpu=$(build/bin/halfstep info --json | sed -n 's/.*"no_gpu_reason": "\(.*\)".*/\1/p')
+if [ -z "$no_gpu" ] || [ -v HALFSTEP_REQUIRE_GPU ]; then
+  part "GoogleTest on the GPU" build/bin/halfstep_tests --gtest_brief=1 --gtest_filter='*cuda*'
+  # One at a time, since they share the GPU's memory.
+  part "pytest on the GPU" .deps/venv/bin/python -m pytest -q -k cuda tests
+else
+  summary+=("The GPU's tests were not run: $no_gpu")
+fi
+[ -v HALFSTEP_DATA_DIR ] || summary+=("The checks on public data were skipped, since HALFSTEP_DATA_DIR is not set")
+printf '%s\n' '' "${summary[@]}"
