@@ -49,6 +49,8 @@ class Context {
   [[nodiscard]] Device device() const { return device_; }
   /// The device in words, and why it was chosen.
   [[nodiscard]] const std::string& description() const { return description_; }
+  /// Empty, unless Device::kAuto has taken the CPU although a GPU is present or granted. Show it to the user.
+  [[nodiscard]] const std::string& warning() const { return warning_; }
   [[nodiscard]] int threads() const { return threads_; }
   /// This rank's share of its host's memory, or of its control group's if that is less, in bytes.
   [[nodiscard]] std::size_t host_memory() const { return host_memory_; }
@@ -71,6 +73,7 @@ class Context {
   bool shares_gpu_ = false;
   Device device_ = Device::kCpu;
   std::string description_;
+  std::string warning_;
   int threads_ = 1;
   std::size_t host_memory_ = 0;
   ContextOptions options_;
@@ -93,6 +96,8 @@ struct Platform {
   /// Why `gpus` is empty, if it is.
   std::string no_gpu_reason;
   std::string cpu_instructions;
+  /// The newest CUDA that the driver supports; empty without a driver, and in a CPU-only build.
+  std::string driver;
 };
 
 Platform find_platform();

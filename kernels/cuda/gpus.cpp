@@ -5,15 +5,34 @@
 #include "kernels/cuda/backend.hpp"
 
 namespace halfstep::cuda {
+namespace {
+
+std::string version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+
+/// With the mend, where one is known.
+std::string why_no_gpu(cudaError_t status, const Platform& platform) {
+  // A missing driver is reported as one that is too old.
+  if (platform.driver.empty())
+    return fmt::format(
+        "no NVIDIA driver for CUDA {} is installed; install one, or pass it into the container",
+        platform.cuda);
+  const std::string versions = fmt::format(
+      "the driver is for CUDA {}, and this halfstep was built with CUDA {}", platform.driver, platform.cuda);
+  if (status == cudaErrorInsufficientDriver)
+    return versions + "; update the driver, or build with its CUDA, which must be 12.2 or later";
+  if (status == cudaErrorNoDevice) return cudaGetErrorString(status);
+  return fmt::format("{} ({}); see whether nvidia-smi works", cudaGetErrorString(status), versions);
+}
+
+}  // namespace
 
 void find_gpus(Platform& platform) {
-  platform.cuda = fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+  platform.cuda = version_text(CUDART_VERSION);
+  if (int driver = 0; cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0)
+    platform.driver = version_text(driver);
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
-    // A missing driver is reported as one that is too old.
-    platform.no_gpu_reason = status == cudaErrorInsufficientDriver
-                                 ? fmt::format("no NVIDIA driver for CUDA {} is installed", platform.cuda)
-                                 : cudaGetErrorString(status);
+    platform.no_gpu_reason = why_no_gpu(status, platform);
     return;
   }
   for (int gpu = 0; gpu < count; ++gpu) {

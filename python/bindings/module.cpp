@@ -73,7 +73,9 @@ std::shared_ptr<Context> Contexts::lend() {
   if (std::exchange(process_, getpid()) != getpid()) made_ = new std::vector<std::shared_ptr<Context>>();
   const auto idle = std::ranges::find(*made_, 1, &std::shared_ptr<Context>::use_count);
   if (idle != made_->end()) return *idle;
-  return made_->emplace_back(released([&] { return std::make_shared<Context>(options_); }));
+  std::shared_ptr<Context> context = released([&] { return std::make_shared<Context>(options_); });
+  if (!context->warning().empty()) warn(context->warning());
+  return made_->emplace_back(std::move(context));
 }
 
 namespace {

@@ -16,13 +16,16 @@
 #include "comm/collectives.hpp"
 #include "context/control_group.hpp"
 #include "context/gpu_choice.hpp"
+#include "context/granted_gpu.hpp"
 #include "device/backends.hpp"
 #include "halfstep/option_tables.hpp"
 
 namespace halfstep {
 
 #if !HALFSTEP_CUDA
-void cuda::find_gpus(Platform& platform) { platform.no_gpu_reason = "this halfstep was built without CUDA"; }
+void cuda::find_gpus(Platform& platform) {
+  platform.no_gpu_reason = "this halfstep was built without CUDA; build it with nvcc on the PATH";
+}
 std::unique_ptr<Backend> cuda::make_backend(int /*gpu*/, bool /*portable_kernels*/) {
   fail("this halfstep was built without CUDA");
 }
@@ -57,9 +60,12 @@ std::vector<RankView> views_of_all(Communicator& ranks, const Platform& platform
       (platform.gpus.empty() ? platform.no_gpu_reason : "the GPUs are older than compute capability 8.0") +
       '\n';
   for (const Gpu& gpu : platform.gpus) mine += (gpu.capability >= kLeastCapability ? gpu.uuid : "") + '\n';
+  const std::vector<int> meant =
+      gather_values(ranks, !platform.gpus.empty() || is_meant_to_have_a_gpu() ? 1 : 0);
   std::vector<RankView> views(ranks.size());
   for (int rank = 0; rank < ranks.size(); ++rank) {
     std::istringstream lines(broadcast_text(ranks, mine, rank));
+    views[rank].meant_to_have_one = meant[rank] != 0;
     std::getline(lines, views[rank].host);
     std::getline(lines, views[rank].no_gpu_reason);
     for (std::string uuid; std::getline(lines, uuid);) views[rank].gpus.push_back(uuid);
@@ -131,6 +137,7 @@ Context::Context(const ContextOptions& options, std::shared_ptr<Communicator> ra
   collectively(job, [&] { choice = choose_gpus(views, options); });
   if (choice.gpus.empty()) {
     backend_ = cpu::make_backend();
+    warning_ = choice.warning;
     description_ = fmt::format("cpu with {} thread{}, {}", threads_, threads_ == 1 ? "" : "s", choice.reason);
   } else {
     const int gpu = choice.gpus[job.rank()];

@@ -1,5 +1,6 @@
 #include "context/gpu_choice.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "base/fail.hpp"
@@ -19,7 +20,12 @@ GpuChoice choose_gpus(std::span<const RankView> ranks, const ContextOptions& opt
                                    ? view.no_gpu_reason
                                    : fmt::format("{} (rank {} on {})", view.no_gpu_reason, rank, view.host);
     if (options.device == Device::kCuda) refuse("--device cuda needs a GPU: {}", reason);
-    return {{}, "since there is no GPU to use: " + reason, false};
+    GpuChoice cpus{.reason = "since there is no GPU to use: " + reason};
+    if (std::ranges::any_of(ranks, &RankView::meant_to_have_one))
+      cpus.warning = fmt::format(
+          "a GPU is present or granted, but the work goes to CPUs: {}. If that is meant, pass --device cpu",
+          reason);
+    return cpus;
   }
 
   GpuChoice choice;

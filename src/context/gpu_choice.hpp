@@ -15,6 +15,8 @@ struct RankView {
   std::vector<std::string> gpus;
   /// Why it has none that can be used, if so.
   std::string no_gpu_reason;
+  /// Whether a GPU is present or granted, usable or not.
+  bool meant_to_have_one = false;
 };
 
 struct GpuChoice {
@@ -24,6 +26,8 @@ struct GpuChoice {
   std::string reason;
   /// Whether some ranks have the same GPU.
   bool shared = false;
+  /// Set if it runs on CPUs though it was not meant to.
+  std::string warning;
 };
 
 /// The n-th rank of a host takes the n-th GPU that it sees, counting round. UUIDs tell whether that gives two

@@ -36,6 +36,14 @@ TEST(GpuChoice, PassesOverGpusThatAreTooOld) {
   EXPECT_EQ(choose_gpus(Views{{"a", {"", "a1"}}}, {}).gpus, std::vector{1});
 }
 
+TEST(GpuChoice, WarnsOnlyIfSomeRankWasMeantToHaveAGpu) {
+  const RankView without{"b", {}, "no driver"};
+  const Views mixed{{"a", {"a0"}, "", true}, without};
+  EXPECT_NE(choose_gpus(mixed, {}).warning.find("no driver (rank 1 on b)"), std::string::npos);
+  EXPECT_EQ(choose_gpus(mixed, {.device = Device::kCpu}).warning, "");
+  EXPECT_EQ(choose_gpus(Views{without, without}, {}).warning, "");
+}
+
 TEST(GpuChoice, OneRankWithoutAGpuDecidesForAll) {
   const Views views{{"a", {"a0"}}, {"b", {}, "no driver"}};
   const GpuChoice choice = choose_gpus(views, {});
