@@ -1,9 +1,11 @@
 # From the repository's root:
 #   docker build -f docker/Dockerfile -t halfstep .
+#   docker build -f docker/Dockerfile -t halfstep:cuda12 --build-arg CUDA=12.6.3 .
 #   docker build -f docker/Dockerfile -t halfstep:cpu --build-arg BUILD_IMAGE=ubuntu:24.04 --build-arg RUN_IMAGE=ubuntu:24.04 .
 # Both bases must be of one Debian or Ubuntu release. The build has CUDA if BUILD_IMAGE has nvcc.
-ARG BUILD_IMAGE=nvidia/cuda:13.0.1-devel-ubuntu24.04
-ARG RUN_IMAGE=nvidia/cuda:13.0.1-runtime-ubuntu24.04
+ARG CUDA=13.0.1
+ARG BUILD_IMAGE=nvidia/cuda:${CUDA}-devel-ubuntu24.04
+ARG RUN_IMAGE=nvidia/cuda:${CUDA}-runtime-ubuntu24.04
 
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /source
@@ -12,7 +14,7 @@ COPY launch/setup.sh launch/requirements.txt launch/
 RUN launch/setup.sh
 COPY . .
 ARG CMAKE_ARGS=
-RUN CMAKE_ARGS="-DHALFSTEP_TESTS=OFF ${CMAKE_ARGS}" launch/build.sh \
+RUN CMAKE_ARGS="-DHALFSTEP_TESTS=OFF -DHALFSTEP_REQUIRE_NCCL=ON ${CMAKE_ARGS}" launch/build.sh \
     && cmake --install build --prefix /opt/halfstep --component program --strip
 
 FROM ${RUN_IMAGE}

@@ -27,4 +27,8 @@ if [ "$threads" -ge 1 ]; then
 else
   options+=(--oversubscribe --map-by "ppr:$ranks:node" --bind-to none)
 fi
+# Other hosts get only the variables that are named.
+for name in "${!NCCL_@}" LD_LIBRARY_PATH CUDA_VISIBLE_DEVICES; do
+  [ ! -v "$name" ] || options+=(-x "$name")
+done
 exec mpirun "${options[@]}" "$halfstep" "$@"

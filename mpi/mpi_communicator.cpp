@@ -1,5 +1,6 @@
 #include <mpi.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -10,6 +11,7 @@
 #include "halfstep/job.hpp"
 #include "halfstep/option_tables.hpp"
 #include "mpi/gpu_exchange.hpp"
+#include "mpi/launcher.hpp"
 
 namespace halfstep {
 namespace {
@@ -167,29 +169,20 @@ class MpiCommunicator final : public Communicator {
   std::vector<MPI_Request> requests_;
 };
 
-int from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? -1 : static_cast<int>(std::strtol(value, nullptr, 10));
-}
-
 }  // namespace
 
 std::shared_ptr<Communicator> join_job(const JobOptions& options) {
   check_ranges_of(options);
-  const bool by_mpirun = from_environment("OMPI_COMM_WORLD_SIZE") > 0;
-  const bool launched = by_mpirun || from_environment("PMIX_RANK") >= 0 || from_environment("PMI_RANK") >= 0;
   int rank = 0;
   int size = 1;
   // MPI_Init takes up to a second, and without a launcher it may abort.
-  const std::shared_ptr<MpiUse> use = launched || mpi_says(MPI_Initialized) ? MpiUse::join() : nullptr;
+  const std::shared_ptr<MpiUse> use =
+      rank_by_launcher() || mpi_says(MPI_Initialized) ? MpiUse::join() : nullptr;
   if (use) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
   }
-  // Without PMIx, srun's tasks would each train alone and write over each other.
-  if (const int tasks = from_environment("SLURM_STEP_NUM_TASKS"); !by_mpirun && tasks > size) {
-    refuse("srun started {} tasks, but MPI sees {}; use srun --mpi=pmix", tasks, size);
-  }
+  check_size_against_launcher(size);
   return use ? std::make_shared<MpiCommunicator>(use, rank, size, options) : single_rank();
 }
 
@@ -197,7 +190,9 @@ std::string mpi_version() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
   int length = 0;
   MPI_Get_library_version(text.data(), &length);
-  return {text.data(), std::strcspn(text.data(), ",\n")};
+  std::string first(text.data(), std::strcspn(text.data(), ",\n"));
+  std::ranges::replace(first, '\t', ' ');
+  return first;
 }
 
 }  // namespace halfstep

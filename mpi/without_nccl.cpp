@@ -8,7 +8,9 @@ namespace halfstep {
 
 std::unique_ptr<Exchange> connect_nccl(Communicator& /*ranks*/, Deadline& /*deadline*/,
                                        const NcclOptions& /*options*/) {
-  refuse("several GPUs need NCCL, and this halfstep was built without it; use one rank, or --device cpu");
+  refuse(
+      "several GPUs need NCCL 2.14 or later, and this halfstep was built without it; use one rank, or "
+      "--device cpu");
 }
 
 std::string nccl_version() { return {}; }
