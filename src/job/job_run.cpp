@@ -13,6 +13,7 @@
 #include "job/origins.hpp"
 #include "job/room_for_rows.hpp"
 #include "job/sources.hpp"
+#include "job/stop_file.hpp"
 #include "job/voice.hpp"
 #include "model/manifest.hpp"
 #include "model/provenance.hpp"
@@ -49,7 +50,10 @@ void check_log(const TrainingJob& job) {
 TrainingResult JobRun::of(Context& context, TrainingJob& job, const JobObserver& observer,
                           const std::function<void(JobRun&)>& steps) {
   collectively(context.communicator(), [&] { check_log(job); });
-  return logged(context, job.log, observer, [&](const JobObserver& logging) {
+  const StopFile stop_file(beside_folder(job.destination.folder, ".stop"));
+  JobObserver watching = observer;
+  watching.should_stop = [&] { return observer.should_stop() || stop_file.was_touched(); };
+  return logged(context, job.log, watching, [&](const JobObserver& logging) {
     agree_on_job(context.communicator(), "train", table_of(job));
     for (Stage& stage : job.stages) {
       agree_on_job(context.communicator(), fmt::format("the {} stage", name_of(stage)),

@@ -55,6 +55,18 @@ def test_a_signalled_job_resumes_to_the_same_bytes(sample, device, sent, ranks, 
     assert bytes_of("model") == bytes_of("whole")
 
 
+def test_touching_a_file_stops_a_job_and_one_from_before_does_not(sample):
+    Path("model.stop").touch()
+    with training(job(sample, "model", 10**6, "--device", "cpu"), ranks=2) as stopped:
+        with pytest.raises(subprocess.TimeoutExpired):
+            stopped.communicate(timeout=1.5)
+        Path("model.stop").touch()
+        assert "--resume continues" in stopped.communicate(timeout=40)[1]
+        assert stopped.returncode == 75
+    iterations = int(checkpoints()[-1].name.split("-")[1]) + 1
+    assert "resuming after" in run(*job(sample, "model", iterations, "--resume")).stderr
+
+
 def test_a_signal_that_comes_twice_still_gives_a_checkpoint(sample, strace):
     """As from `timeout`. This one comes at each step of saving."""
     twice = strace("fsync:signal=TERM:when=1..3")
