@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <random>
-
 #include "base/parallel.hpp"
 #include "comm/runs.hpp"
+#include "io/shared_folder.hpp"
 
 namespace halfstep {
 namespace {
@@ -35,30 +34,7 @@ FolderWriter::FolderWriter(Communicator& ranks, const fs::path& folder, IfExists
     : ranks_(ranks), if_exists_(if_exists), holds_(holds) {
   on_first_rank(ranks_, [&] { path_ = staged_.emplace(folder).path(); });
   path_ = broadcast_text(ranks_, path_.string(), 0);
-  shared_ = ranks_.size() == 1 || every_rank_can_write();
-}
-
-// The same path on another host may be another folder, or read-only. So each rank marks its byte of a file
-// whose name no other folder has, and rank 0 must find all the marks.
-bool FolderWriter::every_rank_can_write() const {
-  std::random_device random;
-  const fs::path probe = path_ / broadcast_text(ranks_, fmt::format(".probe-{}-{}", random(), random()), 0);
-  const std::string marks(ranks_.size(), '+');
-  on_first_rank(ranks_, [&] { File::create(probe).resize(marks.size()); });
-  bool works = true;
-  try {
-    const File file = File::update(probe);
-    file.write_at(ranks_.rank(), std::as_bytes(std::span(marks).first(1)));
-    file.sync();
-  } catch (const Error&) {
-    works = false;
-  }
-  works = !any_rank(ranks_, !works);
-  on_first_rank(ranks_, [&] {
-    works = works && File::open(probe).read_text() == marks;
-    fs::remove(probe);
-  });
-  return !any_rank(ranks_, !works);
+  shared_ = ranks_.size() == 1 || every_rank_can_write(ranks_, path_);
 }
 
 bool FolderWriter::link(const fs::path& earlier, const std::string& name, const FileSums& sums) {

@@ -63,7 +63,6 @@ class FolderWriter {
   /// Creates the files, with their heads and at their whole sizes.
   Starts create(std::span<const SpreadFile> files);
   void add_checksums(std::span<const SpreadFile> files, PieceSums sums);
-  [[nodiscard]] bool every_rank_can_write() const;
   /// A rank that cannot see the folder only takes the checksums. It involves no other rank.
   PieceSums write_own_parts(std::span<const SpreadFile> files, const Starts& starts, Meter& meter) const;
   /// Rank 0 writes the other ranks' parts, taking a piece at a time.
