@@ -16,10 +16,8 @@ Json json_of(const ExportResult& result) { return {{"users", result.users}, {"it
 template <class Job>
 Command file_command(Session& session, const char* name, const char* summary, Job initial) {
   const auto job = std::make_shared<Job>(std::move(initial));
-  const auto run = [job, &session] {
-    session.on_first_rank([&] { print_json(session, json_of(run_job(*job, session.observer()))); });
-  };
-  return {name, summary, joined({table_of(*job), session.output_options()}), run};
+  const auto run = [job, &session] { print_json(session, json_of(run_job(*job, session.observer()))); };
+  return {name, summary, joined({table_of(*job), session.output_options()}), run, on_one_rank};
 }
 
 struct Generation {
@@ -67,8 +65,8 @@ Command split_command(Session& session) {
 Command generate_command(Session& session) {
   const auto job = std::make_shared<Generation>();
   return {"generate", "Write synthetic ratings or events with the size and skew of a known data set",
-          joined({job->options(), session.output_options()}),
-          [job, &session] { session.on_first_rank([&] { job->run(session); }); }};
+          joined({job->options(), session.output_options()}), [job, &session] { job->run(session); },
+          on_one_rank};
 }
 
 }  // namespace halfstep::cli

@@ -1,8 +1,12 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
+#include "halfstep/cluster_check.hpp"
 #include "halfstep/description.hpp"
+#include "halfstep/error.hpp"
 #include "halfstep/file_jobs.hpp"
 #include "halfstep/json.hpp"
 
@@ -13,6 +17,9 @@ Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text
 
 Json describe_platform() {
   const Platform platform = find_platform();
+  constexpr const char* kNoNccl =
+      "this halfstep was built without NCCL 2.14 or later, so a job can use only one GPU";
+  const bool lacks_nccl = !platform.cuda.empty() && nccl_version().empty();
   Json gpus = Json::array();
   for (const Gpu& gpu : platform.gpus) {
     gpus.push_back({{"name", gpu.name},
@@ -23,10 +30,29 @@ Json describe_platform() {
   return {{"version", platform.version},
           {"cpu_instructions", platform.cpu_instructions},
           {"cuda", or_null(platform.cuda)},
+          {"driver", or_null(platform.driver)},
           {"gpus", gpus},
           {"no_gpu_reason", or_null(platform.no_gpu_reason)},
           {"mpi", mpi_version()},
-          {"nccl", or_null(nccl_version())}};
+          {"nccl", or_null(nccl_version())},
+          {"no_nccl_reason", or_null(lacks_nccl ? kNoNccl : "")}};
+}
+
+Json describe_cluster(Session& session, const std::string& folder) {
+  const ClusterCheck check = check_cluster(session.context(), folder);
+  if (!check.shares_folder && session.speaks()) {
+    session.observer().on_warning(
+        fmt::format("the ranks do not share the folder '{}'. Rank 0 would write a model there alone, and a "
+                    "job could not resume",
+                    folder));
+  }
+  const auto in_gigabytes = [](std::optional<double> rate) {
+    return rate ? Json(std::round(*rate / 1e6) / 1e3) : Json();
+  };
+  return {{"ranks", check.ranks},
+          {"all_gather_gb_s", in_gigabytes(check.all_gather)},
+          {"all_to_all_gb_s", in_gigabytes(check.all_to_all)},
+          {"shares_folder", check.shares_folder}};
 }
 
 /// Ids may hold a terminal's control codes.
@@ -63,9 +89,12 @@ bool may_be_model(const std::filesystem::path& path) {
 struct Subject {
   std::string first;
   DescriptionJob job{in_files({})};
+  bool check = false;
 
   Json describe(Session& session) {
     std::vector<std::string>& paths = job.data.paths;
+    if (check && !paths.empty()) throw InputError("--check takes one folder, and no data");
+    if (check) return describe_cluster(session, first.empty() ? "." : first);
     if (paths.empty() && first.empty()) return describe_platform();
     if (paths.empty() && may_be_model(first)) return Json::parse(format_model(load_model(first)));
     if (!first.empty()) paths.insert(paths.begin(), first);
@@ -84,11 +113,13 @@ Command info_command(Session& session) {
   const OptionTable arguments{
       {"model", subject->first, "A model folder, or a file or folder of interactions",
        OptionGroup::kArguments},
-      {"data", subject->job.data.paths, "Further files or folders of interactions", OptionGroup::kArguments}};
+      {"data", subject->job.data.paths, "Further files or folders of interactions", OptionGroup::kArguments},
+      {"check", subject->check,
+       "Try the ranks' devices and links, and whether they share the folder that is given, or this one"}};
   return {"info",
           "Show how data would be read, check and describe a model, or describe this build and machine",
-          joined({arguments, table_of(subject->job.data.reading), session.output_options()}),
-          [describe, &session] { session.on_first_rank(describe); }};
+          joined({arguments, table_of(subject->job.data.reading), session.device_options()}), describe,
+          [subject] { return subject->check; }};
 }
 
 }  // namespace halfstep::cli

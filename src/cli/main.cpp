@@ -30,13 +30,17 @@ void run(Session& session, std::span<const char* const> arguments) {
   } catch (const InputError&) {
     failure = std::current_exception();
   }
-  agree_on_errors(session.ranks(), [&] {
-    if (failure) std::rethrow_exception(failure);
-  });
   session.job_file = std::move(parsed.job_file);
-  const Command printing{"--help or --version", "", {}, [&] { session.print(parsed.text); }};
+  const Command printing{"--help or --version", "", {}, [&] { session.print(parsed.text); }, on_one_rank};
   const Command& command = parsed.command != nullptr ? *parsed.command : printing;
-  agree_on_job(session.ranks(), command.name, command.options);
+  if (failure || command.uses_ranks()) {
+    agree_on_errors(session.ranks(), [&] {
+      if (failure) std::rethrow_exception(failure);
+    });
+    agree_on_job(session.ranks(), command.name, command.options);
+  } else if (!session.speaks()) {
+    return;
+  }
   if (session.speaks())
     std::ranges::for_each(session.job_file.warnings(command.name), session.observer().on_warning);
   command.run();

@@ -55,16 +55,14 @@ Context& Session::context() {
   Context& made = context_.emplace(device_, ranks_);
   note(fmt::format("device: {}{}", prefers_cpu_ ? "cpu, since this needs no GPU" : made.description(),
                    made.ranks() > 1 ? fmt::format("; {} ranks", made.ranks()) : ""));
+  if (speaks() && !made.warning().empty()) observer().on_warning(made.warning());
   return made;
 }
 
-void Session::on_first_rank(const std::function<void()>& work) {
-  agree_on_errors(ranks(), [&] {
-    if (speaks()) work();
-  });
+bool Session::speaks() {
+  const std::optional<int> given = ranks_ ? std::nullopt : rank_by_launcher();
+  return (given ? *given : rank_in(ranks())) == 0;
 }
-
-bool Session::speaks() { return rank_in(ranks()) == 0; }
 
 double Session::seconds() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();

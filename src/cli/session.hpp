@@ -30,8 +30,7 @@ class Session {
   void prefer_cpu();
   /// Made on first use.
   Context& context();
-  /// For work without a device, which rank 0 does alone. If it throws, all ranks do.
-  void on_first_rank(const std::function<void()>& work);
+  /// Whether this is rank 0. It does not start MPI.
   [[nodiscard]] bool speaks();
   /// Since the program started.
   [[nodiscard]] double seconds() const;

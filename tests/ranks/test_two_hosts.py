@@ -1,5 +1,6 @@
 """Two hosts that share no files agree on their job and its inputs, or do not start."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -89,7 +90,6 @@ def test_other_validation_data():
         ([*TRAIN, "--seed", 7], "--seed of train: rank 1 on hostb has '7', and rank 0 on hosta has '0'"),
         ([*TRAIN, "--validation", "r.csv"], "--validation of train: rank 1 on hostb has 1 path, and"),
         (["tune", *TRAIN[1:]], "the command: rank 1 on hostb has tune, and rank 0 on hosta has train"),
-        (["--version"], "the command"),
     ],
 )
 def test_other_options_or_another_command(second, words):
@@ -128,6 +128,14 @@ def test_a_host_needs_only_the_matrices_that_it_is_dealt():
     assert (B / "out/y/Q.npy").exists()
     np.save(A / "y.npy", 2 * np.eye(3))
     assert "the input y.npy" in refused(job)
+
+
+def test_the_check_of_a_cluster_finds_that_no_folder_is_shared():
+    done = on_hosts(["info", "--check", "--device", "cpu", "--json"])
+    assert "warning: the ranks do not share the folder '.'" in done.stderr
+    result = json.loads(done.stdout)
+    assert not result["shares_folder"]
+    assert [line.split(":")[0] for line in result["ranks"]] == ["rank 0 on hosta", "rank 1 on hostb"]
 
 
 def test_the_heartbeat_crosses_hosts():
