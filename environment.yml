@@ -18,3 +18,12 @@ dependencies:
   - pip
   - numpy
   - gtest
+  # For GPUs. Without these lines the build takes the nvcc on PATH, or is for the CPU alone.
+  # CUDA 12 runs on drivers from 525 on, and CUDA 13 on drivers from 580 on.
+  - cuda-version>=12.2,<13
+  - cuda-nvcc
+  - cuda-cudart-dev
+  - libcublas-dev
+  - libcusolver-dev
+  - libcusparse-dev
+  - nccl>=2.14
