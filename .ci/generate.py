@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the files that follow from the tables of options, or with --check fails if one is stale.
+"""Writes the files that follow from the tables of options and from other files, or with --check fails if one is stale.
 
 It needs build/ to be current, with the Python module, and the Python that this was built for.
 """
@@ -11,6 +11,9 @@ import textwrap
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
+
+import python_reference
+import speed_chart
 
 ROOT = Path(__file__).resolve().parent.parent
 WIDTH = 120
@@ -81,10 +84,13 @@ def typed_dict(name: str, keywords: list[Keyword]) -> str:
     return "\n".join([head, docstring(keywords), *map(Keyword.declaration, keywords), ""])
 
 
-def python_keywords(module_folder: Path) -> str:
+def keyword_tables(module_folder: Path) -> dict[str, list[Keyword]]:
     # The module is loaded without its package, which imports the file that is to be written.
     sys.path.insert(0, str(module_folder))
-    tables = {name: [Keyword(*line) for line in lines] for name, lines in import_module("_core").tables().items()}
+    return {name: [Keyword(*line) for line in lines] for name, lines in import_module("_core").tables().items()}
+
+
+def python_keywords(tables: dict[str, list[Keyword]]) -> str:
     # Where a column's text may be its number, a job's is a path.
     fit, tune = (
         [line._replace(kind="path") if line.kind == "text" else line for line in tables[name]]
@@ -100,10 +106,27 @@ def python_keywords(module_folder: Path) -> str:
     return "\n\n".join([HEAD, *classes])
 
 
+def python_page(tables: dict[str, list[Keyword]]) -> str:
+    def table(*names: str) -> str:
+        lines = (f"| `{line.name}` | `{line.default!r}` | {line.help} |" for name in names for line in tables[name])
+        return "\n".join(["| Keyword | Default | |", "|---|---|---|", *lines])
+
+    keywords = {
+        "ALS": table("train", "read", "context"),
+        "ALS.fit": table("fit"),
+        "ALS.tune": table("tune"),
+        "NMF": table("nmf", "context"),
+    }
+    return python_reference.page(ROOT / "python/halfstep", keywords)
+
+
 def generated(build: Path) -> dict[str, str]:
+    tables = keyword_tables(build / "python/halfstep")
     return {
         "docs/options.md": subprocess.check_output([build / "bin/halfstep", "--help-markdown"], text=True),
-        "python/halfstep/_keywords.py": python_keywords(build / "python/halfstep"),
+        "python/halfstep/_keywords.py": python_keywords(tables),
+        "docs/python-reference.md": python_page(tables),
+        "docs/pictures/speed.svg": speed_chart.picture((ROOT / "docs/performance.md").read_text()),
     }
 
 

@@ -72,7 +72,8 @@ class Fitted:
 @dataclass(eq=False, repr=False)
 class ALS(AlsKeywords, Estimator, Questions):
     """A recommender. The keywords are the flags of `halfstep train`, and None leaves the choice to the data.
-    After a fit, `feedback` says what was chosen.
+    After a fit, `feedback` says what was chosen, and the next fit chooses anew. After `tune` or a fit with an
+    `output`, `summary` has what --json prints.
 
     Data is a SciPy sparse matrix or array of users x items, whose ids are its row and column numbers; a table of
     pandas, polars or anything with the Arrow C stream interface; a dict of columns; or the paths of files. Bad input
@@ -170,7 +171,10 @@ class ALS(AlsKeywords, Estimator, Questions):
         against: "ALS | None" = None,
         per_user: bool = False,
     ) -> dict[str, Any]:
-        """What `halfstep evaluate --json` prints. With `per_user`, that key has the columns of the flag's file."""
+        """What `halfstep evaluate --json` prints. With `per_user`, that key has the columns of the flag's file.
+
+        `k` may be a list, and `against` is another ALS.
+        """
         figures, users, columns = self._state.model.evaluate(
             self._context,
             self._read(test),
@@ -188,6 +192,7 @@ class ALS(AlsKeywords, Estimator, Questions):
         return result
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Writes the model folder that the program reads."""
         self._state.model.save(path_of("folder", folder), overwrite)
 
     @classmethod
@@ -220,27 +225,32 @@ class ALS(AlsKeywords, Estimator, Questions):
 
     @property
     def user_factors(self) -> NDArray[np.float32]:
-        """A read-only view, as are the item factors and the biases."""
+        """A read-only array, with a row for each of `user_ids`."""
         return factors_of(self._state.model.users)
 
     @property
     def item_factors(self) -> NDArray[np.float32]:
+        """A read-only array, with a row for each of `item_ids`."""
         return factors_of(self._state.model.items)
 
     @property
     def user_bias(self) -> NDArray[np.float32] | None:
+        """A read-only array, or None if the model has no biases."""
         return bias if len(bias := self._state.model.users.bias) else None
 
     @property
     def item_bias(self) -> NDArray[np.float32] | None:
+        """A read-only array, or None if the model has no biases."""
         return bias if len(bias := self._state.model.items.bias) else None
 
     @property
     def mean(self) -> float:
+        """What is added to every score: the mean rating if the model has biases, and otherwise 0."""
         return self._state.model.mean
 
     @property
     def history(self) -> list[dict[str, Any]]:
+        """A dict for each iteration, with its loss and any validation metrics."""
         return [json.loads(line) for line in self._state.model.history.splitlines()]
 
     @property

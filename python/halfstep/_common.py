@@ -38,9 +38,11 @@ class Estimator:
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The keywords and their values, as in scikit-learn."""
         return {option.name: getattr(self, option.name) for option in fields(self) if option.init}
 
     def set_params(self: Model, **params: Any) -> Model:
+        """Changes keywords, as in scikit-learn."""
         if unknown := params.keys() - self.get_params().keys():
             raise ValueError(f"{type(self).__name__} has no keyword {min(unknown)}")
         vars(self).update(params)

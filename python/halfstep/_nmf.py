@@ -26,6 +26,7 @@ class NMF(NmfKeywords, Estimator):
         return w
 
     def fit(self, X: Any, y: object = None) -> "NMF":
+        """As `fit_transform`, but returns the model."""
         self.fit_transform(X)
         return self
 

@@ -60,7 +60,10 @@ class Questions:
     """
 
     def filter(self, allow: Ids | None = None, block: Ids = ()) -> Filter:
-        """Prepares `allow` and `block` once, for the `filter` of any number of this model's questions."""
+        """Prepares `allow` and `block` once, for the `filter` of any number of this model's questions.
+
+        It lapses with a new fit, `device` or `threads`.
+        """
         opened = self._opened
         return opened.filter_of(None, allow, block) or opened.core.filter(None, [])
 
@@ -85,7 +88,8 @@ class Questions:
         With `history` the users are those of that table, and with `same_users` their trained items stay hidden too.
         `user_features` go with those users, or without a history are the users.
         `block_pairs` are never listed, and `candidates` are all that is ranked. Each is a table of user and item.
-        `block` and `candidates` may instead map each user to a list of items.
+        `block` and `candidates` may instead map each user to a list of items. As `candidates`, a dict with the keys
+        user and item is a table.
         """
         opened = self._opened
         blocks: _core.Interactions | None
@@ -174,6 +178,7 @@ class Questions:
 
     @property
     def item_ids(self) -> NDArray[Any]:
+        """As `user_ids`."""
         return self._opened.item_ids
 
     @property
