@@ -45,7 +45,7 @@ std::string describe_run(const Report& report, const Model& model, Index users) 
                    {"Device", report.device}};
   if (options.rating_scale) rows.insert(rows.end() - 4, {"Rating scale", rounded(options.rating_scale)});
   if (options.weighs_by_degree())
-    rows.insert(rows.end() - 3, {"Powers of users, items and popularity", powers_of(options)});
+    rows.insert(rows.end() - 3, {"Powers", powers_of(options) + " (users, items, popularity)"});
   for (const auto& [name, side] :
        {std::pair("User features", &model.users), std::pair("Item features", &model.items)}) {
     if (side->features) rows.insert(rows.end() - 3, {name, describe_columns(*side->features)});
