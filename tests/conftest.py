@@ -133,7 +133,7 @@ def no_gpu_reason():
     return run_json("info")["no_gpu_reason"]
 
 
-@pytest.fixture(params=["cpu", "cuda"])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request, no_gpu_reason):
     """The flags that choose each back end in turn."""
     if request.param == "cuda" and no_gpu_reason:
