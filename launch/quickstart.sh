@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds halfstep, trains on a small generated sample, and prints its metrics and some recommendations.
+# Builds halfstep, trains on the event log of a made-up shop, and prints its metrics and some recommendations.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 launch/build.sh halfstep_cli
@@ -10,9 +10,9 @@ halfstep() {
   printf '\n$ halfstep %s\n' "$*"
   ../bin/halfstep "$@"
 }
-halfstep generate --shape sample --output ratings.csv
-halfstep split ratings.csv --train train.csv --test test.csv
-halfstep train train.csv --output model --overwrite
-halfstep evaluate model test.csv
-halfstep recommend model --user 42 --top 5
-printf '\nThe program is build/bin/halfstep, and these files are in build/quickstart.\n'
+python3 ../../examples/shop/make_shop.py
+halfstep split events.csv --by time --train train.csv --test test.csv
+halfstep train train.csv --event-weights view=1,cart=3,purchase=10 --output model --overwrite
+halfstep evaluate model test.csv --keep-seen
+halfstep recommend model --user u0042 --top 5
+printf '\nThe program is build/bin/halfstep, and these files are in build/quickstart. docs/tutorial.md goes on from here.\n'
