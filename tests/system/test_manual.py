@@ -34,16 +34,40 @@ def ratings(sample):
     write_log(shop_log(), "events.csv")
 
 
+def wording_of(output):
+    """Its lines, but for their figures and the items, which may differ on another processor."""
+    masked = re.sub(r"(\w*-)?\d[\d.]*( (us|ms|s)\b)?", "#", output)
+    return {" ".join(line.split()) for line in masked.splitlines()}
+
+
+def follow(transcript, environment):
+    for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", transcript, re.M):
+        printed = succeed("bash", "-c", f"exec 2>&1; {command}", env=environment | {"CUDA_VISIBLE_DEVICES": ""})
+        if "...\n" in shown:
+            assert wording_of(shown) - {"..."} <= wording_of(printed), command
+        else:
+            assert wording_of(shown) == wording_of(printed), command
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if examples_of(page)], ids=lambda page: page.name)
 def test_a_pages_examples_run_in_order(page, ratings):
     environment = ENVIRONMENT | {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}", "PYTHONPATH": str(BUILD / "python")}
+    shutil.copytree(ROOT / "examples/shop", ".", dirs_exist_ok=True)
     for language, code in examples_of(page):
-        assert language in ("sh", "python", "toml", "cpp")
-        if language == "toml":
+        assert language in ("sh", "console", "python", "toml", "cpp")
+        if language == "console":
+            follow(code, environment)
+        elif language == "toml":
             Path("job.toml").write_text(code)
             run("train", "--config", "job.toml", "--overwrite")
         elif language != "cpp":
             succeed(*(["bash", "-e"] if language == "sh" else [sys.executable]), "-c", code, env=environment)
+
+
+def test_the_model_of_the_quickstart_beats_popularity():
+    printed = succeed(ROOT / "launch/quickstart.sh")
+    model, baseline = re.search(r"^ndcg@10 +(\S+) +(\S+)", printed, re.M).groups()
+    assert float(model) > 2 * float(baseline)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
