@@ -20,11 +20,11 @@ std::optional<int> from_environment(std::initializer_list<const char*> names) {
 
 }  // namespace
 
+// An MPI's own launcher may run inside a step of Slurm's, so in both of these the innermost counts.
 std::optional<int> rank_by_launcher() {
-  return from_environment({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"});
+  return from_environment({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID"});
 }
 
-// An MPI's own launcher may run inside a step of Slurm's, so the innermost counts.
 void check_size_against_launcher(int size) {
   const std::optional<int> by_mpi = from_environment({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"});
   const std::optional<int> by_slurm = from_environment({"SLURM_STEP_NUM_TASKS"});
