@@ -3,7 +3,7 @@
 #   launch/mpirun.sh [--hostfile FILE] [--ranks-per-node N] train ratings.csv --output model
 # Nodes are taken to be like this one. HALFSTEP names the program, and MPIRUN_ARGS holds more options for mpirun.
 set -euo pipefail
-halfstep=${HALFSTEP:-$(cd "$(dirname "$0")/.." && pwd)/build/bin/halfstep}
+halfstep=${HALFSTEP:-$(cd "$(dirname "$(readlink -f "$0")")/.." && pwd)/build/bin/halfstep}
 read -ra options <<<"${MPIRUN_ARGS:-}"
 ranks=
 while [ $# -ge 2 ]; do
@@ -28,7 +28,7 @@ else
   options+=(--oversubscribe --map-by "ppr:$ranks:node" --bind-to none)
 fi
 # Other hosts get only the variables that are named.
-for name in "${!NCCL_@}" LD_LIBRARY_PATH CUDA_VISIBLE_DEVICES; do
+for name in "${!NCCL_@}" LD_LIBRARY_PATH; do
   [ ! -v "$name" ] || options+=(-x "$name")
 done
 exec mpirun "${options[@]}" "$halfstep" "$@"

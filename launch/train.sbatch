@@ -36,16 +36,18 @@ choose_plugin() {
 }
 plugin=${SLURM_MPI_TYPE:-$(choose_plugin)}
 
-# A job that was granted GPUs fails if it cannot use them, and does not go on for hours on CPUs.
+# A job that was granted GPUs fails if it cannot use them, and does not go on for hours on CPUs unasked.
 device=()
-if [ -n "${SLURM_GPUS_ON_NODE:-${SLURM_JOB_GPUS:-}}" ] && [[ " $* " != *' --device'[\ =]* ]]; then
+if [ -n "${SLURM_GPUS_ON_NODE:-${SLURM_JOB_GPUS:-}}" ] && [[ " $* " != *' --device'[\ =]* ]] &&
+  ! grep -Eqs '^[^#]*\bdevice\s*=\s*.cpu' "$job"; then
   device=(--device cuda)
 fi
 
 # Every rank sees all of its node's GPUs, which NCCL needs for peer-to-peer copies, and picks its own.
 # Under KillOnBadExit, the first rank to end with 75 would have the others killed, and the status would be theirs.
+# --wait still ends them if one has crashed.
 status=0
-srun "--mpi=$plugin" --gpu-bind=none --kill-on-bad-exit=0 \
+srun "--mpi=$plugin" --gpu-bind=none --kill-on-bad-exit=0 --wait=120 \
   "$halfstep" train --config "$job" --resume "${device[@]}" "$@" || status=$?
 if [ "$status" -eq 75 ]; then
   echo "halfstep saved a checkpoint; requeueing job $SLURM_JOB_ID"
