@@ -10,6 +10,7 @@
 #include "halfstep/nmf.hpp"
 #include "halfstep/recommender.hpp"
 #include "halfstep/sequence.hpp"
+#include "halfstep/tables.hpp"
 #include "io/file.hpp"
 #include "model/manifest.hpp"
 #include "tests/system/fuzz_readers.hpp"
@@ -51,6 +52,13 @@ std::string listing(std::string_view saved_manifest, const std::string& name, st
   return manifest.dump();
 }
 
+/// Of users and of items alike.
+std::shared_ptr<const Catalogue> catalogue() {
+  static const auto kCatalogue = std::make_shared<const Catalogue>(
+      read_catalogue(as_file("id,kind,size\na,x|y,1.5\nb,x,2.5\nann,y,1\nbob,y,3.5\nnew,x,\n"), "item"));
+  return kCatalogue;
+}
+
 SavedFiles save_models() {
   const Interactions data{Ids("7\nann\nbob\n"),
                           Ids("a\nb\n42\n"),
@@ -63,8 +71,11 @@ SavedFiles save_models() {
   Context cpu({.device = Device::kCpu, .threads = 1});
   const Model als =
       train(cpu, data, {.factors = 2, .iterations = 2}, {}, {.validation = held_out, .patience = 1});
+  Interactions described = data;
+  described.catalogues.users = described.catalogues.items = catalogue();
   const std::map<std::string, Model> models{
       {"als", als},
+      {"features", train(cpu, described, {.factors = 2, .iterations = 2})},
       {"nmf", nmf<float>(cpu, data, {.factors = 2, .iterations = 2}).model},
       {"sequence", train_sequence(cpu, als, data, {.window = 2, .hidden = 2, .epochs = 2, .batch = 4})}};
 
@@ -100,8 +111,9 @@ void use(const Model& model) {
 /// A mapped model is not checked beforehand, so each question must find for itself what would harm it.
 void ask(const fs::path& folder) {
   const Recommender model(folder, {.device = Device::kCpu, .threads = 1});
+  const Interactions newcomers{.catalogues = {.users = catalogue()}};
   const std::vector<std::function<Answer()>> questions{
-      [&] { return model.recommend({}); },
+      [&] { return model.recommend({}, {.history = &newcomers}); }, [&] { return model.recommend({}); },
       [&] { return model.recommend({.ids = {{"0", "stranger"}}, .unknown = IfUnknown::kPopular}); },
       [&] { return model.similar_users({}); }, [&] { return model.audience({}); }};
   for (const auto& question : questions) {

@@ -31,10 +31,7 @@ void read_table(const std::filesystem::path& path, const ReadOptions& options) {
 }
 
 void read_delimited(const Input& input) {
-  // Arrow parses Parquet and its own formats, and is not ours to fuzz.
-  if (input.text.starts_with("PAR1") || input.text.starts_with("ARROW1") ||
-      input.text.starts_with("\xff\xff\xff\xff"))
-    return;
+  if (is_for_arrow(input.text)) return;
   ReadOptions options{.skip_bad_rows = input.bit(0), .times = input.bit(1)};
   if (input.bit(2)) options.header = input.bit(3);
   if (input.bit(4)) options.decimal_comma = input.bit(3);
@@ -124,7 +121,8 @@ constexpr std::array kParsers{Parser{"text", read_delimited},
                               Parser{"job", read_job_file},
                               Parser{"option", read_option_value},
                               Parser{"npz", read_npz},
-                              Parser{"preparation", read_preparation}};
+                              Parser{"preparation", read_preparation},
+                              Parser{"catalogue", read_features}};
 
 const Parser& chosen_parser() {
   const char* name = std::getenv("HALFSTEP_FUZZ_PARSER");

@@ -23,8 +23,16 @@ inline void require(bool sound) {
   if (!sound) std::abort();
 }
 
+/// Arrow parses Parquet and its own formats, and is not ours to fuzz.
+inline bool is_for_arrow(std::string_view text) {
+  return text.starts_with("PAR1") || text.starts_with("ARROW1") || text.starts_with("\xff\xff\xff\xff");
+}
+
 /// A file in memory that holds the text until the next call.
 std::filesystem::path as_file(std::string_view text);
+
+// fuzz_catalogue.cpp
+void read_features(const Input& input);
 
 // fuzz_model.cpp
 /// Saves a model of each kind, and writes each of their files to the corpus as an input.
