@@ -159,8 +159,13 @@ std::vector<Verdict> Gatekeeper::judge(ModelPart& part, Interactions rows,
   if (rivals_.empty()) return {};
   Communicator& ranks = context_.communicator();
   rows.values = std::ranges::max(gather_values(ranks, rows.values));
-  if (keep_scorable(part, "the new model", rows, options.keep_seen) == 0)
-    reject("it was trained on all the validation rows, and cannot be judged");
+  const Offset count = keep_scorable(part, "the new model", rows, options.keep_seen);
+  if (count == 0) reject("it was trained on all the validation rows, and cannot be judged");
+  if (constexpr Offset kFewRows = 100; count < kFewRows) {
+    voice_.on_warning(fmt::format(
+        "the gate has only {} validation rows, which are too few to tell a bad model. They may be cut off",
+        count));
+  }
   const WholeItems whole(ranks, part);
   std::vector<Verdict> verdicts;
   std::vector<std::string> losses;

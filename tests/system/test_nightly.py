@@ -100,6 +100,13 @@ def test_what_the_validation_rows_cannot_show_is_said_or_rejected(parts):
     assert "its lists have none" in refusal(*job, "--overwrite", "--feedback", "implicit", status=3)
 
 
+def test_a_gate_with_a_handful_of_rows_says_so(parts):
+    Path("few.csv").write_text("".join(Path("recent.csv").read_text().splitlines(keepends=True)[:21]))
+    job = ["train", "train.csv", "--output", "m", "--overwrite", *SMALL, "--must-beat", "baseline", "--margin", 1]
+    assert "warning: the gate has only 20 validation rows" in run(*job, "--validation", "few.csv", status=None).stderr
+    assert "the gate has only" not in run(*job, "--validation", "recent.csv").stderr
+
+
 def test_a_model_that_cannot_be_judged_is_saved_as_a_checkpoint(parts):
     run("train", "train.csv", "--output", "older", *SMALL)
     job = ["train", "--output", "m", *SMALL, "--validation", "recent.csv", "--must-beat", "older"]
