@@ -15,7 +15,7 @@ bool is_meant_to_have_a_gpu() {
     return false;
   if (const char* chosen = std::getenv("CUDA_VISIBLE_DEVICES")) {
     const std::string_view gpus = chosen;
-    return !gpus.empty() && gpus != "-1";
+    return !gpus.empty() && gpus != "-1" && gpus != "none" && gpus != "NoDevFiles";
   }
   return by_slurm || access("/dev/nvidiactl", F_OK) == 0;
 }

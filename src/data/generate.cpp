@@ -101,7 +101,10 @@ Interactions generate(const Shape& shape, std::uint64_t seed) {
   if (shape.kind != ShapeKind::kRatings) return generate_events(shape, seed);
   if (shape.users < 1 || shape.items < 1 || shape.entries < Offset{shape.users} + shape.items ||
       shape.entries > Offset{shape.users} * shape.items / 2) {
-    refuse("a shape needs at least as many entries as users plus items, and at most half of all pairs");
+    refuse(
+        "a shape needs at least as many entries as users plus items, and at most half of all pairs: here "
+        "from {} to {}",
+        Offset{shape.users} + shape.items, Offset{shape.users} * shape.items / 2);
   }
   const std::vector<std::vector<Index>> items_of = draw_pairs(shape, seed);
   std::vector<Offset> starts{0};

@@ -113,6 +113,9 @@ class LinkTrial {
 
 ClusterCheck check_cluster(Context& context, const std::filesystem::path& folder) {
   Communicator& ranks = context.communicator();
+  on_first_rank(ranks, [&] {
+    if (!std::filesystem::is_directory(folder)) refuse("there is no folder {} to check", folder.string());
+  });
   ClusterCheck result{.shares_folder = every_rank_can_write(ranks, folder)};
   const std::string own = fmt::format("{}: {}", rank_and_host(ranks), context.description());
   for (int rank = 0; rank < ranks.size(); ++rank) result.ranks.push_back(broadcast_text(ranks, own, rank));

@@ -102,6 +102,8 @@ TrainingResult logged(const Context& context, const std::string& path, const Job
   if (speaks)
     log.add("start",
             {{"version", HALFSTEP_VERSION}, {"ranks", context.ranks()}, {"device", context.description()}});
+  // Whoever made the context has shown it.
+  if (speaks && !context.warning().empty()) log.add("warning", {{"text", context.warning()}});
   try {
     TrainingResult result = job(writing_to(log, observer));
     if (speaks) log.add("outcome", {{"outcome", "done"}, {"result", Json::parse(format_result(result))}});

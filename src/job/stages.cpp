@@ -218,7 +218,8 @@ std::vector<StageResult> Stages::run_once(Stage stage, const JobObserver& observ
   });
   if (any_rank(ranks, done)) return {};
 
-  const std::string stopped = fmt::format("stopped in the {} stage; --resume continues", name_of(stage));
+  const std::string stopped = fmt::format(
+      "stopped in the {} stage, with the model saved; after train, --resume continues", name_of(stage));
   if (any_rank(ranks, observer.should_stop())) throw Agreed<Stopped>(stopped);
   JobObserver stoppable = observer;
   stoppable.on_step = [&] {

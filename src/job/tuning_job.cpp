@@ -46,9 +46,9 @@ TrainingResult run_job(Context& context, TuningJob job, const JobObserver& obser
     try {
       run.fit(std::move(data), std::move(guidance));
     } catch (const Agreed<Stopped>& stop) {
-      throw Agreed<Stopped>(
-          fmt::format("{} it, as an option of `halfstep train` with that folder's {} as --config",
-                      stop.what(), kJobName));
+      throw Agreed<Stopped>(fmt::format(
+          "{} it, as an option of `halfstep train` with the same --output and that folder's {} as --config",
+          stop.what(), kJobName));
     }
     run.voice.on_note("wrote the winning options to " + (job.destination.folder / kJobName).string());
   });

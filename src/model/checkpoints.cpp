@@ -62,7 +62,7 @@ Checkpoints::Checkpoints(Communicator& ranks, const Destination& destination)
     if (!destination.checkpoint_folder.empty()) claims_.emplace_back(folder_ / "checkpoints");
     // Any run may be signalled, and its checkpoint would then push these out.
     if (!destination.resume && destination.if_exists == IfExists::kRefuse && !list().empty()) {
-      refuse("{} holds checkpoints; --resume continues from them, and --overwrite replaces them",
+      refuse("{} holds checkpoints; in train, --resume continues from them, and --overwrite replaces them",
              folder_.string());
     }
     remove_leftovers(folder_);

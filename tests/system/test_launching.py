@@ -36,7 +36,8 @@ def old_driver():
 @pytest.mark.parametrize("granted", ["CUDA_VISIBLE_DEVICES=0", "SLURM_JOB_ID=7 SLURM_JOB_GPUS=0,1"])
 def test_a_gpu_that_goes_unused_gets_a_warning_even_when_quiet(old_driver, granted):
     under = ["env", old_driver, *granted.split()]
-    (warning,) = run(*TRAIN, under=under, ranks=2).stderr.splitlines()
+    (warning,) = run(*TRAIN, "--log", "log", under=under, ranks=2).stderr.splitlines()
+    assert Path("log").read_text().count(UNUSED) == 1
     assert warning.startswith(f"warning: {UNUSED}")
     built_with = run_json("info")["cuda"]
     cause = f"the driver is for CUDA 11.4, and this halfstep was built with CUDA {built_with}; update the driver"
@@ -44,7 +45,10 @@ def test_a_gpu_that_goes_unused_gets_a_warning_even_when_quiet(old_driver, grant
     assert run(*TRAIN, "--overwrite", "--device", "cpu", under=under).stderr == ""
 
 
-@pytest.mark.parametrize("withheld", ["CUDA_VISIBLE_DEVICES=", "CUDA_VISIBLE_DEVICES=-1", "SLURM_JOB_ID=7"])
+@pytest.mark.parametrize(
+    "withheld",
+    ["CUDA_VISIBLE_DEVICES=", "CUDA_VISIBLE_DEVICES=-1", "CUDA_VISIBLE_DEVICES=NoDevFiles", "SLURM_JOB_ID=7"],
+)
 def test_a_gpu_that_was_withheld_gets_none(old_driver, withheld):
     assert run(*TRAIN, under=["env", old_driver, withheld]).stderr == ""
 
@@ -83,6 +87,14 @@ def test_commands_without_ranks_do_not_start_mpi_and_speak_once():
     assert "missing.csv" in refusal("split", "missing.csv", "--train", "a.csv", "--test", "b.csv", **broken)
 
 
+@pytest.mark.parametrize(
+    ("variables", "speaks"),
+    [("PMIX_RANK=0 PMI_RANK=1", False), ("PMIX_RANK=1 PMI_RANK=0", True), ("PALS_RANKID=1", False)],
+)
+def test_the_innermost_launcher_gives_the_rank(variables, speaks):
+    assert bool(run("--version", under=["env", *variables.split()]).stdout) == speaks
+
+
 def test_the_check_of_a_cluster(device):
     Path("shared").mkdir()
     result = run_json("info", "--check", "shared", *device, ranks=3)
@@ -92,7 +104,7 @@ def test_the_check_of_a_cluster(device):
     assert result["shares_folder"]
     assert not list(Path("shared").iterdir())
     assert run_json("info", "--check", *device)["all_gather_gb_s"] is None
-    assert "No such file" in refusal("info", "--check", "missing", *device, status=1)
+    assert "there is no folder missing" in refusal("info", "--check", "missing", *device)
 
 
 def launched_by(launcher, *command, **variables):
@@ -138,3 +150,5 @@ def test_sbatch_insists_on_the_gpus_that_were_granted():
     assert flags(SLURM_GPUS_ON_NODE="4").endswith("--resume --device cuda")
     assert flags("--device", "cpu", SLURM_GPUS_ON_NODE="4").endswith("--resume --device cpu")
     assert flags().endswith("--resume")
+    Path("j.toml").write_text('[train]\ndevice = "cpu"\n')
+    assert flags(SLURM_GPUS_ON_NODE="4").endswith("--resume")
