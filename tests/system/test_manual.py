@@ -65,7 +65,7 @@ def test_a_pages_examples_run_in_order(page, ratings):
 
 
 def test_the_model_of_the_quickstart_beats_popularity():
-    printed = succeed(ROOT / "launch/quickstart.sh")
+    printed = succeed(ROOT / "launch/quickstart.sh", env=ENVIRONMENT | {"HALFSTEP_BIN": str(PROGRAM.parent)})
     model, baseline = re.search(r"^ndcg@10 +(\S+) +(\S+)", printed, re.M).groups()
     assert float(model) > 2 * float(baseline)
 
@@ -77,6 +77,17 @@ def test_a_pages_links_lead_somewhere(page):
         assert path.exists()
         if anchor:
             assert anchor in [title.lower().replace(" ", "-") for title in re.findall("#+ (.*)", path.read_text())]
+
+
+def test_a_build_that_needs_nccl_refuses_one_that_is_too_old():
+    if not run_json("info")["cuda"]:
+        pytest.skip("there is no nvcc")
+    Path("nccl.h").write_text("#define NCCL_MAJOR 2\n#define NCCL_MINOR 13\n")
+    nvcc = re.search("^CMAKE_CUDA_COMPILER:.*", (BUILD / "CMakeCache.txt").read_text(), re.M)[0]
+    options = [f"-D{nvcc}", f"-DNCCL_INCLUDE_DIR={Path.cwd()}", "-DHALFSTEP_REQUIRE_NCCL=ON"]
+    done = subprocess.run(["cmake", "-S", ROOT, "-B", "b", "-G", "Ninja", *options], capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "NCCL 2.14 or later was not found" in done.stderr
 
 
 def test_the_package_works_wherever_it_is_unpacked(ratings):
