@@ -76,6 +76,7 @@ finally:
 """)
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("device", ["cuda"], indirect=True)
 def test_a_child_is_told_why_it_cannot_use_its_parents_gpu(device):
     succeed("""

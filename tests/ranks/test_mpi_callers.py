@@ -55,4 +55,5 @@ def test_the_deadline_ends_a_wait_that_no_heartbeat_excuses(way, words):
 
 
 def test_a_rank_that_freezes_after_the_last_operation_does_not_hold_up_the_others():
-    assert call("freeze_at_the_end", "cpu").returncode != 0
+    """The others exit with 0 and without finalising, which only Open MPI's launcher counts as a failure."""
+    assert (call("freeze_at_the_end", "cpu").returncode == 0) == ("mpich" in MPIRUN[0])
