@@ -107,6 +107,7 @@ class ALS(AlsKeywords, Estimator, Questions):
 
         With `output` it runs the whole job of `halfstep train`: it saves the model and its report there, runs the
         `stages`, and sets `summary` to what --json prints. `stages` lists their names, or maps each to its keywords.
+        A model that fails `must_beat` raises halfstep.Rejected, and a job that is asked to stop RuntimeError.
         """
         staged = keywords_by_stage(stages)
         if unknown := job.keys() - FitKeywords.__annotations__.keys():
@@ -197,7 +198,7 @@ class ALS(AlsKeywords, Estimator, Questions):
 
     @classmethod
     def load(cls, folder: str | PathLike[str], *, device: Device = "auto", threads: int = 0) -> "ALS":
-        """Reads and checks the whole of a model folder, of any kind. A Recommender reads only what it uses."""
+        """A new ALS from a model folder of any kind, read and checked whole. A Recommender reads only what it uses."""
         model = _core.Model.load(path_of("folder", folder))
         loaded = cls(**model.keywords, device=device, threads=threads)
         loaded._fitted = Fitted(model)
@@ -213,7 +214,7 @@ class ALS(AlsKeywords, Estimator, Questions):
         return self._with(self._state.model.extend(self._context, rows))
 
     def align(self, to: "ALS") -> "ALS":
-        """A new model with the same scores, whose factors are rotated onto those of `to`."""
+        """A new model with the same scores, whose factors are rotated onto those of `to`, another ALS."""
         if (older := model_of(to)) is None:
             raise wrong_type("to", "an ALS", to)
         return self._with(self._state.model.align(self._context, older))

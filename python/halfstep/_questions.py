@@ -60,7 +60,7 @@ class Questions:
     """
 
     def filter(self, allow: Ids | None = None, block: Ids = ()) -> Filter:
-        """Prepares `allow` and `block` once, for the `filter` of any number of this model's questions.
+        """A Filter: `allow` and `block`, prepared once for the `filter` of any number of this model's questions.
 
         It lapses with a new fit, `device` or `threads`.
         """
@@ -158,6 +158,7 @@ class Questions:
 
         With top=None they are all there, and add up to it. A model with biases has two further rows, "(mean)" and
         "(item bias)", and one with user features has "(user features)". Those make `because` a column of objects.
+        The score is that of the user as solved from `data`, and so differs a little from that of `predict`.
         """
         opened = self._opened
         rows = self._history(data, opened, user_features)
