@@ -15,12 +15,12 @@ part() {
   summary+=("$1: $(tail -n 1 build/test.log)")
 }
 part "GoogleTest on the CPU" build/bin/halfstep_tests --gtest_brief=1 --gtest_filter='-*cuda*'
-part "pytest on the CPU" .deps/venv/bin/python -m pytest -q -n 2 -m 'not gpu' tests
+part "pytest on the CPU" .deps/venv/bin/python -m pytest -q --disable-warnings -n 2 -m 'not gpu' tests
 no_gpu=$(build/bin/halfstep info --json | sed -n 's/.*"no_gpu_reason": "\(.*\)".*/\1/p')
 if [ -z "$no_gpu" ] || [ -v HALFSTEP_REQUIRE_GPU ]; then
   part "GoogleTest on the GPU" build/bin/halfstep_tests --gtest_brief=1 --gtest_filter='*cuda*'
   # One at a time, since they share the GPU's memory.
-  part "pytest on the GPU" .deps/venv/bin/python -m pytest -q -m gpu tests
+  part "pytest on the GPU" .deps/venv/bin/python -m pytest -q --disable-warnings -m gpu tests
 else
   summary+=("The GPU's tests were not run: $no_gpu")
 fi
