@@ -1,10 +1,26 @@
+#include "base/host_memory.hpp"
+
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
+#include <mutex>
 #include <new>
 
 #include "base/portable.hpp"
 #include "halfstep/array.hpp"
+
+namespace halfstep {
+
+void return_freed_memory() {
+  // Where jemalloc or a sanitizer has taken malloc's place, this is the first call of glibc's own allocator,
+  // which then sets itself up without a lock.
+  static std::mutex one_at_a_time;
+  const std::scoped_lock lock(one_at_a_time);
+  malloc_trim(0);
+}
+
+}  // namespace halfstep
 
 namespace halfstep::detail {
 

@@ -1,9 +1,8 @@
 #include "job/training_set.hpp"
 
-#include <malloc.h>
-
 #include "als/rating_scale.hpp"
 #include "base/fail.hpp"
+#include "base/host_memory.hpp"
 #include "comm/collectives.hpp"
 #include "job/intake.hpp"
 #include "job/room_for_rows.hpp"
@@ -72,7 +71,7 @@ void TrainingSet::shard() {
   item_counts_ = std::move(ratings_.item_counts);
   ratings_ = {};
   // Merging and sharding have freed many blocks that are too small for training's arrays to reuse.
-  malloc_trim(0);
+  return_freed_memory();
 }
 
 void TrainingSet::hold_out(Interactions validation, const EvaluationOptions& options) {

@@ -1,12 +1,12 @@
 // Shares the files among the ranks.
 
 #include <arrow/memory_pool.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <deque>
 
 #include "base/fail.hpp"
+#include "base/host_memory.hpp"
 #include "base/parallel.hpp"
 #include "comm/agreement.hpp"
 #include "comm/collectives.hpp"
@@ -120,7 +120,7 @@ Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, con
   // The reading threads' small blocks would otherwise stay with the process,
   // and training uses none of them again.
   arrow::default_memory_pool()->ReleaseUnused();
-  malloc_trim(0);
+  return_freed_memory();
   return data;
 }
 
