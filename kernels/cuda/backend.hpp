@@ -5,6 +5,7 @@
 
 #include "device/backend.hpp"
 #include "device/cuda/runtime.hpp"
+#include "kernels/cuda/scratch_layout.hpp"
 
 struct cublasContext;
 struct cusolverDnContext;
@@ -65,6 +66,13 @@ class CudaBackend final : public Backend {
   template <class T>
   T* scratch(std::size_t count) {
     return reinterpret_cast<T*>(scratch_.reserve(*this, count * sizeof(T)));
+  }
+
+  /// The same for several arrays, which lay_out(layout) takes. It is called twice.
+  template <class LayOut>
+  void lay_out_scratch(const LayOut& lay_out) {
+    ScratchLayout layout(scratch<std::byte>(ScratchLayout::measure(lay_out)));
+    lay_out(layout);
   }
 
   // Made on first use: they take a while to load, and training up to 128 factors in mixed precision needs

@@ -27,13 +27,28 @@ __device__ T lane_sum(T value) {
   return value;
 }
 
-/// Adds four values over each four lanes in three shuffles: lane i of the four gets the total of value i.
+/// Adds kCount values over each kCount lanes, in one shuffle fewer: lane i of those gets the total of value
+/// i. Every value is added up in the same order.
+template <int kCount, int kDistance = 1, class T>
+__device__ T transposed_sum(const T (&values)[kCount]) {
+  static_assert((kCount & (kCount - 1)) == 0, "the count must be a power of two");
+  if constexpr (kCount == 1) {
+    return values[0];
+  } else {
+    const bool odd = (lane_index() & kDistance) != 0;
+    T kept[kCount / 2];
+#pragma unroll
+    for (int i = 0; i < kCount / 2; ++i) {
+      const T even_value = values[2 * i];
+      const T odd_value = values[2 * i + 1];
+      kept[i] = (odd ? odd_value : even_value) + from_partner(odd ? even_value : odd_value, kDistance);
+    }
+    return transposed_sum<kCount / 2, 2 * kDistance>(kept);
+  }
+}
+
 __device__ inline float transposed_sum(const Quad<float>& values) {
-  const bool odd = lane_index() % 2 == 1;
-  const bool high = lane_index() % 4 >= 2;
-  const float first = (odd ? values.b : values.a) + from_partner(odd ? values.a : values.b, 1);
-  const float second = (odd ? values.d : values.c) + from_partner(odd ? values.c : values.d, 1);
-  return (high ? second : first) + from_partner(high ? first : second, 2);
+  return transposed_sum({values.a, values.b, values.c, values.d});
 }
 
 }  // namespace halfstep::cuda

@@ -15,7 +15,7 @@ constexpr std::array kOpinions = {0.1F, 0.5F, 1.0F, 3.0F, 20.0F, 1.0F, 2.0F, -1.
 constexpr std::array kEveryLength = {0,   1,   2,    7,    8,    9,    15,   16,   17,   31,
                                      32,  33,  47,   48,   49,   63,   64,   65,   127,  128,
                                      129, 597, 1024, 1025, 4096, 4097, 8192, 8193, 16385};
-constexpr std::array kModestLengths = {0, 1, 16, 17, 32, 33, 200, 1024, 1025};
+constexpr std::array kModestLengths = {0, 1, 16, 17, 32, 33, 200, 256, 257, 1025};
 
 /// Factors with a common part and unequal spreads, so that their Gram matrix is far from diagonal.
 Side random_side(const Ids& ids, int factors, std::uint64_t seed, float scale) {
@@ -169,6 +169,28 @@ TEST_P(HalfSteps, UpToTheMostFactors) {
   check_both_feedbacks(std::array{1, 17, 33}, 1025);
   check(with_row_lengths(std::array{16, 1025}, 1100, kRatings),
         converging(Feedback::kExplicit, kMostFactors));
+}
+
+TEST_P(HalfSteps, RowsOfTheMostPiecesTakeWavesOfTheirOwn) {
+  const TrainOptions options = converging(Feedback::kExplicit, mixed() ? 130 : 4);
+  check(with_row_lengths(std::array{270'000, 262'144, 600, 40}, 270'000, kRatings), options);
+}
+
+TEST_P(HalfSteps, TheLastStepIsTheSameWithoutItsProduct) {
+  for (const Feedback feedback : {Feedback::kExplicit, Feedback::kImplicit}) {
+    const Interactions data = with_row_lengths(std::array{40, 300, 700}, 800, kRatings);
+    const Side users = random_side(data.users, 130, 1, 1);
+    const Side items = random_side(data.items, 130, 2, 1);
+    TrainOptions options = converging(feedback, 130);
+    options.cg = {2, 0};
+    const Outcome without = half_step(data, options, Axis::kUsers, users, items);
+    options.cg.tolerance = 1e-7;
+    const Outcome whole = half_step(data, options, Axis::kUsers, users, items);
+    // Two kernels, which the compiler may round differently.
+    EXPECT_LT(relative_error(without.solved.factors, whole.solved.factors), 1e-5);
+    EXPECT_NEAR(without.summary.loss.value() / whole.summary.loss.value(), 1, 1e-5);
+    EXPECT_EQ(without.summary.capped, 3);
+  }
 }
 
 TEST_P(HalfSteps, ManyRowsThatShareTiles) {

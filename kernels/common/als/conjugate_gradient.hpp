@@ -1,6 +1,7 @@
 #pragma once
 
-// Conjugate gradients, written once for every solver on both back ends.
+// Conjugate gradients on a matrix that is at hand, written once for both back ends. split_cg.hpp is for one
+// that is not.
 //
 // A Team is whatever works on one system: a CPU thread, or a block of GPU threads. It provides
 //   Packet    what one operation works on: a float, or a SIMD vector of them
@@ -28,6 +29,15 @@ struct CgLimits {
     squared_tolerance = tolerance * tolerance;
   }
 };
+
+/// Whether a step's length, rz / curvature, is safe to work out. It is not if either is NaN.
+HALFSTEP_SHARED bool can_step(float curvature, float rz) {
+  return curvature > 0x1p-120F && curvature < 0x1p120F && rz > 0x1p-120F;
+}
+
+/// Of a row that cannot. Rounding may use up the curvature late on, which does no harm.
+/// At the first step, or by overflow, the row would stay untrained.
+HALFSTEP_SHARED bool breaks_down(float curvature, int step) { return step == 0 || !(curvature < 0x1p120F); }
 
 struct CgOutcome {
   /// constant - 2 b'x + x'Ax
@@ -72,10 +82,8 @@ HALFSTEP_SHARED CgOutcome conjugate_gradient(Team& team, const Multiply& multipl
     const float beta = rz * per_previous_rz;
     curvature = zaz - beta * beta * curvature;
     const float alpha = quotient(rz, curvature);
-    if (done(rr, bb) || !(curvature > 0x1p-120F && curvature < 0x1p120F && rz > 0x1p-120F)) {
-      // Rounding may use up the curvature late on.
-      // At the first step, or by overflow, the row would stay untrained.
-      broke_down = !done(rr, bb) && (step == 0 || !(curvature < 0x1p120F));
+    if (done(rr, bb) || !can_step(curvature, rz)) {
+      broke_down = !done(rr, bb) && breaks_down(curvature, step);
       break;
     }
     team.each([&](int i) {

@@ -1,7 +1,7 @@
 #pragma once
 
 // The kernels that row_solver.cpp chooses among.
-// Each solves its rows of a RowProblem and writes their results.
+// split/split_work.hpp has one more. Each solves its rows of a RowProblem and writes their results.
 
 #include <span>
 
@@ -24,12 +24,6 @@ inline constexpr int kLongestShortRow = 32;
 
 /// No row has more than `longest` entries, which is one of the two above.
 void solve_short_rows(const RowProblem& problem, RowRange rows, int longest, cudaStream_t stream);
-
-// streamed_rows.cu: a block a row, by CG that never forms the matrix. Takes any table.
-
-enum class BlockSize : std::uint8_t { kSmall, kLarge };
-
-void solve_streamed_rows(const RowProblem& problem, RowRange rows, BlockSize size, cudaStream_t stream);
 
 // exact_rows.cu: a block a row, by Cholesky factorisation in float64. Takes any table.
 

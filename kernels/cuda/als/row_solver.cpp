@@ -1,9 +1,9 @@
 // Chooses a kernel for each row by its length. Rows come longest first, so each kernel gets a range of them.
 
 #include <algorithm>
-#include <ranges>
 
-#include "kernels/cuda/als/row_kernels.hpp"
+#include "kernels/cuda/als/pieces.hpp"
+#include "kernels/cuda/als/split/split_work.hpp"
 #include "kernels/cuda/backend.hpp"
 
 namespace halfstep::cuda {
@@ -12,26 +12,17 @@ namespace {
 /// Longer rows are summed in pieces. A piece's sums cost as much traffic as 400 entries.
 constexpr Offset kLongestWholeRow = 4096;
 constexpr Offset kLongestPiece = 8192;
-/// Longer streamed rows get a large block, so that the longest does not outlast all the others.
-constexpr Offset kLongestForSmallBlock = 1024;
 /// Solving a row takes about as long as gathering this many entries.
 constexpr Offset kRowCost = 200;
-
-/// How many rows have more than `length` entries.
-Index longer_than(std::span<const Offset> offsets, Offset length) {
-  const auto rows = std::views::iota(Index{0}, static_cast<Index>(offsets.size() - 1));
-  return static_cast<Index>(std::ranges::partition_point(
-                                rows, [&](Index row) { return offsets[row + 1] - offsets[row] > length; }) -
-                            rows.begin());
-}
 
 /// The fused kernel's runs, in the order that its blocks start.
 class FusedWork {
  public:
   FusedWork(CudaBackend& gpu, std::span<const Offset> offsets, Index rows, int factors) : gpu_(gpu) {
     const Index long_rows = std::min(rows, longer_than(offsets, kLongestWholeRow));
-    std::vector<Index> first_piece{0};
-    pieces_ = Buffer<Run>(gpu, cut_into_pieces(offsets, long_rows, first_piece));
+    const std::vector<Index> first_piece =
+        number_pieces(offsets, long_rows, [](Offset length) { return ceil_div(length, kLongestPiece); });
+    pieces_ = Buffer<Run>(gpu, cut_into_pieces(offsets, first_piece));
     runs_ = Buffer<Run>(gpu, group_whole_rows(offsets, {long_rows, rows}));
     first_piece_ = Buffer<Index>(gpu, first_piece);
     piece_floats_ = first_piece.back() * fused_piece_floats(factors);
@@ -49,27 +40,16 @@ class FusedWork {
   }
 
  private:
-  /// Pieces start in the order of how far into their rows they lie. Columns are in order of position, so the
-  /// pieces that run together gather from the same rows of the table, which then stay in L2.
-  static std::vector<Run> cut_into_pieces(std::span<const Offset> offsets, Index long_rows,
-                                          std::vector<Index>& first_piece) {
+  static std::vector<Run> cut_into_pieces(std::span<const Offset> offsets,
+                                          std::span<const Index> first_piece) {
     std::vector<Run> pieces;
-    for (Index row = 0; row < long_rows; ++row) {
-      const Offset length = offsets[row + 1] - offsets[row];
-      const Offset count = ceil_div(length, kLongestPiece);
-      for (Offset i = 0; i < count; ++i) {
-        pieces.push_back({offsets[row] + length * i / count,
-                          static_cast<int>(length * (i + 1) / count - length * i / count),
-                          {row, row + 1},
-                          static_cast<Index>(pieces.size())});
-      }
-      first_piece.push_back(static_cast<Index>(pieces.size()));
+    for (const auto [row, number] :
+         pieces_by_column(first_piece, {0, static_cast<Index>(first_piece.size() - 1)})) {
+      const EntryRange own =
+          EntryRange{offsets[row], offsets[row + 1]}.piece(number, first_piece[row + 1] - first_piece[row]);
+      pieces.push_back(
+          {own.begin, static_cast<int>(own.end - own.begin), {row, row + 1}, first_piece[row] + number});
     }
-    std::ranges::stable_sort(pieces, {}, [&](const Run& piece) {
-      const Offset start = offsets[piece.rows.begin];
-      return static_cast<double>(2 * (piece.first_entry - start) + piece.length) /
-             static_cast<double>(offsets[piece.rows.end] - start);
-    });
     return pieces;
   }
 
@@ -121,8 +101,7 @@ class CudaRowSolver final : public RowSolver {
     if (fuses) {
       fused_.emplace(gpu, offsets, ordinary, factors);
     } else {
-      streamed_long_ = {0, longer_than(offsets, kLongestForSmallBlock)};
-      streamed_ = {streamed_long_.end, ordinary};
+      split_.emplace(gpu, offsets, ordinary, factors);
     }
   }
 
@@ -133,15 +112,14 @@ class CudaRowSolver final : public RowSolver {
   /// so that each kernel's last blocks have the next one's beside them.
   void solve(const RowProblem& problem) override {
     if (in_float64_) return gpu_.solve_exactly(problem, Select::kAllRows);
-    cudaStream_t for_long_rows = gpu_.queue();
-    cudaStream_t for_ordinary_rows = ordinary_stream_.fork(gpu_.queue());
     cudaStream_t for_short_rows = short_stream_.fork(gpu_.queue());
-    if (fused_) fused_->solve(problem, for_long_rows, for_ordinary_rows);
-    solve_streamed_rows(problem, streamed_long_, BlockSize::kLarge, for_long_rows);
-    solve_streamed_rows(problem, streamed_, BlockSize::kSmall, for_ordinary_rows);
+    if (fused_) {
+      fused_->solve(problem, gpu_.queue(), ordinary_stream_.fork(gpu_.queue()));
+      ordinary_stream_.join(gpu_.queue());
+    }
+    if (split_) split_->solve(problem);
     solve_short_rows(problem, short_, kLongestShortRow, for_short_rows);
     solve_short_rows(problem, tiny_, kLongestTinyRow, for_short_rows);
-    ordinary_stream_.join(gpu_.queue());
     short_stream_.join(gpu_.queue());
   }
 
@@ -150,8 +128,7 @@ class CudaRowSolver final : public RowSolver {
   SideStream ordinary_stream_;
   SideStream short_stream_;
   std::optional<FusedWork> fused_;
-  RowRange streamed_long_;
-  RowRange streamed_;
+  std::optional<SplitWork> split_;
   RowRange short_;
   RowRange tiny_;
   Index started_;
@@ -163,10 +140,11 @@ class CudaRowSolver final : public RowSolver {
 Footprint CudaBackend::footprint(const Workload& work) const {
   const double stride = stride_for(work.factors);
   const bool fused = work.storage == Storage::kFloat16 && work.factors <= kMostFusedFactors;
-  // One scratch space serves the pieces of long rows, the eigenvectors, the rotations, the exact solver and
+  // One scratch space serves the pieces of rows, the eigenvectors, the rotations, the exact solver and
   // the summaries.
   const double pieces =
-      fused ? work.entries / kLongestWholeRow * static_cast<double>(fused_piece_floats(work.factors) * 4) : 0;
+      fused ? work.entries / kLongestWholeRow * static_cast<double>(fused_piece_floats(work.factors) * 4)
+            : SplitWork::scratch_bytes(work.entries, work.rows, work.factors);
   const double square = std::pow(round_up(stride_for(work.factors), 128), 2);
   const double copied_aside = fused ? 0 : std::min(work.table_rows * stride, double{kRotatedAtOnce}) * 4;
   const double implicit =
@@ -176,13 +154,13 @@ Footprint CudaBackend::footprint(const Workload& work) const {
       sizeof(double) *
       exact_workspace(static_cast<Offset>(work.rows), work.factors + 1, select, multiprocessors()).doubles);
   const double summaries = std::min(work.rows / 64 + 1, multiprocessors() * 6.0) * sizeof(RowSummary);
-  // Each length of row starts a run, on both sides.
-  const double runs =
+  // Both sides have a plan. In the fused kernel's, each length of row starts a run.
+  const double plans =
       fused ? 2 * sizeof(Run) *
                   std::min(work.rows, 4 * kLongestWholeRow + (work.entries + kRowCost * work.rows) / 1024)
-            : 0;
+            : 2 * SplitWork::plan_bytes(work.entries);
   // The radix sort takes two copies of the keys and values, and a little more.
-  return {work.entries * 25, std::max({pieces, implicit, exact, summaries, 0x1p16}) + runs,
+  return {work.entries * 25, std::max({pieces, implicit, exact, summaries, 0x1p16}) + plans,
           ranking_scratch_bytes(static_cast<Offset>(work.items), work.factors)};
 }
 

@@ -67,7 +67,7 @@ class ShortRow {
     const float loss =
         kImplicit ? terms.constant - weighted_score * weighted_score * per_weight - least * squared_norm
                   : least * a * terms.target;
-    const float totals = lane_sum<4>(transposed_sum({loss, a, sound ? 0.0F : 1.0F}));
+    const float totals = lane_sum<4>(transposed_sum({loss, a, sound ? 0.0F : 1.0F, 0.0F}));
     const bool failed = from_lane(totals, 2) > 0;
     if (lane_index() == 0)
       problem_.results[row_] = {totals, failed ? RowStatus::kFailed : RowStatus::kSolved};

@@ -98,7 +98,7 @@ class RegisterSolver {
   __device__ float times_gram(RowSums<Config>& sums, float own) {
     float products[4] = {};
     with_vector(sums, own, [&](int row, float element, float v) { products[row] += element * v; });
-    return transposed_sum({products[0], products[1], products[2], products[3]});
+    return transposed_sum(products);
   }
 
   /// gram -= scale s s'
