@@ -1,10 +1,10 @@
-// The generic map and reduce, compiled once for each function of device/matrix_kernels.hpp, and the sort.
+// The generic map and reduce, compiled once for each function of device/matrix_kernels.hpp.
 
 #include <bit>
-#include <cub/device/device_radix_sort.cuh>
 
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/linalg/matrix_kernels.hpp"
+#include "kernels/cuda/linalg/sort.hpp"
 
 namespace halfstep::cuda {
 namespace {
@@ -150,13 +150,7 @@ void CudaMatrixKernels<T>::reduce(Lines lines, const Reducer<T>& reducer, const 
 
 template <class T>
 void CudaMatrixKernels<T>::sort(const std::uint64_t* keys, Offset count, std::uint64_t* sorted) {
-  std::size_t bytes = 0;
-  const auto run = [&](void* workspace) {
-    check(cub::DeviceRadixSort::SortKeys(workspace, bytes, keys, sorted, count, 0, 64, gpu_.queue()),
-          "sorting indices");
-  };
-  run(nullptr);
-  run(gpu_.scratch<std::byte>(bytes));
+  sort_keys(keys, count, sorted, gpu_.scratch<std::byte>(sorting_workspace_bytes(count)), gpu_.queue());
 }
 
 // Member by member: nvcc would take the whole class to include what later files of the folder define.
