@@ -1,7 +1,7 @@
 // Products with compressed rows, a block a row. cuSPARSE takes no 64-bit offsets beside 32-bit columns.
 
 #include "kernels/cuda/linalg/matrix_kernels.hpp"
-#include "kernels/cuda/warp.cuh"
+#include "kernels/cuda/row_dots.cuh"
 
 namespace halfstep::cuda {
 namespace {
@@ -49,33 +49,25 @@ __global__ __launch_bounds__(kSparseThreads) void multiply_rows(SparseView<T> a,
   }
 }
 
-/// c(entry) = (its row of a) . (its column's row of b), with eight lanes an entry,
-/// which keep 64 columns of a in registers.
-template <class T>
+/// c(entry) = (its row of a) . (its column's row of b). The warps take turns at 32 entries of the row.
+template <class T, int kWidth>
 __global__ __launch_bounds__(kSparseThreads) void sample_rows(SparseView<T> pattern, View<T> a, View<T> b,
                                                               View<T> c) {
-  constexpr int kLanes = 8;
-  constexpr int kColumns = 64;
   const Offset row = blockIdx.x;
   const Offset end = pattern.offsets[row + 1];
-  const int member = thread_index() % kLanes;
-  for (Offset left = 0; left < a.columns; left += kColumns) {
-    T own[kColumns / kLanes];
-    const auto has = [&](int i) { return left + i * kLanes + member < a.columns; };
-#pragma unroll
-    for (int i = 0; i < kColumns / kLanes; ++i) own[i] = has(i) ? a(row, left + i * kLanes + member) : 0;
-#pragma unroll 2
-    for (Offset first = pattern.offsets[row]; first < end; first += kSparseThreads / kLanes) {
-      const Offset entry = first + thread_index() / kLanes;
-      const Index other = pattern.indices[min(entry, end - 1)];
-      T sum = 0;
-#pragma unroll
-      for (int i = 0; i < kColumns / kLanes; ++i)
-        sum += has(i) ? own[i] * b(other, left + i * kLanes + member) : 0;
-      sum = lane_sum<1, kLanes>(sum);
-      if (member == 0 && entry < end) c(0, entry) = left == 0 ? sum : c(0, entry) + sum;
-    }
+  for (Offset first = pattern.offsets[row] + warp_index() * kWarpSize; first < end; first += kSparseThreads) {
+    const Offset entry = first + lane_index();
+    const T dot = dot_with_own_row<kWidth>(a, row, b, entry < end ? pattern.indices[entry] : -1);
+    if (entry < end) c(0, entry) = dot;
   }
+}
+
+/// Whether its rows can be read 16 bytes at a time.
+template <class T>
+bool has_whole_cells(const View<T>& view) {
+  const auto is_whole = [](auto bytes) { return bytes % sizeof(uint4) == 0; };
+  return view.column_step == 1 && is_whole(view.columns * sizeof(T)) && is_whole(view.row_step * sizeof(T)) &&
+         is_whole(reinterpret_cast<std::uintptr_t>(view.data));
 }
 
 }  // namespace
@@ -87,8 +79,9 @@ void CudaMatrixKernels<T>::multiply_sparse(const SparseView<T>& a, View<T> b, Vi
 
 template <class T>
 void CudaMatrixKernels<T>::multiply_sampled(const SparseView<T>& pattern, View<T> a, View<T> b, View<T> c) {
-  launch("sampling a product", sample_rows<T>, {pattern.rows, kSparseThreads}, gpu_.queue(), pattern, a, b,
-         c);
+  const auto kernel = has_whole_cells(a) && has_whole_cells(b) ? sample_rows<T, sizeof(uint4) / sizeof(T)>
+                                                               : sample_rows<T, 1>;
+  launch("sampling a product", kernel, {pattern.rows, kSparseThreads}, gpu_.queue(), pattern, a, b, c);
 }
 
 template void CudaMatrixKernels<float>::multiply_sparse(const SparseView<float>&, View<float>, View<float>);
