@@ -7,10 +7,6 @@
 
 namespace halfstep::cpu {
 
-inline bool ranks_before(const ScoredItem& a, const ScoredItem& b) {
-  return a.score != b.score ? a.score > b.score : a.item < b.item;
-}
-
 /// A list while it is made: a heap with its worst item on top.
 struct BestItems {
   std::span<ScoredItem> heap;
@@ -20,9 +16,9 @@ struct BestItems {
   void clear() const { std::ranges::fill(heap, no_item()); }
   [[nodiscard]] float threshold() const { return heap.front().score; }
 
-  /// Items must come in rising order, so that one which only ties is no better.
   void offer(const ScoredItem& candidate) const {
-    if (!(candidate.score > threshold()) || std::ranges::binary_search(excluded, candidate.item)) return;
+    if (!ranks_before(candidate, heap.front()) || std::ranges::binary_search(excluded, candidate.item))
+      return;
     std::ranges::pop_heap(heap, ranks_before);
     heap.back() = candidate;
     std::ranges::push_heap(heap, ranks_before);
