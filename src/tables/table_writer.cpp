@@ -5,9 +5,7 @@
 #include <arrow/array/builder_primitive.h>
 #include <arrow/io/compressed.h>
 #include <arrow/io/interfaces.h>
-#include <arrow/table.h>
 #include <fmt/format.h>
-#include <parquet/arrow/writer.h>
 
 #include <charconv>
 
@@ -16,6 +14,7 @@
 #include "tables/arrow.hpp"
 #include "tables/arrow_cells.hpp"
 #include "tables/kept_rows.hpp"
+#include "tables/parquet_writer.hpp"
 
 namespace halfstep {
 namespace {
@@ -96,6 +95,21 @@ arrow::Result<std::shared_ptr<arrow::Array>> to_arrow(const ListCells& cells) {
   return arrow::ListArray::FromArrays(*offsets, *numbers);
 }
 
+ColumnCells slice_of(const ColumnCells& column, Offset first, Offset rows) {
+  const auto slice = [&]<class Cells>(const Cells& cells) -> ColumnCells {
+    if constexpr (std::same_as<Cells, KeptCells>) {
+      return cells->Slice(first, rows);
+    } else if constexpr (std::same_as<Cells, IdCells>) {
+      return IdCells{cells.ids, cells.rows.subspan(first, rows)};
+    } else if constexpr (std::same_as<Cells, ListCells>) {
+      return ListCells{cells.numbers.subspan(first * cells.width, rows * cells.width), cells.width};
+    } else {
+      return cells.subspan(first, rows);
+    }
+  };
+  return std::visit(slice, column);
+}
+
 /// Arrow's own cannot tell Parquet where a pipe stands.
 class FileStream final : public arrow::io::OutputStream {
  public:
@@ -139,7 +153,7 @@ struct TableWriter::State {
   WriteOptions options;
   std::unique_ptr<arrow::util::Codec> codec;
   std::shared_ptr<arrow::io::OutputStream> output;
-  std::unique_ptr<parquet::arrow::FileWriter> parquet;
+  std::optional<ParquetWriter> parquet;
 
   [[nodiscard]] bool is_parquet() const { return check.path.extension() == ".parquet"; }
 
@@ -164,26 +178,29 @@ struct TableWriter::State {
     for (const std::string& piece : pieces) check(output->Write(piece));
   }
 
-  void write_parquet(std::span<const ColumnCells> columns) {
+  [[nodiscard]] std::shared_ptr<arrow::RecordBatch> to_batch(std::span<const ColumnCells> columns,
+                                                             Offset first, Offset rows) const {
     arrow::FieldVector fields;
     arrow::ArrayVector arrays;
     for (const ColumnCells& column : columns) {
       const bool is_kept = std::holds_alternative<KeptCells>(column);
-      arrays.push_back(check(std::visit([](const auto& cells) { return to_arrow(cells); }, column)));
+      arrays.push_back(check(
+          std::visit([](const auto& cells) { return to_arrow(cells); }, slice_of(column, first, rows))));
       if (arrow::is_string(arrays.back()->type_id()) && !arrays.back()->ValidateFull().ok()) {
         refuse("cannot write {}: {} in its column {} is not UTF-8, which Parquet needs; write CSV instead",
                check.path.string(), is_kept ? "a text" : "an id", names[fields.size()]);
       }
       fields.push_back(arrow::field(names[fields.size()], arrays.back()->type(), is_kept));
     }
-    const std::shared_ptr<arrow::Table> table = arrow::Table::Make(arrow::schema(fields), arrays);
-    if (!parquet) {
-      const auto properties =
-          parquet::WriterProperties::Builder().compression(arrow::Compression::SNAPPY)->build();
-      parquet = check(parquet::arrow::FileWriter::Open(*table->schema(), arrow::default_memory_pool(), output,
-                                                       properties));
-    }
-    check(parquet->WriteTable(*table, kRowGroup));
+    return arrow::RecordBatch::Make(arrow::schema(fields), rows, arrays);
+  }
+
+  void write_parquet(std::span<const ColumnCells> columns) {
+    const Offset rows = count_rows(columns[0]);
+    const Offset most = options.group_rows;
+    parquet.value().write(std::max<Offset>(ceil_div(rows, most), 1), [&](Offset group) {
+      return to_batch(columns, group * most, std::min(most, rows - group * most));
+    });
   }
 };
 
@@ -198,7 +215,10 @@ TableWriter::TableWriter(const File& file, std::vector<std::string> names, const
                                                    compression_of(path) == arrow::Compression::GZIP ? 4 : 3));
     state.output = check(arrow::io::CompressedOutputStream::Make(state.codec.get(), state.output));
   }
-  if (state.is_parquet()) return;
+  if (state.is_parquet()) {
+    state.parquet.emplace(state.output, check);
+    return;
+  }
   std::string header;
   for (const std::string& name : state.names) {
     append_text(header, name, options);
@@ -219,7 +239,7 @@ void TableWriter::write(std::span<const ColumnCells> columns) {
 }
 
 void TableWriter::finish() {
-  if (state_->parquet) state_->check(state_->parquet->Close());
+  if (state_->parquet) state_->parquet->finish();
   state_->check(state_->output->Close());
 }
 

@@ -16,7 +16,6 @@ class Array;
 
 namespace halfstep {
 
-/// The most rows in a row group of Parquet. Each batch starts a new one.
 inline constexpr Offset kRowGroup = Offset{1} << 20;
 
 struct IdCells {
@@ -49,6 +48,8 @@ Offset count_rows(const ColumnCells& column);
 struct WriteOptions {
   /// Puts an apostrophe before a CSV id that a spreadsheet would take for a formula.
   bool spreadsheet = false;
+  /// The most rows in a row group of Parquet. Each batch starts a new one, and a thread encodes each.
+  Offset group_rows = kRowGroup;
 };
 
 /// Writes a table a batch at a time: Parquet if the name ends in .parquet, else CSV, compressed if the name

@@ -7,15 +7,28 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 import scipy.sparse
-from conftest import ids_of, refusal, rows_of, run, run_json, scores_of
+from conftest import ids_of, refusal, rows_of, run, run_json, scores_of, write_events
 
 
 @pytest.fixture(params=["explicit", "implicit"])
 def model(request, sample):
     run("train", sample, "--output", "model", "--factors", 8, "--feedback", request.param, "--device", "cpu")
     return Path("model")
+
+
+def test_lists_of_several_batches_and_row_groups_keep_their_order(device):
+    write_events("r.csv", rows=60_000, users=4500, items=1100)
+    run("train", "r.csv", "--output", "model", "--factors", 4, "--feedback", "implicit", "--device", "cpu")
+    run("recommend", "model", "--top", 1000, "--keep-seen", "--output", "lists.parquet", *device)
+    file = pq.ParquetFile("lists.parquet")
+    assert file.num_row_groups > 16
+    lists = file.read(["user", "rank", "score"])
+    assert lists["user"].take(np.arange(0, len(lists), 1000)).to_pylist() == ids_of("model", "user")
+    assert (lists["rank"].to_numpy().reshape(-1, 1000) == np.arange(1, 1001)).all()
+    assert np.allclose(lists["score"].to_numpy().reshape(-1, 1000), -np.sort(-scores_of("model"))[:, :1000], atol=1e-5)
 
 
 def test_predict_scores_pairs_in_their_order(model):

@@ -1,5 +1,7 @@
 // Ranked lists for each of some users or items, their subjects.
 
+#include <future>
+
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "comm/collectives.hpp"
@@ -59,6 +61,7 @@ class Lister {
       : voice(voice_of(context, observer)),
         served(std::make_shared<Served>(open_model(context.communicator(), folder), context)),
         recommender(served),
+        context_(context),
         ranks_(context.communicator()),
         inputs_{folder} {}
 
@@ -110,15 +113,26 @@ class Lister {
     on_first_rank(ranks_, [&] { writer.emplace(output, columns, inputs_); });
 
     const Offset batch = std::max<Offset>(kRowsInBatch / std::max(answer.width(), 1), ranks_.size());
-    Offset empty_lists = 0;
-    for (Offset first = 0; first < std::max<Offset>(answer.size(), 1); first += batch) {
-      voice.on_step();
-      const auto share_begin = [&](int rank) {
+    const auto share_from = [&](Offset first) {
+      const auto begin_of = [&](int rank) {
         return first + std::min(batch, answer.size() - first) * rank / ranks_.size();
       };
+      return [&answer, begin = begin_of(ranks_.rank()), end = begin_of(ranks_.rank() + 1)] {
+        return answer.lists(begin, end);
+      };
+    };
+    std::future<Lists> next = std::async(std::launch::deferred, share_from(0));
+    Offset empty_lists = 0;
+    for (Offset first = 0; next.valid(); first += batch) {
+      voice.on_step();
       Lists lists;
-      collectively(ranks_,
-                   [&] { lists = answer.lists(share_begin(ranks_.rank()), share_begin(ranks_.rank() + 1)); });
+      collectively(ranks_, [&] {
+        lists = next.get();
+        if (first + batch >= answer.size()) return;
+        // A GPU makes the next batch while this one is written. On the CPU both need the same cores.
+        next = std::async(context_.device() == Device::kCuda ? std::launch::async : std::launch::deferred,
+                          share_from(first + batch));
+      });
       lists.slots = concatenate_on_first(ranks_, std::move(lists.slots));
       on_first_rank(ranks_, [&] {
         const Cells cells(answer, lists, first, columns.back() == "source");
@@ -139,6 +153,7 @@ class Lister {
   const Recommender recommender;
 
  private:
+  const Context& context_;
   Communicator& ranks_;
   /// Files that the output must not replace.
   std::vector<std::string> inputs_;
