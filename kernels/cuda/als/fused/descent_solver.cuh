@@ -27,6 +27,8 @@ class DescentSolver {
   [[nodiscard]] __device__ RowTerms fetch(Index row) const { return problem_.terms[row]; }
 
   __device__ void solve(Index row, float entry_count, const RowTerms& terms, RowSums<Config>& sums) {
+    // This takes the bias's terms out of every step of the descent.
+    if constexpr (Config::kImplicit) __builtin_assume(problem_.fixed_bias == nullptr);
     const int factors = problem_.solved.factors;
     const float table_unit = problem_.fixed.unit;
     const float2 sides = sums.own_sides();
@@ -53,18 +55,30 @@ class DescentSolver {
   }
 
  private:
+  /// Two adjacent elements of the Gram term, or past its edge any two. The spectrum lies after it.
+  [[nodiscard]] __device__ float2 gram_pair(int row, int column) const {
+    const int stride = problem_.solved.stride;
+    return __ldg(
+        reinterpret_cast<const float2*>(problem_.gram + min(row * stride + column, stride * stride)));
+  }
+
   __device__ void store_matrix(const RowSums<Config>& sums, float ridge) {
     const float unit = problem_.fixed.unit * problem_.fixed.unit * problem_.weight_unit;
 #pragma unroll
     for (int panel = 0; panel < Config::kPanels; ++panel) {
 #pragma unroll
-      for (int i = 0; i < RowSums<Config>::kGramRegisters; ++i) {
+      for (int i = 0; i < RowSums<Config>::kGramRegisters; i += 2) {
         const int row = panel * kPanelFactors + row_of_register(i);
         const int column = column_of_register(i);
-        if (max(row, column) >= problem_.solved.factors) continue;
-        const float shared =
-            Config::kImplicit ? __ldg(problem_.gram + column * problem_.solved.stride + row) : 0;
-        scratch_.a[column][row] = unit * sums.gram[panel][i] + shared + (row == column ? ridge : 0);
+        // Loads that depend on no test are all in flight together.
+        const float2 shared = Config::kImplicit ? gram_pair(row, column) : float2{};
+        const auto store = [&](int next, float of_gram) {
+          if (max(row, column + next) >= problem_.solved.factors) return;
+          scratch_.a[column + next][row] =
+              unit * sums.gram[panel][i + next] + of_gram + (row == column + next ? ridge : 0);
+        };
+        store(0, shared.x);
+        store(1, shared.y);
       }
     }
   }
