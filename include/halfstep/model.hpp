@@ -31,6 +31,9 @@ struct Side {
   Array<Offset> counts;
   /// Ids without entries then have their prior means for factors.
   std::optional<Features> features;
+  /// Eigenvectors of the side's Gram matrix that training would go on using, factors x factors. Only resuming
+  /// reads them. Empty unless the model is implicit and has more than 128 factors, and in some of those too.
+  Array<float> basis;
 
   [[nodiscard]] const Array<float>& solved() const { return unscaled.empty() ? factors : unscaled; }
 };

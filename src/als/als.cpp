@@ -7,11 +7,6 @@
 namespace halfstep {
 namespace {
 
-/// Whether implicit rows would fit what is only rounding. That sets in at about a hundredth of this bound.
-bool has_weak_ridge(const TrainOptions& options) {
-  return options.feedback == Feedback::kImplicit && options.regularization.value() < 1e-3;
-}
-
 /// With a factor for each row of a side, the first half-steps fit the data exactly.
 bool fits_exactly(const Shards& shards, const TrainOptions& options) {
   return std::min(shards.users.layout.rows(), shards.items.layout.rows()) <= options.factors;
@@ -32,7 +27,8 @@ Als::Half::Half(const Worker& worker, const Shard& shard, const HalfStep::Setup&
       prior(regression ? std::make_unique<Factors>(worker.backend, shard.layout, setup.options.factors,
                                                    setup.options.bias, setup.plan.rows)
                        : nullptr),
-      step(worker.backend, shard, {setup.options, setup.largest_value, setup.plan, prior.get()}, room,
+      step(worker.backend, shard,
+           {setup.options, setup.largest_value, setup.plan, prior.get(), setup.may_lag}, room,
            fetches ? &*fetches : nullptr),
       fixed(worker.backend, worker.ranks, worker.exchange, factors, setup.options, setup.plan) {}
 
@@ -55,12 +51,14 @@ Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids
     if (plan.sharded())
       fetches = Fetches::plan(worker.backend, worker.ranks, shards[axis],
                               shards[other_than(axis)].layout.dealing(), stride_for(options.factors), plan);
+    const bool lags = may_lag(options, shards[axis].layout.rows());
     std::unique_ptr<Half> side;
     collectively(worker.ranks, [&] {
       side = std::make_unique<Half>(
-          worker, shards[axis], HalfStep::Setup{options, shards.largest_value, plan}, room_,
+          worker, shards[axis], HalfStep::Setup{options, shards.largest_value, plan, nullptr, lags}, room_,
           std::move(fetches), std::move(regressions.at(static_cast<std::size_t>(axis))));
     });
+    if (lags) side->lagging_ridge = std::ranges::min(gather_values(worker.ranks, side->step.least_ridge()));
     side->factors.randomize(worker.ranks, ids, draw(options.seed, static_cast<std::uint64_t>(axis)), stretch_,
                             options.nonnegative ? Draws::kPositive : Draws::kSigned);
     side->restart(worker.ranks);
@@ -93,6 +91,17 @@ void Als::start_from(Axis axis, const Ids& ids, const Side& side) {
   own.restart(worker_.ranks);
 }
 
+Array<float> Als::basis(Axis axis) const {
+  if (!half(other_than(axis)).lagging_ridge) return {};
+  const std::span<const float> vectors = half(axis).fixed.basis().vectors();
+  return {vectors.begin(), vectors.end()};
+}
+
+void Als::resume_basis(Axis axis, std::span<const float> basis) {
+  if (!basis.empty() && half(other_than(axis)).lagging_ridge)
+    half(axis).fixed.basis().start_from(basis, factors(axis).rows().factors);
+}
+
 Features Als::features(Axis axis) {
   Half& own = half(axis);
   own.regression->fit(worker_.exchange, own.factors);
@@ -106,7 +115,7 @@ void Als::half_step(Axis axis) try {
     solved.regression->fit(worker_.exchange, solved.factors);
     solved.regression->predict(*solved.prior);
   }
-  const FixedView prepared = fixed.prepare(lacking_, stretch_);
+  const FixedView prepared = fixed.prepare(lacking_, stretch_, solved.lagging_ridge);
   const RowSummary own = solved.step.solve(
       solved.factors,
       [&](std::size_t batch) {

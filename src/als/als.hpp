@@ -31,6 +31,10 @@ class Als {
   /// Starts one side from these factors, for those of its `ids` that they have.
   void start_from(Axis axis, const Ids& ids, const Side& side);
 
+  /// Side::basis, which a run needs beside the factors to go on to the same bytes.
+  [[nodiscard]] Array<float> basis(Axis axis) const;
+  void resume_basis(Axis axis, std::span<const float> basis);
+
   /// Solves one side's rows against the other's factors.
   void half_step(Axis axis);
   /// Users, then items. The result's number is left to the caller.
@@ -59,6 +63,8 @@ class Als {
     std::unique_ptr<Factors> prior;
     HalfStep step;
     FixedSide fixed;
+    /// If `step` may lag: the least ridge of its rows on any rank.
+    std::optional<float> lagging_ridge;
   };
 
   [[nodiscard]] Half& half(Axis axis) const { return axis == Axis::kUsers ? *users_ : *items_; }

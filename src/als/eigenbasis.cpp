@@ -1,6 +1,10 @@
 #include "als/eigenbasis.hpp"
 
+#include <Eigen/Core>
 #include <numeric>
+
+#include "base/random.hpp"
+#include "comm/collectives.hpp"
 
 namespace halfstep {
 namespace {
@@ -20,6 +24,28 @@ void drop_lacking_directions(Eigensystem& eigen) {
   }
 }
 
+using PaddedMatrix = Eigen::Map<const Eigen::MatrixXf, 0, Eigen::OuterStride<>>;
+
+/// With E = D^-1/2 O D^-1/2, a lagging solve leaves at most |E|^2 of what an exact one would gain, and from
+/// |E| = 1 on it may do harm.
+constexpr float kLargestLag = 0.75F;
+/// Beside the largest of D, a smaller one would be lost in the rounding of O.
+constexpr float kLeastLaggingDiagonal = 0x1p-14F;
+
+bool is_nearly_diagonal(const PaddedMatrix& off_diagonal, const Eigen::ArrayXf& diagonal) {
+  if (!(diagonal.minCoeff() > kLeastLaggingDiagonal * diagonal.maxCoeff())) return false;
+  // Power iteration approaches |E| from below. After these steps, a norm that would do harm shows.
+  constexpr int kSteps = 6;
+  const Eigen::ArrayXf scales = diagonal.sqrt().inverse();
+  Eigen::VectorXf v(diagonal.size());
+  for (Offset i = 0; i < v.size(); ++i) v[i] = to_normal(draw(0, i));
+  for (int step = 0; step < kSteps; ++step) {
+    const Eigen::VectorXf scaled = scales * v.normalized().array();
+    v = scales * (off_diagonal * scaled).array();
+  }
+  return v.norm() <= kLargestLag;
+}
+
 }  // namespace
 
 Eigenbasis::Eigenbasis(Backend& backend, int stride, Precision precision)
@@ -35,11 +61,45 @@ void Eigenbasis::find(Communicator& ranks, std::span<const double> gram, int siz
   ranks.broadcast(std::as_writable_bytes(std::span(eigen.vectors)), 0);
   // Mixed precision's eigenvalues are too coarse to tell which they are, and get a floor instead.
   if (lacking == Lacking::kDropped && precision_ != Precision::kMixed) drop_lacking_directions(eigen);
-  upload_vectors(eigen.vectors, size);
+  start_from(eigen.vectors, size);
   upload_values(std::move(eigen.values));
+  lags_ = false;
 }
 
-void Eigenbasis::upload_vectors(std::span<const float> vectors, Offset size) {
+Array<float> Eigenbasis::turned(std::span<const double> gram, int size) {
+  const auto stride = static_cast<int>(spectrum_.size());
+  Array<float> matrix(Offset{stride} * stride, 0.0F);
+  for (Offset i = 0; i < size; ++i) std::copy_n(&gram[i * size], size, &matrix[i * stride]);
+  products_.reserve(backend_, 2 * matrix.size());
+  products_.upload(matrix);
+  const Rows whole{products_.data(), stride, size, stride};
+  const Rows half_turned{whole[stride], stride, size, stride};
+  const Rows transposed_basis{matrices_.data() + matrix.size(), stride, size, stride};
+  backend_.rotate(whole, into(), half_turned, Precision::kFp32);
+  backend_.rotate(transposed_basis, half_turned.data, whole, Precision::kFp32);
+  backend_.download(matrix.data(), whole.data, std::span(matrix).size_bytes());
+  return matrix;
+}
+
+bool Eigenbasis::keep(Communicator& ranks, std::span<const double> gram, int size, float least_ridge) {
+  if (vectors_.empty()) return false;
+  const auto stride = static_cast<Offset>(spectrum_.size());
+  Array<float> matrix = turned(gram, size);
+  std::vector<float> diagonal(size);
+  for (Offset i = 0; i < size; ++i) diagonal[i] = std::exchange(matrix[i * stride + i], 0.0F);
+  // Hosts may differ, so the first rank decides.
+  lags_ = any_rank(ranks, ranks.rank() == 0 && std::ranges::max(diagonal) > 0 &&
+                              is_nearly_diagonal({matrix.data(), size, size, Eigen::OuterStride<>(stride)},
+                                                 Eigen::ArrayXf::Map(diagonal.data(), size) + least_ridge));
+  if (!lags_) return false;
+  for (float& element : matrix) element = -element;
+  products_.upload(matrix);
+  upload_values(std::move(diagonal));
+  return true;
+}
+
+void Eigenbasis::start_from(std::span<const float> vectors, int size) {
+  vectors_.assign(vectors.begin(), vectors.end());
   const auto stride = static_cast<Offset>(spectrum_.size());
   std::vector<float> both(matrices_.size());
   for (Offset j = 0; j < size; ++j) {

@@ -10,6 +10,20 @@ namespace halfstep {
 /// ridge forbids. The other side then fits that part, and so it grows with every half-step.
 enum class Lacking : std::uint8_t { kLeftToRidge, kDropped };
 
+/// Whether implicit rows would fit what is only rounding. That sets in at about a hundredth of this bound.
+inline bool has_weak_ridge(const TrainOptions& resolved) {
+  return resolved.feedback == Feedback::kImplicit && resolved.regularization.value() < 1e-3;
+}
+
+/// Whether a side of so many rows, over all ranks, may be solved in a basis of an earlier half-step.
+/// That takes two more products of every row with a matrix, so it pays only where rows are few.
+inline bool may_lag(const TrainOptions& resolved, Offset rows) {
+  const Offset most_rows = Offset{resolved.factors} * (resolved.precision == Precision::kMixed ? 256 : 64);
+  return resolved.feedback == Feedback::kImplicit && !resolved.nonnegative &&
+         resolved.solver == Solver::kCg && !has_weak_ridge(resolved) &&
+         resolved.factors > kMostFreshFactors && rows <= most_rows;
+}
+
 /// The eigenvectors Q and the eigenvalues of a side's Gram matrix G = Y'Y, on the device.
 ///
 /// Implicit feedback is solved in this basis, where G is diagonal: Y Q and X Q go in, and the solutions are
@@ -21,15 +35,27 @@ class Eigenbasis {
   /// Of a Gram matrix of size x size. Every rank calls it, and gets the same.
   void find(Communicator& ranks, std::span<const double> gram, int size, Lacking lacking);
 
+  /// The same with the eigenvectors that it has, if they make the matrix nearly diagonal for rows of this
+  /// ridge. Returns whether they do.
+  bool keep(Communicator& ranks, std::span<const double> gram, int size, float least_ridge);
+
+  /// As in Eigensystem, or empty before any are found.
+  [[nodiscard]] std::span<const float> vectors() const { return vectors_; }
+  /// Gives keep() those of an earlier run.
+  void start_from(std::span<const float> vectors, int size);
+
   /// Q and its transpose, stride x stride. A dropped direction's eigenvector is 0.
   [[nodiscard]] const float* into() const { return matrices_.data(); }
   [[nodiscard]] const float* back() const { return matrices_.data() + matrices_.size() / 2; }
   /// As in RowProblem.
   [[nodiscard]] const float* spectrum() const { return spectrum_.data(); }
   [[nodiscard]] float least_eigenvalue() const { return least_eigenvalue_; }
+  /// After keep(): -O of a Lag, stride x stride. After find(): null.
+  [[nodiscard]] const float* lag() const { return lags_ ? products_.data() : nullptr; }
 
  private:
-  void upload_vectors(std::span<const float> vectors, Offset size);
+  /// Q'GQ, of stride x stride.
+  Array<float> turned(std::span<const double> gram, int size);
   void upload_values(std::vector<float> values);
 
   Backend& backend_;
@@ -37,6 +63,10 @@ class Eigenbasis {
   Buffer<float> matrices_;
   Buffer<float> spectrum_;
   float least_eigenvalue_ = 0;
+  std::vector<float> vectors_;
+  /// Room for two matrices, once keep() has needed it.
+  Buffer<float> products_;
+  bool lags_ = false;
 };
 
 }  // namespace halfstep

@@ -67,7 +67,7 @@ void FixedSide::upload_dense_gram() {
   dense_gram_.upload(padded);
 }
 
-FixedView FixedSide::prepare(Lacking lacking, float stretch) {
+FixedView FixedSide::prepare(Lacking lacking, float stretch, std::optional<float> lagging_ridge) {
   if (sent_unit_ != table().unit) {
     for (const Chunk& chunk : factors_.layout().chunks()) {
       publish({{chunk.first, chunk.own, &chunk},
@@ -79,7 +79,9 @@ FixedView FixedSide::prepare(Lacking lacking, float stretch) {
   const Rows& own = factors_.rows();
   if (basis_) {
     // The rows were sent before the basis was known, so it is the table that is turned.
-    basis_->find(ranks_, gram_.total(ranks_), own.factors, lacking);
+    const std::vector<double> gram = gram_.total(ranks_);
+    if (!lagging_ridge || !basis_->keep(ranks_, gram, own.factors, *lagging_ridge))
+      basis_->find(ranks_, gram, own.factors, lacking);
     backend_.rotate_table(table(), {nullptr, table_rows_, own.factors, own.stride}, basis_->into());
     forget();
   }

@@ -53,7 +53,11 @@ class FixedSide {
 
   /// Exchanges what has not been sent. The result holds until the factors change.
   /// Its table has the factors over Objective::stretch().
-  FixedView prepare(Lacking lacking = Lacking::kLeftToRidge, float stretch = 1);
+  /// Given the least ridge of rows that may_lag(), it keeps its last basis if that will do.
+  FixedView prepare(Lacking lacking = Lacking::kLeftToRidge, float stretch = 1,
+                    std::optional<float> lagging_ridge = std::nullopt);
+  /// Of implicit feedback, unless the factors are non-negative.
+  [[nodiscard]] Eigenbasis& basis() { return basis_.value(); }
 
   /// Makes room for what fetch() will need.
   void expect(const Fetches& fetches, Workroom& room) const;

@@ -20,6 +20,9 @@ HalfStep::HalfStep(Backend& backend, const Shard& shard, const Setup& setup, Wor
     terms[row] = objective_.row_terms(shard.offsets[row + 1] - shard.offsets[row], shard.magnitudes[row],
                                       shard.columns);
   });
+  for (std::size_t row = 0;
+       setup.may_lag && row < terms.size() && shard.offsets[row + 1] > shard.offsets[row]; ++row)
+    least_ridge_ = std::min(least_ridge_, terms[row].ridge);
   terms_ = Buffer<RowTerms>(backend, terms, setup.plan.rows);
   plan_batches();
 }
@@ -45,13 +48,14 @@ void HalfStep::plan_batches() {
     room_.results.reserve(backend_, batch.rows);
     if (turns()) room_.turned.reserve(backend_, Offset{batch.rows} * stride);
     if (setup_.prior != nullptr) room_.priors.reserve(backend_, Offset{batch.rows} * (stride + 1));
+    if (setup_.may_lag) room_.lags.reserve(backend_, Offset{batch.rows} * stride * 2);
   }
   offsets_ = Buffer<Offset>(backend_, offsets, setup_.plan.rows);
 }
 
 Index HalfStep::started_rows(std::size_t number) const {
   const RowBatch& batch = batches_[number];
-  if (setup_.options.solver == Solver::kExact) return batch.rows;
+  if (setup_.options.solver == Solver::kExact || setup_.may_lag) return batch.rows;
   Index rows = 0;
   for (std::size_t i = 0; i < batch.runs.size(); ++i) {
     if (const Index started = solvers_[number][i]->started_rows(); started > 0)
@@ -118,6 +122,7 @@ void HalfStep::take_priors(const RowBatch& batch, const FixedView& fixed, RowPro
 
 ExactSum<float> HalfStep::penalty_around_priors(const RowProblem& turned) const {
   RowProblem apart = turned;
+  apart.lag = {};
   apart.solved.data = room_.priors.data();
   subtract(backend_, turned.solved, apart.solved, apart.solved);
   if (turned.biased()) {
@@ -139,13 +144,21 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
   if (turns())
     turn(fixed, stored.solved.slice(0, arrays.started_rows), turned.solved.slice(0, arrays.started_rows));
   if (setup_.prior != nullptr) take_priors(batch, fixed, turned);
+  const float* lag = fixed.basis != nullptr ? fixed.basis->lag() : nullptr;
+  const Rows lags_at_start{room_.lags.data(), batch.rows, stored.solved.factors, arrays.stride};
+  if (lag != nullptr) {
+    backend_.rotate(turned.solved, lag, lags_at_start, precision);
+    turned.lag = {lags_at_start.data, lags_at_start[batch.rows]};
+  }
   const auto turn_back = [&](const RowProblem& from, const RowProblem& to) {
     if (fixed.basis != nullptr) backend_.rotate(from.solved, fixed.basis->back(), to.solved, precision);
     if (stretch != 1) multiply(backend_, from.solved, 1 / stretch, to.solved);
   };
-  // The kernels' ridge is that of the stretched rows.
+  // The kernels' ridge is that of the stretched rows, and a Lag is in the basis.
   const auto summarize = [&] {
-    if (stretch == 1) return backend_.summarize(stored);
+    if (stretch == 1 && !turned.lags()) return backend_.summarize(stored);
+    if (turned.lags())
+      backend_.rotate(turned.solved, lag, lags_at_start.slice(batch.rows, batch.rows), precision);
     RowSummary summary = backend_.summarize(turned);
     summary.largest = backend_.summarize(stored).largest;
     return summary;

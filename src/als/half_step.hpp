@@ -19,6 +19,8 @@ class HalfStep {
     Plan plan;
     /// What the rows are pulled toward, in place of 0. It must outlive the half-step.
     const Factors* prior = nullptr;
+    /// Whether a fixed side may come in a basis that it has kept.
+    bool may_lag = false;
   };
 
   /// `fetches` are given for a sharded table. They, the shard and the room must outlive it.
@@ -30,6 +32,9 @@ class HalfStep {
   /// batch while it is on the device. Returns this rank's part of their summary.
   RowSummary solve(Factors& factors, const std::function<FixedView(std::size_t)>& fixed_for,
                    FixedSide* follower = nullptr);
+
+  /// With `may_lag`: of this rank's rows that have entries.
+  [[nodiscard]] float least_ridge() const { return least_ridge_; }
 
  private:
   void plan_batches();
@@ -52,6 +57,7 @@ class HalfStep {
   Setup setup_;
   Objective objective_;
   float largest_coefficient_;
+  float least_ridge_ = INFINITY;
   Workroom& room_;
   std::vector<RowBatch> batches_;
   Index* columns_;

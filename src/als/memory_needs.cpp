@@ -1,5 +1,6 @@
 #include "als/memory_needs.hpp"
 
+#include "als/eigenbasis.hpp"
 #include "als/objective.hpp"
 #include "als/workroom.hpp"
 #include "base/parallel.hpp"
@@ -39,6 +40,10 @@ RankShare::RankShare(Context& context, const JobSize& size, const TrainOptions& 
 /// A CPU's batches save no copying, so they need only be large enough to keep its threads busy.
 double RankShare::room_on_cpu() const { return std::max(rows() * table_bytes_ / 4, 0x1p19); }
 
+double RankShare::lagging_rows() const {
+  return std::max(may_lag(options_, size_.users) ? users_ : 0, may_lag(options_, size_.items) ? items_ : 0);
+}
+
 Needs RankShare::needs(const Plan& plan) const {
   const bool implicit = options_.feedback == Feedback::kImplicit;
   const bool resident = plan.placement == Placement::kResident;
@@ -63,9 +68,11 @@ Needs RankShare::needs(const Plan& plan) const {
   const double on_host = plan.rows == Home::kHost ? movable : 0;
 
   const double whole_tables = plan.sharded() ? 0 : rows() * ranks_ * table_bytes_;
-  const double bases = implicit ? factor_bytes_ * factor_bytes_ : 0;
+  const double bases = implicit ? factor_bytes_ * factor_bytes_ * (lagging_rows() > 0 ? 2 : 1) : 0;
   const bool turns = implicit || options_.rating_scale;
-  const double one_batch = resident ? larger * (sizeof(RowResult) + (turns ? factor_bytes_ : 0)) : 0;
+  const double one_batch = resident ? larger * (sizeof(RowResult) + (turns ? factor_bytes_ : 0)) +
+                                          2 * lagging_rows() * factor_bytes_
+                                    : 0;
   const double queries =
       std::min(users_ * (factor_bytes_ + 8.0 * static_cast<double>(size_.validated)), 0x1p27);
   const double validating =
@@ -120,12 +127,12 @@ void RankShare::size_batches(double device_bytes, Plan& plan) const {
     }
   }
 
-  // The room is divided in batches: the bays, the rows in the eigenbasis, the back end's scratch, and the
-  // compact table with what is sent. The more that such a table holds, the fewer times a row is fetched, so
-  // it has most.
+  // The room is divided in batches: the bays, the rows in the eigenbasis and any Lag, the back end's scratch,
+  // and the compact table with what is sent. The more that such a table holds, the fewer times a row is
+  // fetched, so it has most.
   const double bays = plan.rows == Home::kHost ? Workroom::kBays : 0;
   const double for_tables = plan.sharded() ? 25 : 0;
-  const double batch = room / (bays + 2 + for_tables);
+  const double batch = room / (bays + (lagging_rows() > 0 ? 4 : 2) + for_tables);
   plan.batch_bytes = static_cast<std::size_t>(
       std::max(bays > 0 ? std::min(batch, kLargestTravellingBatch) : batch, kSmallestBatch));
   const double copies = ranks_ > 1 ? 2.125 : 1;

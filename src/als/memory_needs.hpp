@@ -50,6 +50,8 @@ class RankShare {
  private:
   [[nodiscard]] double rows() const { return users_ + items_; }
   [[nodiscard]] double room_on_cpu() const;
+  /// Of the larger side that may_lag(), if any does.
+  [[nodiscard]] double lagging_rows() const;
 
   Context& context_;
   Device device_;

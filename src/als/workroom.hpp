@@ -41,6 +41,8 @@ struct Workroom {
   Buffer<RowResult> results;
   /// Their priors in the same coordinates, and then those of their biases.
   Buffer<float> priors;
+  /// The two arrays of their Lag.
+  Buffer<float> lags;
   /// With sharded tables: a batch's compact table, its biases, and the rows on their way to other ranks.
   Room fetched;
   Room fetched_biases;

@@ -6,9 +6,10 @@
 //
 // over its entries, where y is the fixed side's row. Implicit feedback arrives in the basis of the
 // eigenvectors of Y'Y, so that its Gram term is the diagonal `spectrum`; explicit feedback has none.
-// Non-negative rows minimise the same loss over x >= 0. They cannot be turned, so their Gram term is dense.
-// A row with a prior mean m has ridge m added to its right side, so that it is pulled toward m and not 0.
-// With biases, y has a trailing 1 and x a trailing bias.
+// If those are an earlier half-step's eigenvectors, what lies off the diagonal is taken at the row's start,
+// as a Lag. Non-negative rows minimise the same loss over x >= 0. They cannot be turned, so their Gram term
+// is dense. A row with a prior mean m has ridge m added to its right side, so that it is pulled toward m and
+// not 0. With biases, y has a trailing 1 and x a trailing bias.
 
 #include <cfloat>
 #include <cmath>
@@ -44,6 +45,9 @@ inline constexpr int kImplicitTableExponent = 7;
 /// Above this confidence, weights near 1 would vanish beside it in 16 bits.
 inline constexpr double kLargestMixedConfidence = 0x1p21;
 
+/// Up to so many factors, eigenvectors cost little, and every half-step has its own.
+inline constexpr int kMostFreshFactors = 128;
+
 struct RowTerms {
   float ridge;
   /// 1 + (sum of w) / columns. The preconditioner is spread * spectrum + ridge: the matrix that the row would
@@ -77,6 +81,15 @@ struct Weighting {
   }
 };
 
+/// -O x for each row, where O is the Gram matrix without its diagonal. Both are laid out as the solved rows.
+struct Lag {
+  /// The solvers add it to the right side, and to nothing else.
+  const float* at_start = nullptr;
+  /// For summarize(), which adds x'(2 at_start - at_solution) to each row's loss, and so makes it the true
+  /// one.
+  const float* at_solution = nullptr;
+};
+
 /// A row that is given so many sweeps starts from 0, and is meant to converge.
 inline constexpr int kSweepsToConverge = 20'000;
 
@@ -106,9 +119,12 @@ struct RowProblem {
   /// Laid out as those, or null for 0. An empty row's must be 0.
   const float* prior = nullptr;
   const float* prior_bias = nullptr;
+  /// Only above kMostFreshFactors.
+  Lag lag;
 
   [[nodiscard]] HALFSTEP_SHARED bool implicit() const { return spectrum != nullptr; }
   [[nodiscard]] HALFSTEP_SHARED bool biased() const { return fixed_bias != nullptr; }
+  [[nodiscard]] HALFSTEP_SHARED bool lags() const { return lag.at_start != nullptr; }
 
   /// The same, with what non-negative rows need to be solved as nearly as float64 can.
   [[nodiscard]] RowProblem to_convergence() const {
@@ -128,12 +144,20 @@ struct RowProblem {
     part.results += first;
     if (prior != nullptr) part.prior += Offset{first} * solved.stride;
     if (prior_bias != nullptr) part.prior_bias += first;
+    if (lags())
+      part.lag = {lag.at_start + Offset{first} * solved.stride,
+                  lag.at_solution + Offset{first} * solved.stride};
     return part;
   }
 
   /// Of a factor, or with their number of the bias. There must be a prior.
   [[nodiscard]] HALFSTEP_SHARED float prior_of(Offset row, int unknown) const {
     return unknown < solved.factors ? prior[row * solved.stride + unknown] : prior_bias[row];
+  }
+  /// A factor's part in what the Lag adds to its row's loss.
+  [[nodiscard]] HALFSTEP_SHARED float lag_loss(Offset row, int factor) const {
+    const Offset at = row * solved.stride + factor;
+    return solved.data[at] * (2 * lag.at_start[at] - lag.at_solution[at]);
   }
   /// What the prior of a row's bias adds to the sum of its targets, and to its constant.
   [[nodiscard]] HALFSTEP_SHARED EntryTerms pull_on_bias(Offset row, float ridge) const {
@@ -183,17 +207,17 @@ struct RowSummary {
   /// Adds one of the problem's solved rows, and its result if the problem has any.
   /// Marks it as failed if its numbers are not finite, whatever its solver said.
   HALFSTEP_SHARED void add_row(const RowProblem& problem, Offset row, float squared_norm,
-                               float largest_factor) {
+                               float largest_factor, float lag_loss) {
     const float bias = problem.solved_bias != nullptr ? problem.solved_bias[row] : 0;
     const float size = squared_norm + bias * bias;
     if (problem.results != nullptr) {
       RowResult& result = problem.results[row];
-      if (!std::isfinite(size + result.loss)) result.status = RowStatus::kFailed;
+      if (!std::isfinite(size + result.loss + lag_loss)) result.status = RowStatus::kFailed;
       if (result.status == RowStatus::kFailed) {
         ++failed;
         return;
       }
-      loss += fmaxf(result.loss, 0);
+      loss += fmaxf(result.loss + lag_loss, 0);
       penalty += fminf(problem.terms[row].ridge * size, FLT_MAX);
       capped += result.status == RowStatus::kCapped ? 1 : 0;
     }

@@ -121,6 +121,8 @@ void Training::keep_objective_of(const Model& saved) {
 void Training::continue_from(Model saved) {
   move_users_like(ranks_, saved, part.users.ids);
   start_from(saved);
+  als_->resume_basis(Axis::kUsers, saved.users.basis);
+  als_->resume_basis(Axis::kItems, saved.items.basis);
   saved.users = {};
   part.history = std::move(saved.history);
   // Its factors are those of the iteration that it kept, so the later ones are run again.
@@ -182,6 +184,7 @@ void Training::copy_factors() {
     side->factors = std::move(run.factors);
     side->bias = std::move(run.bias);
     side->features = std::move(run.features);
+    side->basis = als_->basis(axis);
   }
 }
 

@@ -128,6 +128,7 @@ Alignment align_parts(Context& context, Communicator& ranks, Model& part, const 
   rotate(context, part.items.unscaled, rotation);
   for (Side* side : {&part.users, &part.items}) {
     if (side->features) rotate(context, side->features->weights, rotation);
+    side->basis.clear();
   }
   result.cosine_after = mean_cosine(ranks, part, older, shared);
   return result;

@@ -69,11 +69,18 @@ void read_items(const FolderReader& reader, Model& model) {
     model.items.unscaled = reader.whole_array<float>("item_unscaled.npy", {items, model.options.factors});
 }
 
+Array<float> read_basis(const FolderReader& reader, const std::string& name, Offset factors) {
+  return reader.contents().files.contains(name) ? reader.whole_array<float>(name, {factors, factors})
+                                                : Array<float>();
+}
+
 void read_share(Communicator& ranks, const FolderReader& reader, SeenItems seen, Model& model) try {
   // It has no checksum. If it is already the next model's, the files after it will show that.
   model.provenance.job = reader.companion(kJobName);
   read_users(ranks, reader, seen, model);
   read_items(reader, model);
+  model.users.basis = read_basis(reader, "user_basis.npy", model.options.factors);
+  model.items.basis = read_basis(reader, "item_basis.npy", model.options.factors);
   const std::string history = reader.whole_text("history.jsonl");
   reader.blaming("history.jsonl", [&] { model.history = parse_history(history); });
   reader.blaming("", [&] {

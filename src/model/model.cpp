@@ -71,6 +71,9 @@ void check_factors(const Model& model) {
     }
     check_finite(side->factors);
     check_finite(side->bias);
+    if (!side->basis.empty() && std::ssize(side->basis) != Offset{options.factors} * options.factors)
+      refuse("the model's basis does not fit its factors");
+    check_finite(side->basis);
     if (side->features) check_features(*side->features, options);
   }
   const Side& items = model.items;

@@ -49,6 +49,9 @@ void write_model(Communicator& ranks, const Model& part, ResultFiles results, co
     files.push_back(array_file(name + "_id_index.npy", index, {ceil_div<Offset>(rows, kIndexedIds)}));
     files.push_back(array_file<float>(name + "_factors.npy", side.factors, {rows, part.options.factors}));
     if (part.options.bias) files.push_back(array_file<float>(name + "_bias.npy", side.bias, {rows}));
+    if (!side.basis.empty())
+      files.push_back(array_file(name + "_basis.npy", on_first(side.basis),
+                                 {part.options.factors, part.options.factors}));
     if (side.features)
       std::ranges::move(files_of(*side.features, name, ranks.rank()), std::back_inserter(files));
   };

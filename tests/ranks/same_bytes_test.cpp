@@ -97,6 +97,19 @@ TEST_P(SameBytes, ForRowsOfEveryLength) {
 
 TEST_P(SameBytes, ForManyFactors) { check_both_feedbacks(varied(40, 70, 70), 256); }
 
+TEST_P(SameBytes, ForManyFactorsInABasisThatIsKept) {
+  const Interactions data = generate({"small", 300, 200, 9000, {1.0, 150}, {0.8, 280}});
+  TrainOptions options = briefly(Feedback::kImplicit, 130);
+  const Model early = train(context(), data, options);
+  options.iterations = 1;
+  const Model once = train(context(), data, options, {}, {.warm_start = &early});
+  options.iterations = 2;
+  const Model twice = check(
+      [&](Context& own) { return train(own, share_of(data, own), options, {}, {.warm_start = &early}); });
+  EXPECT_FALSE(twice.items.basis.empty());
+  EXPECT_TRUE(twice.items.basis == once.items.basis && twice.users.basis == once.users.basis);
+}
+
 TEST_P(SameBytes, ForTheExactSolver) { check_both_feedbacks(varied(60, 160, 160), 20, Solver::kExact); }
 
 TEST_P(SameBytes, ForASideThatIsExchangedInChunks) {

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from conftest import ENVIRONMENT, ROOT, bytes_of, command, distance, refusal, run, run_json, scores_of
+from conftest import ENVIRONMENT, ROOT, bytes_of, command, distance, refusal, run, run_json, scores_of, write_events
 
 
 def job(sample, output, iterations, *flags):
@@ -53,6 +53,21 @@ def test_a_signalled_job_resumes_to_the_same_bytes(sample, device, sent, ranks, 
     assert "resuming after" in run(*job(sample, "model", iterations, "--resume", *flags), ranks=ranks).stderr
     run(*job(sample, "whole", iterations, *flags), ranks=ranks)
     assert bytes_of("model") == bytes_of("whole")
+
+
+@pytest.mark.parametrize("source", ["checkpoint", "model"])
+def test_a_job_that_keeps_its_eigenvectors_resumes_to_the_same_bytes(device, source):
+    write_events("r.csv", rows=9000, users=300, items=200)
+    many = ["train", "r.csv", "--feedback", "implicit", "--factors", 130, *device]
+    run(*many, "--output", "model", "--iterations", 6, "--checkpoint-every", 5)
+    saved = checkpoints()[-1] if source == "checkpoint" else Path("model")
+    basis = (saved / "item_basis.npy").read_bytes()
+    shutil.rmtree("model" if source == "checkpoint" else "model.checkpoints")
+    iterations = 6 if source == "checkpoint" else 7
+    assert "resuming after" in run(*many, "--output", "model", "--iterations", iterations, "--resume").stderr
+    run(*many, "--output", "whole", "--iterations", iterations)
+    assert bytes_of("model") == bytes_of("whole")
+    assert bytes_of("model")["item_basis.npy"] == basis
 
 
 def test_touching_a_file_stops_a_job_and_one_from_before_does_not(sample):

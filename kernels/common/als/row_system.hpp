@@ -55,6 +55,9 @@ struct RowSystem {
       b[i] += problem.terms[row].ridge * mean;
       constant += problem.terms[row].ridge * mean * mean;
     }
+    if (problem.lags())
+      b += Eigen::VectorXf::Map(problem.lag.at_start + Offset{row} * problem.solved.stride, factors)
+               .cast<double>();
     if (problem.gram != nullptr) {
       a += Eigen::MatrixXf::Map(problem.gram, problem.solved.stride, factors).topRows(factors).cast<double>();
     }

@@ -97,14 +97,14 @@ class SplitCg {
     const BiasElimination at_x = eliminate(scalars.b);
     const BiasElimination at_zero = eliminate(scalars.d);
 
-    Vector& mean = p;
-    team_.each([&](int i) { mean[i] = Packet{}; });
-    if (problem_.prior != nullptr) team_.load(problem_.prior + Offset{row_} * problem_.solved.stride, mean);
+    Vector mean, lag;
+    load_if_given(problem_.prior, mean);
+    load_if_given(problem_.lag.at_start, lag);
     const auto [bb, penalty, penalty_at_zero, unused] = team_.sum([&](int i) {
       const Packet apart = x[i] - mean[i];
-      b[i] += ridge * mean[i] - at_zero.target_shift() * s[i];
-      r[i] -= ridge * apart + spectrum_[i] * x[i] + at_x.target_shift() * s[i];
-      return Quad<Packet>{b[i] * b[i], ridge * apart * apart + spectrum_[i] * x[i] * x[i],
+      b[i] += ridge * mean[i] + lag[i] - at_zero.target_shift() * s[i];
+      r[i] -= ridge * apart + spectrum_[i] * x[i] + at_x.target_shift() * s[i] - lag[i];
+      return Quad<Packet>{b[i] * b[i], ridge * apart * apart + (spectrum_[i] * x[i] - 2 * lag[i]) * x[i],
                           ridge * mean[i] * mean[i]};
     });
 
@@ -148,6 +148,12 @@ class SplitCg {
   RowProgress progress;
 
  private:
+  /// This row's part of an array that is laid out as the solved rows, or zeros if that is null.
+  HALFSTEP_SHARED void load_if_given(const float* rows, Vector& vector) const {
+    if (rows != nullptr) return team_.load(rows + Offset{row_} * problem_.solved.stride, vector);
+    team_.each([&](int i) { vector[i] = Packet{}; });
+  }
+
   /// Finishes the row, or finds its next direction.
   HALFSTEP_SHARED void turn() {
     Vector z;

@@ -45,7 +45,9 @@ RowSummary CpuBackend::summarize(const RowProblem& problem) {
         }
         float largest = 0;
         for (int lane = 0; lane < kLanes; ++lane) largest = sizes[lane] > largest ? sizes[lane] : largest;
-        summary.add_row(problem, row, add_lanes(squares), largest);
+        float lag_loss = 0;
+        for (int i = 0; problem.lags() && i < rows.factors; ++i) lag_loss += problem.lag_loss(row, i);
+        summary.add_row(problem, row, add_lanes(squares), largest, lag_loss);
       }
     });
     return summary;

@@ -53,12 +53,16 @@ __device__ float fixed_factor(const RowProblem& problem, Offset entry, int facto
                            : static_cast<const float*>(table.data)[at]);
 }
 
-__device__ void add_prior(const RowProblem& problem, Index row, const Bordered& a) {
+/// Starts the border from the row's prior and its Lag.
+__device__ void add_pulls(const RowProblem& problem, Index row, const Bordered& a) {
   if (warp_index() > 0) return;
   double constant = 0;
   for (int i = lane_index(); i < a.size; i += kWarpSize) {
-    a(a.size, i) = double{problem.terms[row].ridge} * problem.prior_of(row, i);
-    constant += a(a.size, i) * problem.prior_of(row, i);
+    const double mean = problem.prior != nullptr ? problem.prior_of(row, i) : 0;
+    const double pull = problem.terms[row].ridge * mean;
+    a(a.size, i) =
+        pull + (problem.lags() ? problem.lag.at_start[Offset{row} * problem.solved.stride + i] : 0);
+    constant += pull * mean;
   }
   constant = lane_sum(constant);
   if (lane_index() == 0) a(a.size, a.size) = constant;
@@ -73,9 +77,9 @@ __device__ void accumulate(const RowProblem& problem, Index row, const Bordered&
         diagonal ? double{problem.terms[row].ridge} + (problem.implicit() ? problem.spectrum[i] : 0) : 0;
     if (problem.gram != nullptr && i < a.size) a(i, j) += problem.gram[i * problem.solved.stride + j];
   });
-  if (problem.prior != nullptr) {
+  if (problem.prior != nullptr || problem.lags()) {
     __syncthreads();
-    add_prior(problem, row, a);
+    add_pulls(problem, row, a);
   }
   const Offset batch = min(kMostBatch, kBatchFloats / a.size);
   const Offset end = problem.entries.offsets[row + 1];

@@ -74,7 +74,13 @@ __global__ __launch_bounds__(kSummaryThreads, kSummaryBlocksAtOnce) void summari
     squares = lane_sum<1, kLanesARow>(squares);
     for (int distance = 1; distance < kLanesARow; distance *= 2)
       largest = fmaxf(largest, from_partner(largest, distance));
-    if (real && leads) own.add_row(problem, row, squares, largest);
+    float lag_loss = 0;
+    if (problem.lags()) {
+      for (int i = thread_index() % kLanesARow; real && i < problem.solved.factors; i += kLanesARow)
+        lag_loss += problem.lag_loss(row, i);
+      lag_loss = lane_sum<1, kLanesARow>(lag_loss);
+    }
+    if (real && leads) own.add_row(problem, row, squares, largest, lag_loss);
   }
   write_total(parts, of_blocks[blockIdx.x]);
 }

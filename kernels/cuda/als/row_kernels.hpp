@@ -37,6 +37,7 @@ ExactWorkspace exact_workspace(Offset rows, int unknowns, Select select, int mul
 // fused_rows.cu: the matrix formed on tensor cores and solved in registers. Needs a 16-bit table.
 
 inline constexpr int kMostFusedFactors = 128;
+static_assert(kMostFusedFactors <= kMostFreshFactors, "the fused kernel knows of no Lag");
 
 /// Entries that one tensor-core instruction adds up.
 inline constexpr int kStepEntries = 16;

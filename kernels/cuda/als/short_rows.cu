@@ -6,6 +6,7 @@
 //
 // Z Z' comes from tensor cores, and lane i then holds equation i for an exact elimination. A bias is one more
 // factor, equal to 1. Explicit feedback has H = I and w = 1.
+// A Lag f alone would give x0 = f / D. What the entries add to that solves the same system, for t - w y'x0.
 
 #include "kernels/cuda/als/row_kernels.hpp"
 #include "kernels/cuda/ptx.cuh"
@@ -34,7 +35,9 @@ struct alignas(16) WarpScratch {
   Term terms[kLength];
 };
 
-template <int kLength, bool kImplicit>
+enum class ShortKind : std::uint8_t { kExplicit, kImplicit, kLagging };
+
+template <int kLength, ShortKind kKind>
 class ShortRow {
  public:
   __device__ ShortRow(const RowProblem& problem, WarpScratch<kLength>& scratch, __half* shrink, Index row)
@@ -47,7 +50,7 @@ class ShortRow {
     const float ridge = problem_.terms[row_].ridge;
     const float least = ridge + problem_.least_eigenvalue;
     const Index column = mine ? problem_.entries.columns[begin + lane_index()] : 0;
-    const EntryTerms terms = mine ? problem_.terms_of(begin + lane_index()) : EntryTerms{1, 0, 0};
+    EntryTerms terms = mine ? problem_.terms_of(begin + lane_index()) : EntryTerms{1, 0, 0};
     const float per_weight = quotient(1, fabsf(terms.weight) < kLeastWeight ? kLeastWeight : terms.weight);
 
     if constexpr (kImplicit) {
@@ -56,7 +59,12 @@ class ShortRow {
       }
       __syncwarp();
     }
-    form_gram(column);
+    if constexpr (kLags) per_least_ = count_ > 0 ? reciprocal(least) : 0;
+    const float score = form_gram(column);
+    if constexpr (kLags) {
+      const float target = terms.target - terms.weight * score;
+      terms = {terms.weight, target, terms.constant - score * (terms.target + target)};
+    }
     bool sound = true;
     const float a = eliminate(least * per_weight, terms.target * per_weight, sound);
     const float squared_norm = store_factors(column, a);
@@ -75,6 +83,8 @@ class ShortRow {
   }
 
  private:
+  static constexpr bool kImplicit = kKind != ShortKind::kExplicit;
+  static constexpr bool kLags = kKind == ShortKind::kLagging;
   static constexpr int kEights = kLength / 8;
   static constexpr int kLoadsInFlight = 8 / kEights;
 
@@ -82,9 +92,23 @@ class ShortRow {
     return static_cast<const __half*>(problem_.fixed.data) + Offset{column} * problem_.solved.stride;
   }
 
-  /// Leaves Z Z' in shared memory. A sum over factors may take them in any order, so a lane's 16 bytes of
-  /// a table row serve as they are for both operands of two products.
-  __device__ void form_gram(Index own_column) {
+  /// Four numbers of x0 / H, given those of H.
+  [[nodiscard]] __device__ float4 lag_at(int factor, ptx::Pair low, ptx::Pair high) const {
+    const float4 f = __ldg(reinterpret_cast<const float4*>(problem_.lag.at_start +
+                                                           Offset{row_} * problem_.solved.stride + factor));
+    return {per_least_ * ptx::widen(low).x * f.x, per_least_ * ptx::widen(low).y * f.y,
+            per_least_ * ptx::widen(high).x * f.z, per_least_ * ptx::widen(high).y * f.w};
+  }
+
+  __device__ static float dot(float4 a, ptx::Pair low, ptx::Pair high) {
+    return a.x * ptx::widen(low).x + a.y * ptx::widen(low).y + a.z * ptx::widen(high).x +
+           a.w * ptx::widen(high).y;
+  }
+
+  /// Leaves Z Z' in shared memory, and with a Lag returns y'x0 of this lane's entry. A sum over factors may
+  /// take them in any order, so a lane's 16 bytes of a table row serve as they are for both operands of two
+  /// products.
+  __device__ float form_gram(Index own_column) {
     const int group = lane_index() / 4;
     const int member = lane_index() % 4;
     const __half* rows[kEights];
@@ -92,6 +116,7 @@ class ShortRow {
     for (int i = 0; i < kEights; ++i) rows[i] = table_row(from_lane(own_column, i * 8 + group));
 
     float sums[kEights / 2][kEights][4] = {};
+    float scores[kEights] = {};
 #pragma unroll kLoadsInFlight
     for (int first = 0; first < problem_.solved.stride; first += 32) {
       const int factor = first + member * 8;
@@ -107,6 +132,12 @@ class ShortRow {
         for (uint4& y : z) {
           y = {ptx::multiply(y.x, h.x), ptx::multiply(y.y, h.y), ptx::multiply(y.z, h.z),
                ptx::multiply(y.w, h.w)};
+        }
+        if constexpr (kLags) {
+          const float4 low = lag_at(factor, h.x, h.y);
+          const float4 high = lag_at(factor + 4, h.z, h.w);
+#pragma unroll
+          for (int i = 0; i < kEights; ++i) scores[i] += dot(low, z[i].x, z[i].y) + dot(high, z[i].z, z[i].w);
         }
       }
 #pragma unroll
@@ -131,6 +162,11 @@ class ShortRow {
       }
     }
     __syncwarp();
+    if (!kLags) return 0;
+    // Member i of each group gets the score of its entry in the i-th eight.
+    const float of_group = lane_sum<kEights, 4>(transposed_sum(scores));
+    const float own = from_lane(of_group, lane_index() % 8 * 4 + lane_index() / 8);
+    return lane_index() < count_ ? problem_.fixed.unit * own : 0;
   }
 
   /// Gauss-Jordan elimination; returns this lane's unknown. Every leading minor belongs to a positive
@@ -166,7 +202,7 @@ class ShortRow {
     return quotient(right_side, pivot);
   }
 
-  /// x = H Z' a, four factors a lane. Returns this lane's part of |Z' a|^2.
+  /// x = x0 + H Z' a, four factors a lane. Returns this lane's part of |Z' a|^2 + |x0 / H|^2.
   __device__ float store_factors(Index own_column, float a) {
     if (lane_index() < kLength) scratch_.terms[lane_index()] = {own_column, a * problem_.fixed.unit};
     __syncwarp();
@@ -187,6 +223,11 @@ class ShortRow {
       }
       if constexpr (kImplicit) {
         squared_norm += x.x * x.x + x.y * x.y + x.z * x.z + x.w * x.w;
+        if constexpr (kLags) {
+          const float4 lag = lag_at(factor, h.x, h.y);
+          squared_norm += lag.x * lag.x + lag.y * lag.y + lag.z * lag.z + lag.w * lag.w;
+          x = {x.x + lag.x, x.y + lag.y, x.z + lag.z, x.w + lag.w};
+        }
         const float2 low = ptx::widen(h.x);
         const float2 high = ptx::widen(h.y);
         x = {x.x * low.x, x.y * low.y, x.z * high.x, x.w * high.y};
@@ -202,21 +243,24 @@ class ShortRow {
   __half* shrink_;
   Index row_;
   int count_ = 0;
+  float per_least_ = 0;
 };
 
-template <int kLength, bool kImplicit>
+template <int kLength, ShortKind kKind>
 __global__ __launch_bounds__(kShortWarps* kWarpSize, kLength == kLongestTinyRow ? 8 : 4) void solve_rows(
     const __grid_constant__ RowProblem problem, RowRange rows) {
   __shared__ WarpScratch<kLength> scratch[kShortWarps];
   const Offset row = rows.begin + global_thread() / kWarpSize;
   if (row >= rows.end) return;
   __half* shrink = dynamic_shared<__half>() + Offset{warp_index()} * problem.solved.stride;
-  ShortRow<kLength, kImplicit>(problem, scratch[warp_index()], shrink, static_cast<Index>(row)).solve();
+  ShortRow<kLength, kKind>(problem, scratch[warp_index()], shrink, static_cast<Index>(row)).solve();
 }
 
 template <int kLength>
 auto kernel_for(const RowProblem& problem) {
-  return problem.implicit() ? solve_rows<kLength, true> : solve_rows<kLength, false>;
+  if (problem.lags()) return solve_rows<kLength, ShortKind::kLagging>;
+  return problem.implicit() ? solve_rows<kLength, ShortKind::kImplicit>
+                            : solve_rows<kLength, ShortKind::kExplicit>;
 }
 
 }  // namespace
