@@ -1,5 +1,6 @@
 #include "als/als.hpp"
 
+#include "base/profiled.hpp"
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "comm/collectives.hpp"
@@ -109,6 +110,7 @@ Features Als::features(Axis axis) {
 }
 
 void Als::half_step(Axis axis) try {
+  const Profiled profiled(axis == Axis::kUsers ? "users" : "items");
   Half& solved = half(axis);
   FixedSide& fixed = half(other_than(axis)).fixed;
   if (solved.regression) {
@@ -155,6 +157,7 @@ double Als::balance(double loss) {
 }
 
 Iteration Als::iterate() {
+  const Profiled profiled("iteration");
   const Stopwatch watch;
   half_step(Axis::kUsers);
   half_step(Axis::kItems);

@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 #include <numeric>
 
+#include "base/profiled.hpp"
 #include "base/random.hpp"
 #include "comm/collectives.hpp"
 
@@ -55,6 +56,7 @@ Eigenbasis::Eigenbasis(Backend& backend, int stride, Precision precision)
       spectrum_(backend, stride) {}
 
 void Eigenbasis::find(Communicator& ranks, std::span<const double> gram, int size, Lacking lacking) {
+  const Profiled profiled("eigenvectors");
   Eigensystem eigen = backend_.diagonalize(gram, size, precision_);
   // Eigenvectors are not unique, and hosts may differ, so all ranks take the first one's.
   ranks.broadcast(std::as_writable_bytes(std::span(eigen.values)), 0);

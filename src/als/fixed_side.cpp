@@ -1,5 +1,7 @@
 #include "als/fixed_side.hpp"
 
+#include "base/profiled.hpp"
+
 namespace halfstep {
 namespace {
 
@@ -68,6 +70,7 @@ void FixedSide::upload_dense_gram() {
 }
 
 FixedView FixedSide::prepare(Lacking lacking, float stretch, std::optional<float> lagging_ridge) {
+  const Profiled profiled("prepare");
   if (sent_unit_ != table().unit) {
     for (const Chunk& chunk : factors_.layout().chunks()) {
       publish({{chunk.first, chunk.own, &chunk},

@@ -1,6 +1,7 @@
 #include "als/half_step.hpp"
 
 #include "base/fail.hpp"
+#include "base/profiled.hpp"
 
 namespace halfstep {
 
@@ -191,6 +192,7 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
 
 RowSummary HalfStep::solve(Factors& factors, const std::function<FixedView(std::size_t)>& fixed_for,
                            FixedSide* follower) {
+  const Profiled profiled("solve");
   RowSummary summary;
   Conveyor conveyor(room_, setup_.plan, arrays_of(factors));
   for (std::size_t i = 0; i < batches_.size(); ++i) {

@@ -1,6 +1,7 @@
 #include "job/training.hpp"
 
 #include "base/fail.hpp"
+#include "base/profiled.hpp"
 #include "comm/collectives.hpp"
 #include "linalg/align.hpp"
 #include "model/model_share.hpp"
@@ -174,6 +175,7 @@ void Training::collect() {
 }
 
 void Training::copy_factors() {
+  const Profiled profiled("collect");
   for (const auto& [axis, side] :
        {std::pair(Axis::kUsers, &part.users), std::pair(Axis::kItems, &part.items)}) {
     // Or the last copy would be held beside the new one.

@@ -3,6 +3,7 @@
 #include "als/rating_scale.hpp"
 #include "base/fail.hpp"
 #include "base/host_memory.hpp"
+#include "base/profiled.hpp"
 #include "comm/collectives.hpp"
 #include "job/intake.hpp"
 #include "job/room_for_rows.hpp"
@@ -15,6 +16,7 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
       observer_(observer),
       memory_(context, context.communicator()),
       search_(purpose.search) {
+  const Profiled profiled("merge");
   part.preparation = data.preparation;
   part.dropped = data.dropped;
   const Catalogues catalogues = std::move(data.catalogues);
@@ -57,6 +59,7 @@ void TrainingSet::add_features(const Catalogues& catalogues) {
 }
 
 void TrainingSet::shard() {
+  const Profiled profiled("shard");
   const Objective objective(part.options, part.data.mean_value);
   shards_ = make_shards(
       context_.backend(), context_.communicator(), ratings_,
@@ -144,6 +147,7 @@ void TrainingSet::scale_items(Side& run, const TrainOptions& resolved) const {
 }
 
 Metrics TrainingSet::measure(Als& als, const TrainOptions& resolved, Side* items) {
+  const Profiled profiled("validate");
   validation_.value().forget();
   Side run = collect(als, Axis::kItems, resolved);
   const Metrics metrics = validation_->measure(collect(als, Axis::kUsers, resolved), run, resolved.factors);

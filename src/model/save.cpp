@@ -1,4 +1,5 @@
 #include "base/parallel.hpp"
+#include "base/profiled.hpp"
 #include "comm/collectives.hpp"
 #include "comm/runs.hpp"
 #include "model/data_files.hpp"
@@ -83,6 +84,7 @@ void write_model(Communicator& ranks, const Model& part, ResultFiles results, co
 
 SavedFolder save_parts(Communicator& ranks, const Model& part, const std::filesystem::path& folder,
                        const SaveOptions& options) {
+  const Profiled profiled("save");
   FolderWriter writer(ranks, folder, options.if_exists, Holds::kModel);
   write_model(ranks, part, {}, options, writer);
   writer.commit(options.keep_previous ? previous_of(folder) : "");

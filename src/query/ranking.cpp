@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/profiled.hpp"
 #include "device/backend.hpp"
 
 namespace halfstep {
@@ -131,6 +132,7 @@ void rank_on_backend(Backend& backend, const Rows& items, const Ranking& ranking
 }  // namespace
 
 Lists rank(Served& served, const Ranking& ranking) {
+  const Profiled profiled("rank");
   Lists lists{ranking.width, Array<ScoredItem>(ranking.queries.size() * ranking.width)};
   if (lists.size() == 0) return lists;
   if (ranking.candidates || served.devices.host_takes(ranking.subjects)) {

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/host_memory.hpp"
 #include "base/parallel.hpp"
+#include "base/profiled.hpp"
 #include "comm/agreement.hpp"
 #include "comm/collectives.hpp"
 #include "data/first_id.hpp"
@@ -98,6 +99,7 @@ void describe_rows(Communicator& ranks, const Interactions& data, const ReadOpti
 
 Interactions read_with(Communicator& ranks, std::span<const fs::path> paths, const ReadOptions& options,
                        KeptRows* kept = nullptr) {
+  const Profiled profiled("read");
   collectively(ranks, [&] { validate(options.preparation); });
   const InputFiles inputs(ranks, paths);
   const Offset total = bytes_of(inputs.files());

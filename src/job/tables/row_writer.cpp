@@ -1,6 +1,7 @@
 #include "job/tables/row_writer.hpp"
 
 #include "base/fail.hpp"
+#include "base/profiled.hpp"
 #include "io/paths.hpp"
 
 namespace halfstep {
@@ -42,6 +43,7 @@ RowWriter::RowWriter(const RowOutput& output, std::vector<std::string> columns,
 }
 
 void RowWriter::write(std::span<const ColumnCells> columns) {
+  const Profiled profiled("write");
   // The header waits for the first rows, so that a job which fails before those prints nothing.
   if (output_ && !json_ && !writer_) writer_.emplace(output_->file(), table_.columns, options_);
   if (writer_) return writer_->write(columns);
