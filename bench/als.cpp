@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "base/parallel.hpp"
+#include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "halfstep/halfstep.hpp"
 #include "measurements.hpp"
@@ -15,6 +17,18 @@ namespace {
 std::pair<Side, Side> factors_of(Context& gpu, const Als& als) {
   return {als.factors(Axis::kUsers).collect(gpu.communicator()),
           als.factors(Axis::kItems).collect(gpu.communicator())};
+}
+
+std::string time_lists(Context& gpu, const Model& model) {
+  std::vector<Index> everyone(model.users.ids.size());
+  std::iota(everyone.begin(), everyone.end(), 0);
+  std::vector<Iteration> runs(5);
+  for (Iteration& run : runs) {
+    const Stopwatch watch;
+    recommend(gpu, model, everyone);
+    run.seconds = watch.seconds();
+  }
+  return fmt::format(R"("ms": {:.1f})", median_seconds(runs) * 1e3);
 }
 
 }  // namespace
@@ -48,16 +62,25 @@ std::string measure_als(const Ratings& ratings, const TrainOptions& options, boo
 
 std::string measure_top(const Interactions& data, const TrainOptions& options) {
   Context gpu({.device = Device::kCuda});
-  const Model model = train(gpu, data, options);
-  std::vector<Index> everyone(model.users.ids.size());
-  std::iota(everyone.begin(), everyone.end(), 0);
-  std::vector<Iteration> runs(5);
-  for (Iteration& run : runs) {
-    const Stopwatch watch;
-    recommend(gpu, model, everyone);
-    run.seconds = watch.seconds();
-  }
-  return fmt::format(R"("ms": {:.1f})", median_seconds(runs) * 1e3);
+  return time_lists(gpu, train(gpu, data, options));
+}
+
+std::string measure_alike(Index users, Index items, int factors) {
+  // Rows of 1 and -1 all have the same norm, so no item can be skipped.
+  const auto side_of = [&](Index rows, std::uint64_t seed) {
+    Side side{Ids::numbered(rows), Array<float>(Offset{rows} * factors)};
+    parallel_for(side.factors.size(), kEntryBlock, [&](std::size_t i) {
+      const float x = to_normal(draw(seed, i));
+      side.factors[i] = seed == 0 ? x : std::copysign(1.0F, x);
+    });
+    return side;
+  };
+  const Model model{.options = {.feedback = Feedback::kImplicit, .factors = factors, .bias = false},
+                    .users = side_of(users, 0),
+                    .items = side_of(items, 1),
+                    .seen_offsets = Array<Offset>(Offset{users} + 1, 0)};
+  Context gpu({.device = Device::kCuda});
+  return time_lists(gpu, model);
 }
 
 }  // namespace halfstep::bench

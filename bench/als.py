@@ -22,9 +22,12 @@ ROWS = [
     Row("netflix", "explicit", 100, 137),
     Row("netflix", "biases", 64),
     Row("netflix", "biases", 128),
+    Row("netflix", "biases", 256),
     Row("netflix", "implicit", 64, 464),
     Row("netflix", "implicit", 128, 594),
     Row("netflix", "implicit", 256, 956),
+    Row("netflix", "implicit", 512),
+    Row("netflix", "implicit", 1024),
     Row("netflix/10", "biases", 128),
     Row("ml20m", "explicit", 100, 31.4),
     Row("ml20m", "implicit", 128, 136),
@@ -60,6 +63,14 @@ def whole_job(program: Path) -> Result:
     return sorted(runs, key=lambda run: run["seconds"])[1]
 
 
+def many_factors(program: Path, data: Path) -> Result:
+    """With default options, on data that has few rows beside its factors."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = ["--output", f"{folder}/model", "--factors", 512, "--device", "cuda", "--json", "--quiet"]
+        result: Result = json.loads(output_of(program, "train", data, *flags))
+    return result
+
+
 def run(settings: Settings) -> tuple[Result, str]:
     requests = ["top:netflix:explicit:128"] + [f"check:{row.shape}:{row.feedback}:{row.factors}" for row in ROWS]
     top, *als = settings.measure(requests)
@@ -70,6 +81,9 @@ def run(settings: Settings) -> tuple[Result, str]:
         [f"netflix, CSV to a saved model ({phases})", f"**{job['seconds']:.2f} s**"],
         ["netflix, top 10 of every user at 128 factors", f"**{top['ms']:.0f} ms**"],
     ]
+    wide = many_factors(settings.program, settings.cpu_data) if settings.cpu_data else None
+    if wide:
+        other.append(["--cpu-data, an iteration at 512 factors", f"**{wide['seconds_per_iteration'] * 1e3:.1f} ms**"])
     text = table(header, [als_cells(row, result) for row, result in zip(ROWS, als, strict=True)])
     text += "\n" + table(["Work", "Time"], other)
-    return {"als": als, "top": top, "job": job}, text
+    return {"als": als, "top": top, "job": job, "wide": wide}, text

@@ -4,6 +4,7 @@
 //     check:SHAPE:FEEDBACK:FACTORS            the same, with the unfused baseline and the gather floor
 //     objective:SHAPE:FEEDBACK:FACTORS:WHICH  an iteration. WHICH is plain, nonnegative, genres or tags
 //     top:SHAPE:FEEDBACK:FACTORS              the top 10 of every user
+//     alike:USERS:ITEMS:FACTORS               the same, of random items that all have one norm
 //     shards:SHAPE:FEEDBACK:FACTORS:RANKS     each rank's iteration alone
 //     fetches:SHAPE:FEEDBACK:FACTORS:RANKS    the bytes that a rank would receive, with sharded tables
 //     large:entries|factors:FEEDBACK:FACTORS  the error with more than 2^31 of them
@@ -54,6 +55,7 @@ class Bench {
     for (std::string& word : words) std::getline(stream, word, ':');
     const auto& [kind, shape, variant, size, last] = words;
     if (kind == "polar") return measure_polar(std::stoi(shape), variant == "double");
+    if (kind == "alike") return measure_alike(std::stoi(shape), std::stoi(variant), std::stoi(size));
     if (kind == "dense") return measure_dense_product(std::stoi(shape), std::stoi(variant), std::stoi(size));
     if (kind == "nmf" && std::isdigit(shape[0]) != 0)
       return measure_dense_nmf(std::stoi(shape), std::stoi(size), std::stod(variant));

@@ -14,6 +14,7 @@ inline constexpr int kIterations = 10;
 std::string measure_als(const Ratings& ratings, const TrainOptions& options, bool check);
 /// `objective` is plain, nonnegative, or with item features genres or tags.
 std::string measure_objective(Interactions data, TrainOptions options, const std::string& objective);
+std::string measure_alike(Index users, Index items, int factors);
 std::string measure_top(const Interactions& data, const TrainOptions& options);
 /// Each of `ranks` ranks' work alone, with what it would exchange and when.
 std::string measure_shards(const Ratings& ratings, const TrainOptions& options, int ranks);

@@ -11,6 +11,7 @@ import cpu
 import host_memory
 import jobs
 import large
+import lists
 import objectives
 import placement
 import preparation
@@ -29,6 +30,7 @@ PARTS = {
         objectives,
         products,
         jobs,
+        lists,
         preparation,
         placement,
         cpu,
@@ -49,7 +51,7 @@ def main() -> None:
         description=__doc__, epilog="parts:" + parts, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("parts", nargs="+", choices=list(PARTS), metavar="PART")
-    parser.add_argument("--cpu-data", type=Path, help="the CSV of the cpu part, such as Gowalla's")
+    parser.add_argument("--cpu-data", type=Path, help="the CSV of the cpu part and of one als row, such as Gowalla's")
     parser.add_argument("--share-gpu", action="store_true", help="try the real scaling runs on two ranks of one GPU")
     parser.add_argument("--job-data", type=Path, help="keep the files of the jobs part here, and reuse any found")
     parser.add_argument("--job-shapes", nargs="+", default=["uuid", "billion"], help="those of the jobs part")
