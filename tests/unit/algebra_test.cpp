@@ -66,8 +66,9 @@ TEST_P(MatrixLayer, SparseProducts) {
   // Row i has every (i + 1)-th cell, and one row is empty.
   const Cells dense =
       cells_of(43, 597, [&](Offset i, Offset j) { return j % (i + 1) == 0 && i != 5 ? a(j, i) : 0; });
-  const Cells right = random_cells(597, 70, 3);
-  const Cells left = random_cells(43, 70, 4);
+  // Packed rows of 68 numbers are whole 16-byte cells, which a GPU reads in another way.
+  const Cells right = random_cells(597, 68, 3);
+  const Cells left = random_cells(43, 68, 4);
   const Cells all = product_of(left.view(), right.view().transposed());
   on_every_rig(context(), [&]<class T>(Rig<T>& rig) {
     HostSparse<T> host = sparse_of(converted<T>(dense));
@@ -76,10 +77,10 @@ TEST_P(MatrixLayer, SparseProducts) {
     const View<T> copy = rig.blank(597, 43);
     rig.layers.to_dense(sparse.transposed(), copy);
     EXPECT_TRUE(rig.holds(copy, dense.view().transposed()));
-    const View<T> c = rig.blank(43, 70);
+    const View<T> c = rig.blank(43, 68);
     rig.layers.multiply(sparse.view(), rig.put(right), c);
     EXPECT_TRUE(rig.holds(c, product_of(dense.view(), right.view())));
-    const View<T> d = rig.blank(70, 597);
+    const View<T> d = rig.blank(68, 597);
     rig.layers.multiply(rig.put(left).transposed(), sparse, d);
     EXPECT_TRUE(rig.holds(d, product_of(left.view().transposed(), dense.view())));
 
