@@ -1,9 +1,10 @@
-// Rows times a square matrix, on TF32 tensor cores. cuBLAS chooses its kernel by the number of rows, which
+// Rows times a square matrix, on tensor cores. cuBLAS chooses its kernel by the number of rows, which
 // would let a row's last bits depend on how many its rank has. Here every row takes the same steps.
 //
 // A warp takes 16 rows and a panel of 64 or 128 columns. It reads the rows straight into its fragments, and
-// the matrix through L1, after arrange() has put that in the order of theirs. For float32's precision each
-// number is split in two, x = x1 + x2, and the product is x1 y2 + x2 y1 + x1 y1.
+// the matrix through L1, after arrange() has put that in the order of theirs. A 16-bit table is multiplied in
+// 16 bits, and float32 rows in TF32, which has as many digits. For float32's precision each number is split
+// in two, x = x1 + x2, and the product is x1 y2 + x2 y1 + x1 y1.
 
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/launch.cuh"
@@ -43,6 +44,8 @@ struct Split {
 struct Arranged {
   Square* high;
   Square* low;
+  /// For each square and lane, both of its halves in 16 bits.
+  uint4* narrow;
   int across;
 };
 
@@ -57,16 +60,13 @@ __global__ void arrange(const float* matrix, int stride, Arranged arranged) {
   const Split parts({at(0), at(1), at(2), at(3)});
   arranged.high[square].halves[warp_index()][lane_index()] = parts.high;
   arranged.low[square].halves[warp_index()][lane_index()] = parts.low;
+  reinterpret_cast<uint2*>(arranged.narrow + Offset{square} * kWarpSize + lane_index())[warp_index()] = {
+      ptx::narrow({at(0), at(1)}), ptx::narrow({at(2), at(3)})};
 }
 
 /// Four adjacent numbers of a row, as they are stored.
 template <class Element>
 using Four = std::conditional_t<std::is_same_v<Element, float>, float4, uint2>;
-
-__device__ float4 widened(float4 x) { return x; }
-__device__ float4 widened(uint2 x) {
-  return {ptx::widen(x.x).x, ptx::widen(x.x).y, ptx::widen(x.y).x, ptx::widen(x.y).y};
-}
 
 __device__ void store(float2 first, float2 second, float4& to) {
   to = {first.x, first.y, second.x, second.y};
@@ -78,6 +78,44 @@ __device__ void store(float2 first, float2 second, uint2& to) {
 __device__ void multiply(float* sums, uint4 upper, uint4 lower, uint4 b) {
   ptx::mma_tf32(sums, {{upper.x, lower.x, upper.y, lower.y}}, {{b.x, b.y}});
   ptx::mma_tf32(sums, {{upper.z, lower.z, upper.w, lower.w}}, {{b.z, b.w}});
+}
+
+/// Adds a lane's two rows of a square times so many of the matrix's squares, from number `first` on.
+template <Precision kPrecision, int kSquares>
+__device__ void add_products(const float4 (&rows)[2], const Arranged& matrix, int first,
+                             float (&sums)[kSquares][2][4]) {
+  const Split upper(rows[0]);
+  const Split lower(rows[1]);
+#pragma unroll
+  for (int i = 0; i < 2 * kSquares; ++i) {
+    const auto of = [&](const Square* part) {
+      return __ldg(&part[first + i / 2].halves[i % 2][lane_index()]);
+    };
+    const uint4 high = of(matrix.high);
+    if constexpr (kPrecision == Precision::kFp32) {
+      // Tensor cores cut their sums short instead of rounding them, so a long sum is kept outside.
+      float part[4] = {};
+      multiply(part, upper.high, lower.high, of(matrix.low));
+      multiply(part, upper.low, lower.low, high);
+      multiply(part, upper.high, lower.high, high);
+#pragma unroll
+      for (int j = 0; j < 4; ++j) sums[i / 2][i % 2][j] += part[j];
+    } else {
+      multiply(sums[i / 2][i % 2], upper.high, lower.high, high);
+    }
+  }
+}
+
+template <Precision kPrecision, int kSquares>
+__device__ void add_products(const uint2 (&rows)[2], const Arranged& matrix, int first,
+                             float (&sums)[kSquares][2][4]) {
+  const ptx::FragmentA a{{rows[0].x, rows[1].x, rows[0].y, rows[1].y}};
+#pragma unroll
+  for (int i = 0; i < kSquares; ++i) {
+    const uint4 b = __ldg(matrix.narrow + Offset{first + i} * kWarpSize + lane_index());
+    ptx::mma(sums[i][0], a, {{b.x, b.y}});
+    ptx::mma(sums[i][1], a, {{b.z, b.w}});
+  }
 }
 
 /// `to` may be `from` if there is one panel: a warp has read all of its rows before it writes any.
@@ -106,29 +144,8 @@ __global__ __launch_bounds__(kRotationWarps* kWarpSize, 2) void rotate_rows(cons
       own[square][row] = __ldcg(reinterpret_cast<const Four<Element>*>(from + at));
     });
 #pragma unroll
-    for (int depth = 0; depth < kSquares; ++depth) {
-      const Split upper(widened(own[depth][0]));
-      const Split lower(widened(own[depth][1]));
-      const int squares = (first + depth) * matrix.across + first_square;
-#pragma unroll
-      for (int i = 0; i < 2 * kSquares; ++i) {
-        const auto of = [&](const Square* part) {
-          return __ldg(&part[squares + i / 2].halves[i % 2][lane_index()]);
-        };
-        const uint4 high = of(matrix.high);
-        if constexpr (kPrecision == Precision::kFp32) {
-          // Tensor cores cut their sums short instead of rounding them, so a long sum is kept outside.
-          float part[4] = {};
-          multiply(part, upper.high, lower.high, of(matrix.low));
-          multiply(part, upper.low, lower.low, high);
-          multiply(part, upper.high, lower.high, high);
-#pragma unroll
-          for (int j = 0; j < 4; ++j) sums[i / 2][i % 2][j] += part[j];
-        } else {
-          multiply(sums[i / 2][i % 2], upper.high, lower.high, high);
-        }
-      }
-    }
+    for (int depth = 0; depth < kSquares; ++depth)
+      add_products<kPrecision>(own[depth], matrix, (first + depth) * matrix.across + first_square, sums);
   }
 
   each_four(first_square, [&](int square, int row, Offset at) {
@@ -147,10 +164,11 @@ class Rotation {
       : gpu_(gpu), stride_(stride), panel_(stride <= kWidestPanel / 2 ? kWidestPanel / 2 : kWidestPanel) {
     const int across = round_up(stride, panel_) / 16;
     const Offset squares = Offset{across} * across;
-    auto* room =
-        gpu.scratch<Square>(2 * squares + ceil_div(spare_elements * sizeof(Element), sizeof(Square)));
-    matrix_ = {room, room + squares, across};
-    spare_ = reinterpret_cast<Element*>(room + 2 * squares);
+    gpu.lay_out_scratch([&](ScratchLayout& scratch) {
+      matrix_ = {scratch.take<Square>(squares), scratch.take<Square>(squares),
+                 scratch.take<uint4>(squares * kWarpSize), across};
+      spare_ = scratch.take<Element>(spare_elements);
+    });
     launch(kDoing, arrange, {squares, 2 * kWarpSize}, gpu.queue(), matrix, stride, matrix_);
   }
 
@@ -171,7 +189,7 @@ class Rotation {
   int stride_;
   int panel_;
   Arranged matrix_{};
-  Element* spare_;
+  Element* spare_ = nullptr;
 };
 
 /// Rows of several panels are copied aside first, a batch at a time.

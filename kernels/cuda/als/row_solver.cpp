@@ -148,7 +148,7 @@ Footprint CudaBackend::footprint(const Workload& work) const {
   const double square = std::pow(round_up(stride_for(work.factors), 128), 2);
   const double copied_aside = fused ? 0 : std::min(work.table_rows * stride, double{kRotatedAtOnce}) * 4;
   const double implicit =
-      work.feedback == Feedback::kImplicit ? std::max(40 * stride * stride, 8 * square + copied_aside) : 0;
+      work.feedback == Feedback::kImplicit ? std::max(40 * stride * stride, 10 * square + copied_aside) : 0;
   const Select select = work.solver == Solver::kExact ? Select::kAllRows : Select::kFailedRows;
   const auto exact = static_cast<double>(
       sizeof(double) *
