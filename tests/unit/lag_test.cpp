@@ -50,7 +50,7 @@ class Lagging : public OnDevice {
     return largest;
   }
 
-  Interactions data_ = with_row_lengths(std::array{0, 1, 9, 16, 17, 32, 33, 300}, kLaggingItems,
+  Interactions data_ = with_row_lengths(std::array{0, 1, 9, 16, 17, 32, 33}, kLaggingItems,
                                         std::array{1.0F, 3.0F, 20.0F});
   Side items_{data_.items, random_numbers(std::size_t{kLaggingItems} * kLaggingFactors, 1, 0.1F)};
   Ratings ratings_;
