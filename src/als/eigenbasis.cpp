@@ -35,16 +35,19 @@ constexpr float kLeastLaggingDiagonal = 0x1p-14F;
 
 bool is_nearly_diagonal(const PaddedMatrix& off_diagonal, const Eigen::ArrayXf& diagonal) {
   if (!(diagonal.minCoeff() > kLeastLaggingDiagonal * diagonal.maxCoeff())) return false;
-  // Power iteration approaches |E| from below. After these steps, a norm that would do harm shows.
-  constexpr int kSteps = 6;
+  // Power iteration approaches |E| from below. A direction that does harm would never shrink, and 99 times in
+  // 100 a random start has more of it than this.
+  const float enough = 0.01F / std::sqrt(static_cast<float>(diagonal.size()));
   const Eigen::ArrayXf scales = diagonal.sqrt().inverse();
   Eigen::VectorXf v(diagonal.size());
   for (Offset i = 0; i < v.size(); ++i) v[i] = to_normal(draw(0, i));
-  for (int step = 0; step < kSteps; ++step) {
-    const Eigen::VectorXf scaled = scales * v.normalized().array();
+  for (v.normalize(); v.norm() > enough;) {
+    const float before = v.norm();
+    const Eigen::VectorXf scaled = scales * v.array();
     v = scales * (off_diagonal * scaled).array();
+    if (!(v.norm() <= kLargestLag * before)) return false;
   }
-  return v.norm() <= kLargestLag;
+  return true;
 }
 
 }  // namespace

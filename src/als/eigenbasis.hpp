@@ -17,10 +17,11 @@ inline bool has_weak_ridge(const TrainOptions& resolved) {
 
 /// Whether a side of so many rows, over all ranks, may be solved in a basis of an earlier half-step.
 /// That takes two more products of every row with a matrix, so it pays only where rows are few.
+/// A raw confidence below 1 takes from the diagonal, which then no longer outweighs the rest.
 inline bool may_lag(const TrainOptions& resolved, Offset rows) {
   const Offset most_rows = Offset{resolved.factors} * (resolved.precision == Precision::kMixed ? 256 : 64);
-  return resolved.feedback == Feedback::kImplicit && !resolved.nonnegative &&
-         resolved.solver == Solver::kCg && !has_weak_ridge(resolved) &&
+  return resolved.feedback == Feedback::kImplicit && resolved.confidence != Confidence::kRaw &&
+         !resolved.nonnegative && resolved.solver == Solver::kCg && !has_weak_ridge(resolved) &&
          resolved.factors > kMostFreshFactors && rows <= most_rows;
 }
 

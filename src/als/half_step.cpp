@@ -147,9 +147,11 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
   if (setup_.prior != nullptr) take_priors(batch, fixed, turned);
   const float* lag = fixed.basis != nullptr ? fixed.basis->lag() : nullptr;
   const Rows lags_at_start{room_.lags.data(), batch.rows, stored.solved.factors, arrays.stride};
+  Rows lags_at_solution = lags_at_start;
   if (lag != nullptr) {
+    lags_at_solution.data = lags_at_start[batch.rows];
     backend_.rotate(turned.solved, lag, lags_at_start, precision);
-    turned.lag = {lags_at_start.data, lags_at_start[batch.rows]};
+    turned.lag = {lags_at_start.data, lags_at_solution.data};
   }
   const auto turn_back = [&](const RowProblem& from, const RowProblem& to) {
     if (fixed.basis != nullptr) backend_.rotate(from.solved, fixed.basis->back(), to.solved, precision);
@@ -158,8 +160,7 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
   // The kernels' ridge is that of the stretched rows, and a Lag is in the basis.
   const auto summarize = [&] {
     if (stretch == 1 && !turned.lags()) return backend_.summarize(stored);
-    if (turned.lags())
-      backend_.rotate(turned.solved, lag, lags_at_start.slice(batch.rows, batch.rows), precision);
+    if (turned.lags()) backend_.rotate(turned.solved, lag, lags_at_solution, precision);
     RowSummary summary = backend_.summarize(turned);
     summary.largest = backend_.summarize(stored).largest;
     return summary;

@@ -6,10 +6,10 @@
 //
 // over its entries, where y is the fixed side's row. Implicit feedback arrives in the basis of the
 // eigenvectors of Y'Y, so that its Gram term is the diagonal `spectrum`; explicit feedback has none.
-// If those are an earlier half-step's eigenvectors, what lies off the diagonal is taken at the row's start,
-// as a Lag. Non-negative rows minimise the same loss over x >= 0. They cannot be turned, so their Gram term
-// is dense. A row with a prior mean m has ridge m added to its right side, so that it is pulled toward m and
-// not 0. With biases, y has a trailing 1 and x a trailing bias.
+// If those are an earlier half-step's, what lies off the diagonal is taken at the row's start, as a Lag.
+// Non-negative rows minimise the same loss over x >= 0. They cannot be turned, so their Gram term is dense.
+// A row with a prior mean m has ridge m added to its right side, so that it is pulled toward m and not 0.
+// With biases, y has a trailing 1 and x a trailing bias.
 
 #include <cfloat>
 #include <cmath>

@@ -50,8 +50,8 @@ class Lagging : public OnDevice {
     return largest;
   }
 
-  Interactions data_ = with_row_lengths(std::array{0, 1, 9, 16, 17, 32, 33}, kLaggingItems,
-                                        std::array{1.0F, 3.0F, 20.0F});
+  Interactions data_ =
+      with_row_lengths(std::array{0, 1, 9, 16, 17, 32, 33}, kLaggingItems, std::array{1.0F, 3.0F, 20.0F});
   Side items_{data_.items, random_numbers(std::size_t{kLaggingItems} * kLaggingFactors, 1, 0.1F)};
   Ratings ratings_;
   std::optional<ShardedAls> own_;
@@ -85,6 +85,20 @@ TEST_P(Lagging, EigenvectorsThatNoLongerFitAreFoundAgain) {
   start(1);
   EXPECT_LT(largest_error(half_step()), tolerance());
   EXPECT_FALSE(has_kept_basis());
+}
+
+TEST_P(Lagging, TheLossNeverRisesWhateverTheConfidence) {
+  const Interactions data = generate({"small", 150, 140, 6000, {1.0, 130}, {0.8, 140}});
+  for (const auto& [confidence, alpha] :
+       {std::pair(Confidence::kRaw, 0.01), {Confidence::kLinear, 0.01}, {Confidence::kLinear, 10}}) {
+    TrainOptions options = with(Feedback::kImplicit, kLaggingFactors);
+    options.confidence = confidence;
+    options.alpha = alpha;
+    const std::vector<Iteration> history = train(context(), data, options).history;
+    for (std::size_t i = 1; i < history.size(); ++i)
+      EXPECT_LT(history[i].loss, history[i - 1].loss * (1 + tolerance()))
+          << name_of(confidence) << ", " << alpha;
+  }
 }
 
 TEST_P(Lagging, TheRescueSolvesTheSameSystem) {
