@@ -114,6 +114,26 @@ TEST_P(TopItems, OfItemsThat16BitsCannotTellApart) {
   }
 }
 
+TEST_P(TopItems, OfAnItemThatLosesAllItCanToRounding) {
+  for (const auto& [factors, shared] : {std::pair(32, 15), {kMostFactors, 1023}}) {
+    RankingCase given(1, 129, factors, 1);
+    std::ranges::fill(given.item_rows, 0.0F);
+    std::ranges::fill(given.query_rows, 0.0F);
+    // The query and the last item have norm 1, and numbers that 16 bits round down by nearly half a step.
+    const float x = (1 + 0x0.fp-11F) / std::sqrt(static_cast<float>(shared + 1));
+    for (int own = shared; const std::span<float> row : {given.query(0), given.item(128)}) {
+      std::ranges::fill(row.first(shared), x);
+      row[own++] = static_cast<float>(std::sqrt(1 - shared * double{x} * x));
+    }
+    // The others come first, by their norms, and score just less.
+    for (Index item = 0; item < 128; ++item) {
+      given.item(item).back() = 2;
+      given.offsets[item] = static_cast<float>(dot_of(given.query(0), given.item(128)) * (1 - 1e-4));
+    }
+    check(given, 0);
+  }
+}
+
 TEST_P(TopItems, WhateverTheirNormsAndOffsets) {
   for (const float offset : {0.0F, 30.0F}) {
     RankingCase given(130, 9000, 48, 37);
@@ -144,6 +164,10 @@ TEST_P(TopItems, EqualScoresGoInTheOrderOfTheItems) {
   std::ranges::fill(given.query(0), 0.0F);
   std::ranges::fill(given.item(3), 0.0F);
   check(given, 0);
+  for (Index item = 0; item < given.items(); ++item)
+    given.offsets[item] = item % 3 == 0 ? -INFINITY : item > 4990 ? 1 : 0;
+  given.exclude_every(4);
+  check(given, 0);
 }
 
 TEST_P(TopItems, ListsThatAreLongerThanATileOrThanWhatIsLeft) {
@@ -170,6 +194,8 @@ TEST_P(TopItemsInParts, OfMoreItemsThanARoundOrAPiece) {
   for (Index item = 0; item < rounds.items(); ++item) set_norm(rounds.item(item), 1);
   check(rounds);
   RankingCase pieces(2, 70'000, kMostFactors, 100);
+  std::ranges::fill(pieces.query(1), 0.0F);
+  pieces.offsets.back() = 1;
   check(pieces, 1e-5);
 }
 

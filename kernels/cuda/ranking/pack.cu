@@ -26,17 +26,17 @@ __device__ double norm_of(const Rows& rows, Index row) {
   return sqrt(lane_sum<1, kRowLanes>(squares));
 }
 
-__global__ void key_items(const __grid_constant__ RankingProblem problem, Index first, Index count,
-                          std::uint64_t* keys, float* largest_offset) {
+__global__ void key_items(const __grid_constant__ Round round, std::uint64_t* keys) {
+  const RankingProblem& problem = round.problem;
   const Offset place = global_thread() / kRowLanes;
-  const Index item = place < count ? first + static_cast<Index>(place) : -1;
+  const Index item = place < round.piece_items ? round.first_item + static_cast<Index>(place) : -1;
   const auto norm = static_cast<float>(norm_of(problem.items, item));
   if (item < 0 || lane_index() % kRowLanes != 0) return;
   const float offset = problem.item_offsets[item];
   // The bits of floats that are not negative are in their order. Items that are kept out go last.
   const std::uint32_t rising = offset == no_item().score ? ~0U : 0x7fffffffU - __float_as_uint(fabsf(norm));
   keys[place] = std::uint64_t{rising} << 32U | static_cast<std::uint32_t>(item);
-  if (offset > 0) atomicMax(reinterpret_cast<int*>(largest_offset), __float_as_int(offset));
+  if (offset > 0) atomicMax(reinterpret_cast<int*>(round.largest_offset), __float_as_int(offset));
 }
 
 /// A warp takes 16 rows. Any order of a product's sum will do, so a lane's four factors serve as they lie.
@@ -75,15 +75,13 @@ constexpr const char* kPacking = "packing rows for ranking";
 
 }  // namespace
 
-void make_keys(const RankingProblem& problem, Index first, Index count, std::uint64_t* keys,
-               float* largest_offset, cudaStream_t stream) {
-  launch(kPacking, key_items, Grid::covering(Offset{count} * kRowLanes), stream, problem, first, count, keys,
-         largest_offset);
+void make_keys(const Round& round, std::uint64_t* keys, cudaStream_t stream) {
+  launch(kPacking, key_items, Grid::covering(Offset{round.piece_items} * kRowLanes), stream, round, keys);
 }
 
-void pack_items(const Round& round, Index count, cudaStream_t stream) {
+void pack_items(const Round& round, cudaStream_t stream) {
   launch(kPacking, pack_rows, {round.items.tiles, kTileSquares * kWarpSize}, stream, round.problem.items,
-         count, round.keys, round.problem.item_offsets, round.items);
+         round.piece_items, round.keys, round.problem.item_offsets, round.items);
 }
 
 void pack_queries(const Round& round, cudaStream_t stream) {

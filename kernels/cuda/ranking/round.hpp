@@ -41,8 +41,10 @@ struct Round {
   /// Of a batch of the queries, and of all the items.
   RankingProblem problem;
   Packed queries;
-  /// A piece of the items in order of falling norm. The low half of a key is its item.
+  /// A piece of the items, from `first_item` on, in order of falling norm. The low half of a key is its item.
   Packed items;
+  Index first_item;
+  Index piece_items;
   const std::uint64_t* keys;
   /// At least 0, and at least each offset in the piece.
   float* largest_offset;
@@ -63,11 +65,9 @@ HALFSTEP_SHARED int item_of_bit(int bit) {
   return bit / 64 * 64 + bit % 16 / 2 * 8 + bit % 64 / 16 * 2 + bit % 2;
 }
 
-/// Gives items [first, first + count) keys by which they rise as their norms fall, and raises
-/// `largest_offset`.
-void make_keys(const RankingProblem& problem, Index first, Index count, std::uint64_t* keys,
-               float* largest_offset, cudaStream_t stream);
-void pack_items(const Round& round, Index count, cudaStream_t stream);
+/// Gives the piece's items keys by which they rise as their norms fall, and raises `largest_offset`.
+void make_keys(const Round& round, std::uint64_t* keys, cudaStream_t stream);
+void pack_items(const Round& round, cudaStream_t stream);
 void pack_queries(const Round& round, cudaStream_t stream);
 
 void sift(const Round& round, cudaStream_t stream);

@@ -38,24 +38,37 @@ __device__ bool excludes(const CsrView& excluded, Offset query, Index item) {
   return false;
 }
 
+/// Puts in each lane's item if it is good enough, and returns the list's new last.
+__device__ ScoredItem enter(ScoredItem* list, int length, ScoredItem own) {
+  ScoredItem last = list[length - 1];
+  while (const unsigned better = __ballot_sync(kAllLanes, ranks_before(own, last) ? 1 : 0)) {
+    const int lane = __ffs(static_cast<int>(better)) - 1;
+    last = insert(list, length, {from_lane(own.item, lane), from_lane(own.score, lane)});
+    if (lane_index() == lane) own = no_item();
+  }
+  return last;
+}
+
 /// Each lane offers the item at a place among the round's keys, or none with -1.
 __device__ void offer(const Round& round, Offset query, Index place) {
   const RankingProblem& problem = round.problem;
   Index item = place >= 0 ? static_cast<Index>(round.keys[place]) : -1;
   if (item >= 0 && excludes(problem.excluded, query, item)) item = -1;
-  // A query of zeros ties with every item that has the same offset, and must not read them all.
-  const bool is_zero = round.queries.terms[query].norm == 0;
   const auto view_of = [](const Rows& rows) { return View<float>{rows.data, rows.count, rows.stride}; };
-  const float dot =
-      is_zero ? 0 : dot_with_own_row<4>(view_of(problem.queries), query, view_of(problem.items), item);
-  ScoredItem own = item >= 0 ? ScoredItem{item, dot + problem.item_offsets[item]} : no_item();
+  const float dot = dot_with_own_row<4>(view_of(problem.queries), query, view_of(problem.items), item);
+  enter(round.list_of(query), problem.top,
+        item >= 0 ? ScoredItem{item, dot + problem.item_offsets[item]} : no_item());
+}
 
-  ScoredItem* list = round.list_of(query);
-  ScoredItem last = list[problem.top - 1];
-  while (const unsigned better = __ballot_sync(kAllLanes, ranks_before(own, last) ? 1 : 0)) {
-    const int lane = __ffs(static_cast<int>(better)) - 1;
-    last = insert(list, problem.top, {from_lane(own.item, lane), from_lane(own.score, lane)});
-    if (lane_index() == lane) own = no_item();
+/// A query of zeros would tie with item after item. In their own order, the first ones settle its list.
+__device__ void offer_by_offsets(const Round& round, Offset query) {
+  const RankingProblem& problem = round.problem;
+  const Offset end = Offset{round.first_item} + round.piece_items;
+  for (Offset first = round.first_item; first < end; first += kWarpSize) {
+    const auto item = static_cast<Index>(min(first + lane_index(), end - 1));
+    const bool offers = first + lane_index() < end && !excludes(problem.excluded, query, item);
+    const ScoredItem own = offers ? ScoredItem{item, problem.item_offsets[item]} : no_item();
+    if (enter(round.list_of(query), problem.top, own).score >= *round.largest_offset) return;
   }
 }
 
@@ -97,6 +110,10 @@ __global__ __launch_bounds__(kSelectingWarps* kWarpSize) void select_marked(
   __shared__ Index places[kSelectingWarps][2 * kWarpSize];
   const Offset query = global_thread() / kWarpSize;
   if (query >= round.problem.queries.count) return;
+  if (round.queries.terms[query].norm == 0) {
+    if (round.first_tile == 0) offer_by_offsets(round, query);
+    return;
+  }
   Queue queue(round, query, places[warp_index()]);
   uint4* cells = round.bits + query * round.tiles;
   for (int first = 0; first < round.tiles; first += kWarpSize) {

@@ -81,10 +81,11 @@ class Sifter {
   __device__ bool load_thresholds() {
     static_assert(kSiftThreads == kTileRows);
     const Offset query = Offset{query_tile_} * kTileRows + thread_index();
-    const bool real = query < round_.problem.queries.count;
-    // An item that is kept out must fall short even of an empty list's.
-    const QueryTerms own{round_.queries.terms[query].norm,
-                         real ? fmaxf(round_.list_of(query)[round_.problem.top - 1].score, -FLT_MAX) : NAN};
+    const float norm = round_.queries.terms[query].norm;
+    // Rows of zeros get no bits: they are padding, or select.cu lists their items by the offsets alone.
+    // An item that is kept out must fall short even of an empty list's threshold.
+    const QueryTerms own{
+        norm, norm != 0 ? fmaxf(round_.list_of(query)[round_.problem.top - 1].score, -FLT_MAX) : NAN};
     storage_.terms[thread_index()] = own;
     const PackedTerms first = round_.items.terms[Offset{first_tile_} * kTileRows];
     const bool hopes = first.offset > no_item().score &&
@@ -183,7 +184,7 @@ class Sifter {
   float cosines_[kWarpSquares][2 * kWarpSquares][4];
 };
 
-/// While one block compares, the other has the tensor cores.
+/// Where shared memory holds two blocks, one has the tensor cores while the other compares.
 __global__ __launch_bounds__(kSiftThreads, 2) void sift_tiles(const __grid_constant__ Round round) {
   Sifter(round).sift();
 }

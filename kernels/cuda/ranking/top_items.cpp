@@ -57,11 +57,11 @@ RankingProblem batch_of(const RankingProblem& problem, Index first) {
 
 /// Each round has as many items as all those before it, so in a random order about `top` of them would enter
 /// a list.
-void run_rounds(Round round, Offset items_before, cudaStream_t stream) {
+void run_rounds(Round round, cudaStream_t stream) {
   round.queries.tiles = tiles_of(round.problem.queries.count);
   pack_queries(round, stream);
   for (round.first_tile = 0; round.first_tile < round.items.tiles; round.first_tile += round.tiles) {
-    const int so_far = tiles_of(items_before) + round.first_tile;
+    const int so_far = tiles_of(round.first_item) + round.first_tile;
     round.tiles = std::min({std::max(so_far, tiles_of(round.problem.top)), kMostRoundTiles,
                             round.items.tiles - round.first_tile});
     sift(round, stream);
@@ -84,16 +84,17 @@ void CudaBackend::top_items(const RankingProblem& problem) {
   clear_lists(problem, queue());
 
   for (Offset first = 0; first < problem.items.count; first += room.piece_items()) {
-    const auto count = static_cast<Index>(std::min(room.piece_items(), problem.items.count - first));
-    zero(round.largest_offset, sizeof(float));
-    make_keys(problem, static_cast<Index>(first), count, room.unsorted, round.largest_offset, queue());
-    sort_keys(room.unsorted, count, room.sorted, room.for_sorting, queue());
     round.problem = problem;
-    round.items.tiles = tiles_of(count);
-    pack_items(round, count, queue());
+    round.first_item = static_cast<Index>(first);
+    round.piece_items = static_cast<Index>(std::min(room.piece_items(), problem.items.count - first));
+    round.items.tiles = tiles_of(round.piece_items);
+    zero(round.largest_offset, sizeof(float));
+    make_keys(round, room.unsorted, queue());
+    sort_keys(room.unsorted, round.piece_items, room.sorted, room.for_sorting, queue());
+    pack_items(round, queue());
     for (Index query = 0; query < problem.queries.count; query += round.problem.queries.count) {
       round.problem = batch_of(problem, query);
-      run_rounds(round, first, queue());
+      run_rounds(round, queue());
     }
   }
 }
