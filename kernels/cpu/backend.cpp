@@ -52,7 +52,7 @@ Footprint CpuBackend::footprint(const Workload& work) const {
   const double eigenvectors =
       work.feedback == Feedback::kImplicit ? 6 * unknowns * unknowns * sizeof(double) : 0;
   return {work.entries * (sizeof(Entry) + sizeof(Index) + sizeof(float)),
-          std::max(of_thread * omp_get_max_threads(), eigenvectors),
+          std::max(of_thread * omp_get_max_threads(), eigenvectors), 0,
           work.items * work.factors * sizeof(float)};
 }
 

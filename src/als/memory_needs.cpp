@@ -57,7 +57,8 @@ Needs RankShare::needs(const Plan& plan) const {
                                          options_.nonnegative ? Solver::kExact : options_.solver, all_items});
   };
   // What grows with a batch is part of the room for batches.
-  const Footprint backend = resident ? footprint(entries_, larger) : footprint(0, 1);
+  const Footprint whole = footprint(entries_, larger);
+  const Footprint backend = resident ? whole : footprint(0, 1);
 
   const double one_side = entries_ * (sizeof(Index) + sizeof(float));
   const double own_rows =
@@ -84,9 +85,9 @@ Needs RankShare::needs(const Plan& plan) const {
   const double fitting =
       feature_bytes + (factor_bytes_ + 16) * (static_cast<double>(size_.described_rows) * (2 + 2 / ranks_) +
                                               5.0 * static_cast<double>(size_.features));
-  const double device =
-      fitting + movable - on_host + whole_tables + bases + one_batch + validating + backend.solving;
-  const double sorting = one_side + footprint(entries_, larger).compressing + 16 * larger;
+  const double device = fitting + movable - on_host + whole_tables + bases + one_batch + validating +
+                        backend.solving + whole.plans;
+  const double sorting = one_side + whole.compressing + 16 * larger;
 
   // Beside those: the merged ratings, entries on their way to other ranks or into runs, two copies of the
   // factors for saving, all items' factors for validation and of older models, and the ids: all items', and a

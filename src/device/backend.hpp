@@ -89,6 +89,8 @@ struct Footprint {
   double compressing;
   /// Any operation of a half-step.
   double solving;
+  /// What plan_rows() keeps, for all rows of both sides.
+  double plans;
   /// top_items().
   double ranking;
 };

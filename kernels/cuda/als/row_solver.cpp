@@ -117,9 +117,10 @@ class CudaRowSolver final : public RowSolver {
       fused_->solve(problem, gpu_.queue(), ordinary_stream_.fork(gpu_.queue()));
       ordinary_stream_.join(gpu_.queue());
     }
-    if (split_) split_->solve(problem);
     solve_short_rows(problem, short_, kLongestShortRow, for_short_rows);
     solve_short_rows(problem, tiny_, kLongestTinyRow, for_short_rows);
+    // It may make the host wait.
+    if (split_) split_->solve(problem);
     short_stream_.join(gpu_.queue());
   }
 
@@ -160,7 +161,7 @@ Footprint CudaBackend::footprint(const Workload& work) const {
                   std::min(work.rows, 4 * kLongestWholeRow + (work.entries + kRowCost * work.rows) / 1024)
             : 2 * SplitWork::plan_bytes(work.entries);
   // The radix sort takes two copies of the keys and values, and a little more.
-  return {work.entries * 25, std::max({pieces, implicit, exact, summaries, 0x1p16}) + plans,
+  return {work.entries * 25, std::max({pieces, implicit, exact, summaries, 0x1p16}), plans,
           ranking_scratch_bytes(static_cast<Offset>(work.items), work.factors)};
 }
 

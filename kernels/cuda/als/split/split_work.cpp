@@ -96,7 +96,7 @@ void SplitWork::solve(const RowProblem& problem, const Wave& wave, int* unfinish
   int goes_on = 1;
   for (int step = 0; step < problem.cg.steps && goes_on != 0; ++step) {
     const Pass pass = pass_before(step, problem.cg);
-    const bool asks = (step + 1) % kStepsBetweenAsking == 0;
+    const bool asks = (step + 1) % kStepsBetweenAsking == 0 && step + 1 < problem.cg.steps;
     if (asks) gpu_.zero(unfinished, sizeof(int));
     take_pass(pass, problem, wave, gpu_.queue());
     take_step(pass, problem, wave, asks ? unfinished : nullptr, gpu_.queue());
