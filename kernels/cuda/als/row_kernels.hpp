@@ -1,7 +1,7 @@
 #pragma once
 
 // The kernels that row_solver.cpp chooses among.
-// split/split_work.hpp has one more. Each solves its rows of a RowProblem and writes their results.
+// split_work.hpp has one more. Each solves its rows of a RowProblem and writes their results.
 
 #include <span>
 

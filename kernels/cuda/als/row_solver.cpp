@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/cuda/als/pieces.hpp"
-#include "kernels/cuda/als/split/split_work.hpp"
+#include "kernels/cuda/als/split_work.hpp"
 #include "kernels/cuda/backend.hpp"
 
 namespace halfstep::cuda {

@@ -1,7 +1,7 @@
 // The passes of split CG. A warp takes a piece of a row, with each table row spread over its lanes in cells
 // of 16 bytes. It needs neither shared memory nor a barrier, so all that it waits for is the gathering.
 
-#include "kernels/cuda/als/split/wave.hpp"
+#include "kernels/cuda/als/wave.hpp"
 #include "kernels/cuda/ptx.cuh"
 #include "kernels/cuda/warp.cuh"
 

@@ -1,8 +1,8 @@
 // The steps of split CG. A block takes a row: it adds its pieces' sums in their order, whichever finished
 // first, and keeps the row's vectors in global memory from one step to the next.
 
-#include "kernels/cuda/als/split/wave.hpp"
 #include "kernels/cuda/als/team.cuh"
+#include "kernels/cuda/als/wave.hpp"
 
 namespace halfstep::cuda {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cuda/als/split/wave.hpp"
+#include "kernels/cuda/als/wave.hpp"
 #include "kernels/cuda/backend.hpp"
 
 namespace halfstep::cuda {

@@ -1,4 +1,4 @@
-#include "kernels/cuda/als/split/split_work.hpp"
+#include "kernels/cuda/als/split_work.hpp"
 
 #include <ranges>
 

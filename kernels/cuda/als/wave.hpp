@@ -34,10 +34,10 @@ struct Wave {
   }
 };
 
-/// passes.cu: a warp a piece.
+/// split/passes.cu: a warp a piece.
 void take_pass(Pass pass, const RowProblem& problem, const Wave& wave, cudaStream_t stream);
 
-/// steps.cu: a block a row. Unless `unfinished` is null, it becomes 1 if any row needs another step.
+/// split/steps.cu: a block a row. Unless `unfinished` is null, it becomes 1 if any row needs another step.
 void take_step(Pass pass, const RowProblem& problem, const Wave& wave, int* unfinished, cudaStream_t stream);
 
 }  // namespace halfstep::cuda
