@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/parallel.hpp"
+
 namespace halfstep {
 namespace {
 
@@ -62,8 +64,8 @@ void Communicator::all_reduce(std::span<std::int64_t> values) {
 
 void Communicator::all_to_all(Parcels<const std::byte> sent, Parcels<std::byte> received) {
   start_all_to_all(sent, received);
-  std::ranges::copy(sent[rank_], received[rank_].begin());
   finish("all-to-all");
+  parallel_copy(received[rank_].data(), sent[rank_].data(), sent[rank_].size());
 }
 
 void Communicator::broadcast(std::span<std::byte> bytes, int root) {

@@ -21,7 +21,11 @@ std::vector<Count> cuts_of_runs(Communicator& ranks, Count own) {
 
 /// The rank whose run has the row.
 inline int run_of(std::span<const Index> cuts, Index row) {
-  return static_cast<int>(std::ranges::upper_bound(cuts, row) - cuts.begin()) - 1;
+  // Entries come in no order, so the branches of std::upper_bound would be mispredicted half the time.
+  std::size_t run = 0;
+  for (std::size_t left = cuts.size(); left > 1; left -= left / 2)
+    run += cuts[run + left / 2] <= row ? left / 2 : 0;
+  return static_cast<int>(run);
 }
 
 /// Where each sender's elements start in what exchange() returns for these offsets, and last where all end.

@@ -107,30 +107,20 @@ std::vector<Index> cuts_like(Communicator& ranks, const Ids& ids, const Ids& run
   return cut_at(ids, starts);
 }
 
-std::vector<Ids> send_ids(Communicator& ranks, Ids ids, std::span<const Index> cuts) {
-  std::vector<Ids> parts;
-  if (ranks.size() == 1) {
-    parts.push_back(std::move(ids));
-    return parts;
-  }
+IdUnion send_ids(Communicator& ranks, Ids ids, std::span<const Index> cuts) {
+  if (ranks.size() == 1) return {std::move(ids)};
   std::vector<Offset> offsets;
   for (const Index cut : cuts)
     offsets.push_back(cut < ids.size() ? ids[cut].data() - ids.lines().data() : std::ssize(ids.lines()));
   const std::vector<Offset> arrivals = arrival_offsets(ranks, offsets);
   Array<char> lines(arrivals.back());
-  // A temporary takes the ids, so that they are gone before the parts are made.
+  // A temporary takes the ids, so that they are gone before the union is made.
   ranks.all_to_all({std::as_bytes(std::span(Ids(std::move(ids)).lines())).data(), offsets},
                    {std::as_writable_bytes(std::span(lines)).data(), arrivals});
+  std::vector<std::string_view> sets(ranks.size());
   for (int rank = 0; rank < ranks.size(); ++rank)
-    parts.emplace_back(std::string(lines.data() + arrivals[rank], lines.data() + arrivals[rank + 1]));
-  return parts;
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): it halves the sets, so that an id is copied once for each halving.
-Ids union_of(std::span<const Ids> sets) {
-  if (sets.size() == 1) return sets[0];
-  if (sets.size() == 2) return Ids::united(sets[0], sets[1]);
-  return Ids::united(union_of(sets.first(sets.size() / 2)), union_of(sets.subspan(sets.size() / 2)));
+    sets[rank] = {lines.data() + arrivals[rank], lines.data() + arrivals[rank + 1]};
+  return unite(sets);
 }
 
 Ids join_runs(Communicator& ranks, Ids run) {

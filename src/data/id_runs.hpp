@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "comm/communicator.hpp"
+#include "data/id_union.hpp"
 #include "halfstep/interactions.hpp"
 
 namespace halfstep {
@@ -18,10 +19,9 @@ std::vector<Index> balanced_cuts(Communicator& ranks, const Ids& ids, std::span<
 /// Cuts `ids` where the ranks' runs start, so that an id which is in rank r's `run` falls in part r.
 std::vector<Index> cuts_like(Communicator& ranks, const Ids& ids, const Ids& run);
 
-/// Sends ids [cuts[r], cuts[r + 1]) to rank r. Returns those that come from each rank.
-std::vector<Ids> send_ids(Communicator& ranks, Ids ids, std::span<const Index> cuts);
-/// Every id of one or more sets. It does not communicate.
-Ids union_of(std::span<const Ids> sets);
+/// Sends ids [cuts[r], cuts[r + 1]) to rank r, and unites those that arrive. Each sender is a set.
+/// On one rank the result has no rows, since they stay as they are.
+IdUnion send_ids(Communicator& ranks, Ids ids, std::span<const Index> cuts);
 /// All the runs, on every rank.
 Ids join_runs(Communicator& ranks, Ids run);
 

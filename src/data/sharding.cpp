@@ -8,7 +8,7 @@ namespace halfstep {
 void share_ids(Communicator& ranks, Interactions& data, Axis axis) {
   if (ranks.size() == 1) return;
   Ids& ids = axis == Axis::kUsers ? data.users : data.items;
-  Ids all = join_runs(ranks, union_of(send_ids(ranks, ids, balanced_cuts(ranks, ids))));
+  Ids all = join_runs(ranks, send_ids(ranks, ids, balanced_cuts(ranks, ids)).ids);
   const std::vector<Index> rows = ids.rows_in(all);
   Index Entry::* const id = axis == Axis::kUsers ? &Entry::user : &Entry::item;
   parallel_for(data.entries.size(), kEntryBlock,
@@ -18,13 +18,8 @@ void share_ids(Communicator& ranks, Interactions& data, Axis axis) {
 
 void send_users(Communicator& ranks, Interactions& data, std::span<const Index> cuts) {
   if (ranks.size() == 1) return;
-  // For each sender, the new row of each user that it sent.
-  std::vector<std::vector<Index>> rows;
-  {
-    const std::vector<Ids> parts = send_ids(ranks, std::move(data.users), cuts);
-    data.users = union_of(parts);
-    for (const Ids& part : parts) rows.push_back(part.rows_in(data.users));
-  }
+  IdUnion users = send_ids(ranks, std::move(data.users), cuts);
+  data.users = std::move(users.ids);
 
   // An entry travels with its user's place among those that were sent to the same rank.
   Buckets owners(std::ssize(data.entries), ranks.size(),
@@ -45,7 +40,7 @@ void send_users(Communicator& ranks, Interactions& data, std::span<const Index> 
   for (int sender = 0; sender < ranks.size(); ++sender) {
     parallel_for(arrivals[sender + 1] - arrivals[sender], kEntryBlock, [&](Offset i) {
       Index& user = data.entries[arrivals[sender] + i].user;
-      user = rows[sender][user];
+      user = users.rows[sender][user];
     });
   }
 }

@@ -31,7 +31,7 @@ void move_users_like(Communicator& ranks, Model& share, const Ids& run, SeenItem
     share.seen_items = Array<Index>();
   }
   // The senders' ids are in order, so their union is in the order in which their factors arrive.
-  users.ids = union_of(send_ids(ranks, std::move(users.ids), cuts));
+  users.ids = send_ids(ranks, std::move(users.ids), cuts).ids;
   users.factors = exchange_rows(ranks, std::move(users.factors), cuts, share.options.factors);
   if (share.options.bias) users.bias = exchange_rows(ranks, std::move(users.bias), cuts, 1);
 }

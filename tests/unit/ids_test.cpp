@@ -8,6 +8,7 @@
 
 #include "base/parallel.hpp"
 #include "base/random.hpp"
+#include "data/id_union.hpp"
 #include "halfstep/error.hpp"
 
 namespace halfstep {
@@ -69,6 +70,25 @@ TEST(Ids, UnitesAndMatchesSetsHoweverTheyInterleave) {
       }
       EXPECT_TRUE(sets[i].rows_in(sets[j]) == rows) << i << " in " << j;
     }
+  }
+}
+
+TEST(Ids, ManySetsAreUnitedAtOnce) {
+  // Of several stretches: every id, none, the first few, and some with gaps of their own.
+  const Ids all = Ids::united(Ids("\n"), Ids::numbered(300'000));
+  std::vector<std::string> lines{all.lines(), "", all.slice(0, 5).lines()};
+  for (const Index step : {2, 3, 1000}) {
+    lines.emplace_back();
+    for (Index row = step; row < all.size(); row += step) lines.back().append(all[row]).push_back('\n');
+  }
+  const std::vector<std::string_view> sets(lines.begin(), lines.end());
+  for (const std::size_t first : {0, 1}) {
+    const IdUnion united = unite(std::span(sets).subspan(first));
+    Ids expected;
+    for (std::size_t set = first; set < sets.size(); ++set) expected = Ids::united(expected, Ids(lines[set]));
+    EXPECT_TRUE(united.ids == expected);
+    for (std::size_t set = first; set < sets.size(); ++set)
+      EXPECT_TRUE(std::ranges::equal(united.rows[set - first], Ids(lines[set]).rows_in(expected))) << set;
   }
 }
 
