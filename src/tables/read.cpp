@@ -71,9 +71,15 @@ void read_files(Communicator& ranks, std::deque<Sink>& files, Offset total, Read
       }
     }
     const Share share{ranks.rank(), ranks.size()};
+    Offset before = 0;
     for (Sink* file : shared) {
       if (format_of(file->input()) != Format::kText) {
-        portions.push_back({file, share});
+        // A file may have fewer row groups than there are ranks, so its first goes to the rank that its
+        // middle falls to, among the bytes of all.
+        const auto first =
+            static_cast<int>((before + file->input().bytes / 2) * ranks.size() / std::max<Offset>(total, 1));
+        portions.push_back({file, {(ranks.rank() + ranks.size() - first) % ranks.size(), ranks.size()}});
+        before += file->input().bytes;
         continue;
       }
       // A large text file takes all threads by itself.
