@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <new>
 
+#include "base/host_memory.hpp"
+
 namespace halfstep {
 namespace {
 
@@ -46,7 +48,7 @@ void collectively(Communicator& ranks, const std::function<void()>& step) {
     outcome = Outcome::kRefused;
     message = error.what();
   } catch (const std::bad_alloc&) {
-    message = "out of host memory";
+    message = kOutOfHostMemory;
   } catch (const std::exception& error) {
     message = error.what();
   }

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <thread>
 
+#include "base/host_memory.hpp"
 #include "comm/agreement.hpp"
 #include "comm/collectives.hpp"
 #include "halfstep/option_tables.hpp"
@@ -75,7 +76,7 @@ void agree_on_errors(Communicator& ranks, const std::function<void()>& step) { c
 void end_failed_job(Communicator* ranks, const std::exception& error, int status,
                     const std::function<void(const std::string&)>& say) {
   const char* message =
-      dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of host memory" : error.what();
+      dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? kOutOfHostMemory : error.what();
   if (ranks == nullptr || ranks->size() == 1 || dynamic_cast<const OnEveryRank*>(&error) != nullptr) {
     if (ranks == nullptr || ranks->rank() == 0) say(message);
     return;
