@@ -12,6 +12,8 @@ namespace {
 constexpr double kLargestTravellingBatch = 256 << 20;
 /// Smaller ones would cost more than solving them in the host's memory.
 constexpr double kSmallestBatch = 16 << 10;
+/// What collect_run() holds beside the factors that it collects.
+constexpr double kPiecesOnTheirWay = 64 << 20;
 
 }  // namespace
 
@@ -34,8 +36,9 @@ RankShare::RankShare(Context& context, const JobSize& size, const TrainOptions& 
       users_(static_cast<double>(ceil_div(size.users, ranks))),
       items_(static_cast<double>(ceil_div(size.items, ranks))),
       factor_bytes_(4.0 * stride_for(resolved.factors)),
-      table_bytes_(static_cast<double>(
-          element_bytes(storage_for(resolved, device_)) * stride_for(resolved.factors) + sizeof(float))) {}
+      table_bytes_(
+          static_cast<double>(element_bytes(storage_for(resolved, device_)) * stride_for(resolved.factors)) +
+          bias_bytes()) {}
 
 /// A CPU's batches save no copying, so they need only be large enough to keep its threads busy.
 double RankShare::room_on_cpu() const { return std::max(rows() * table_bytes_ / 4, 0x1p19); }
@@ -89,18 +92,27 @@ Needs RankShare::needs(const Plan& plan) const {
                         backend.solving + whole.plans;
   const double sorting = one_side + whole.compressing + 16 * larger;
 
-  // Beside those: the merged ratings, entries on their way to other ranks or into runs, two copies of the
-  // factors for saving, all items' factors for validation and of older models, and the ids: all items', and a
-  // share of the users', which may be held in three orders, with any features.
+  // Beside those: the merged ratings, entries on their way to other ranks or into runs, and the factors for
+  // saving. Validation and older models take a second copy of those, and all items' factors.
   const double regrouped = ranks_ > 1 || plan.rows == Home::kHost ? entries_ * sizeof(Entry) : 0;
   const double whole_items =
       static_cast<double>(size_.older_models + (size_.validated > 0 ? 1 : 0)) * all_items;
-  const double saving =
-      (2 * rows() + whole_items + (options_.popularity_power != 0 ? items_ : 0)) * factor_bytes_;
+  const double copies =
+      (whole_items > 0 ? 2 : 1) * rows() + whole_items + (options_.popularity_power != 0 ? items_ : 0);
+  const double saving = copies * factor_bytes_ + std::min(rows() * factor_bytes_, kPiecesOnTheirWay);
+  // All items' ids, and a share of the users', which may be held in three orders, with any features.
+  // What long ids have beyond that is held three more times while they are read and merged.
+  constexpr double kIdBytes = 64;
+  const double user_share = std::min(1.0, 3 / ranks_);
+  const auto long_text = [](Offset bytes, Offset count) {
+    return std::max(static_cast<double>(bytes) - kIdBytes / 2 * static_cast<double>(count), 0.0);
+  };
+  const double text =
+      user_share * long_text(size_.user_id_bytes, size_.users) + long_text(size_.item_id_bytes, size_.items);
   const double ids =
-      feature_bytes + 64 * (std::min(static_cast<double>(size_.users), 3 * users_) + all_items);
+      feature_bytes + kIdBytes * (user_share * static_cast<double>(size_.users) + all_items) + text;
   const double merging =
-      bytes_to_merge(size_.entries + size_.merged_away, static_cast<Offset>(ranks_), device_);
+      bytes_to_merge(size_.entries + size_.merged_away, static_cast<Offset>(ranks_), device_) + 3 * text;
   if (device_ == Device::kCuda) {
     const double sharding =
         entries_ * sizeof(Entry) + regrouped + (plan.rows == Home::kHost ? 2 * one_side : 0);
@@ -123,7 +135,7 @@ void RankShare::size_batches(double device_bytes, Plan& plan) const {
     const double small = room / 8;
     plan.small_bytes = static_cast<std::size_t>(small);
     for (const double count : {users_, items_}) {
-      for (const double bytes : {count * sizeof(float), count * (table_bytes_ - sizeof(float))})
+      for (const double bytes : {count * bias_bytes(), count * (table_bytes_ - bias_bytes())})
         room -= bytes <= small ? bytes : 0;
     }
   }

@@ -19,6 +19,9 @@ struct JobSize {
   Offset described_rows = 0;
   Offset features = 0;
   Offset feature_entries = 0;
+  /// The text of all users' ids, and of all items'.
+  Offset user_id_bytes = 0;
+  Offset item_id_bytes = 0;
 };
 
 /// What the host of each of `ranks` ranks must hold to read and merge its share of the data's rows.
@@ -49,6 +52,7 @@ class RankShare {
 
  private:
   [[nodiscard]] double rows() const { return users_ + items_; }
+  [[nodiscard]] double bias_bytes() const { return options_.bias ? sizeof(float) : 0; }
   [[nodiscard]] double room_on_cpu() const;
   /// Of the larger side that may_lag(), if any does.
   [[nodiscard]] double lagging_rows() const;

@@ -29,6 +29,8 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
   const Offset entries = ratings_.summary.entries;
   size_ = {intake.users,          ratings_.items.size(), entries, std::max(purpose.validated_k, 0),
            intake.rows - entries, purpose.older_models};
+  size_.user_id_bytes = sum_values<Offset>(context.communicator(), std::ssize(ratings_.users.lines()));
+  size_.item_id_bytes = std::ssize(ratings_.items.lines());
   std::ranges::for_each(intake.notes, observer.on_note);
   std::ranges::for_each(intake.warnings, observer.on_warning);
   observer.on_row_lengths(ratings_.user_counts, ratings_.item_counts);

@@ -61,6 +61,34 @@ def test_repeated_pairs_count_only_until_they_are_merged():
     assert 0.95 * planned <= measured <= 1.25 * planned
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_the_plan_counts_the_text_of_long_ids(ranks):
+    for name, items in (("tiny", 100), ("large", 200_000)):
+        rows = (f"{row % 5000},{row % items:0300}x\n" for row in range(2 * items))
+        Path(f"{name}.csv").write_text("user,item\n" + "".join(rows))
+    jobs = [
+        ["train", f"{name}.csv", "--output", name, "--factors", 8, "--iterations", 1, *ONE_CPU]
+        for name in ("large", "tiny")
+    ]
+    planned = needed_in(refusal(*jobs[0], "--memory-limit", "1K", ranks=ranks))
+    measured = peak_of(jobs[0], ranks) - peak_of(jobs[1], ranks)
+    print(f"{measured / 1e6:.0f} MB of {planned / 1e6:.0f} MB")
+    assert 0.6 * planned <= measured <= planned
+
+
+def test_files_of_one_row_group_are_dealt_to_all_ranks():
+    rows = np.arange(4_000_000)
+    for folder, group in (("whole", len(rows)), ("cut", 250_000)):
+        Path(folder).mkdir()
+        for part in range(4):
+            table = pa.table({"user": rows % 1000, "item": rows % 7 + 7 * part})
+            pq.write_table(table, f"{folder}/{part}.parquet", row_group_size=group)
+    flags = ["--output", "model", "--overwrite", "--iterations", 1, *ONE_CPU]
+    whole, cut = (peak_of(["train", folder, *flags], 4) for folder in ("whole", "cut"))
+    print(f"{whole / 1e6:.0f} MB and {cut / 1e6:.0f} MB")
+    assert whole < 1.2 * cut
+
+
 def within(limit):
     """As after ulimit -v. Each thread's stack and heap would count, so the runs have one."""
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (limit, limit))}
