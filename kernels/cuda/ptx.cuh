@@ -50,6 +50,13 @@ __device__ inline void prefetch(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
 }
 
+/// Of what is not read again soon, so that it is the first to leave the caches.
+__device__ inline void store_streaming(float* global, float4 four) {
+  asm volatile("st.global.cs.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(global), "f"(four.x), "f"(four.y),
+               "f"(four.z), "f"(four.w)
+               : "memory");
+}
+
 // Copies from global to shared memory that bypass the registers.
 
 __device__ inline void copy_16_bytes(std::uint32_t to, const void* from) {

@@ -41,7 +41,8 @@ struct RankingCase {
 };
 
 double dot_of(std::span<const float> a, std::span<const float> b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus(), std::multiplies<double>());
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus(),
+                            [](double x, double y) { return x * y; });
 }
 
 void set_norm(std::span<float> row, double norm) {

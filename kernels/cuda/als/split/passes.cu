@@ -79,8 +79,8 @@ class PiecePass {
       each_four([&](int i, int factor) {
         const float* own = sums_[sum] + i;
         const float unit = problem_.fixed.unit;
-        __stcs(reinterpret_cast<float4*>(wave.sums[sum][place] + factor),
-               float4{unit * own[0], unit * own[1], unit * own[2], unit * own[3]});
+        ptx::store_streaming(wave.sums[sum][place] + factor,
+                             {unit * own[0], unit * own[1], unit * own[2], unit * own[3]});
       });
     }
     if constexpr (Shape::kScores) {
@@ -94,7 +94,7 @@ class PiecePass {
   /// A lane's part of a table row, as it is stored.
   using Cells = std::uint32_t[4 * Shape::kCells];
 
-  static constexpr bool has(int sum) { return sum >= Shape::kFirstSum && sum < Shape::kEndSum; }
+  static constexpr bool has(int sum) { return sum >= Shape::kFirstSum ? sum < Shape::kEndSum : false; }
 
   __device__ static int first_factor(int cell) {
     return (cell * kWarpSize + lane_index()) * Shape::kCellFactors;

@@ -16,7 +16,7 @@ __device__ void add_pieces(const StepTeam& team, const Rows& sums, RowRange piec
   for (Index piece = pieces.begin + 1; piece < pieces.end; ++piece) {
     StepTeam::Vector part;
     team.load(sums[piece], part);
-    team.each([&](int i) { total[i] += part[i]; });
+    StepTeam::each([&](int i) { total[i] += part[i]; });
   }
 }
 
