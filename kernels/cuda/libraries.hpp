@@ -23,7 +23,7 @@
 
 namespace halfstep::cuda {
 
-// cuBLAS takes its scalars by address.
+// The libraries take their scalars by address.
 inline constexpr float kOne = 1;
 inline constexpr float kZero = 0;
 

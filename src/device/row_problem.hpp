@@ -85,8 +85,7 @@ struct Weighting {
 struct Lag {
   /// The solvers add it to the right side, and to nothing else.
   const float* at_start = nullptr;
-  /// For summarize(), which adds x'(2 at_start - at_solution) to each row's loss, and so makes it the true
-  /// one.
+  /// For summarize(), which makes each row's loss the true one by adding x'(2 at_start - at_solution).
   const float* at_solution = nullptr;
 };
 

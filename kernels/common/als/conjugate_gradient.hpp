@@ -1,7 +1,6 @@
 #pragma once
 
-// Conjugate gradients on a matrix that is at hand, written once for both back ends. split_cg.hpp is for one
-// that is not.
+// Conjugate gradients on a matrix that is at hand, for both back ends. split_cg.hpp does without one.
 //
 // A Team is whatever works on one system: a CPU thread, or a block of GPU threads. It provides
 //   Packet    what one operation works on: a float, or a SIMD vector of them

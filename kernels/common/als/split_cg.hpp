@@ -33,8 +33,7 @@ inline Pass pass_before(int step, const CgOptions& options) {
 /// The vectors that a pass may add up: sum scale y, and at the start also sum t y and, with biases, sum y.
 enum RowSum : std::uint8_t { kScaledRows, kRightSide, kPlainRows, kRowSums };
 
-/// What an entry adds in a pass, given its score: y'x at the start, and later y'p plus the bias that goes
-/// with p.
+/// What an entry adds in a pass, given its score: y'x at the start, and later y'p plus p's bias.
 template <Pass kPass>
 struct PassEntry {
   PassEntry() = default;

@@ -1,5 +1,4 @@
-// The CPU's row solver: a thread a row, taking the passes and the steps of kernels/common/als/split_cg.hpp in
-// turn.
+// The CPU's row solver: a thread a row, taking the passes and the steps of split_cg.hpp in turn.
 
 #include "base/parallel.hpp"
 #include "kernels/common/als/split_cg.hpp"

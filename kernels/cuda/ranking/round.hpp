@@ -1,7 +1,6 @@
 #pragma once
 
-// Exact top items, without a matrix of scores. The items are taken in order of falling norm, a round at a
-// time:
+// Exact top items, without a matrix of scores. The items go by falling norm, a round at a time:
 //
 //     sift.cu      multiplies in 16 bits, and sets a bit for each item that could still enter a query's list
 //     select.cu    scores those again in float32, and puts them in
@@ -14,8 +13,7 @@
 
 namespace halfstep::cuda {
 
-/// Rows are packed in whole tiles, and their factors in whole slices. A square is one operand of the tensor
-/// cores.
+/// Rows are packed in whole tiles, and their factors in whole slices. A square is one operand of mma().
 inline constexpr int kTileRows = 128;
 inline constexpr int kSliceFactors = 32;
 inline constexpr int kSquareSide = 16;
@@ -59,8 +57,7 @@ struct Round {
   }
 };
 
-/// The item of a tile that a bit stands for. Each 16 bits are those of the items that one lane has of a
-/// product.
+/// The item of a tile that a bit stands for. Each 16 bits are of one lane's items in a product.
 HALFSTEP_SHARED int item_of_bit(int bit) {
   return bit / 64 * 64 + bit % 16 / 2 * 8 + bit % 64 / 16 * 2 + bit % 2;
 }
