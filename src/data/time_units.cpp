@@ -87,7 +87,10 @@ void TimeAmount::check_beside(double earliest) const {
 }
 
 TimeAmount to_moment(const std::string& text, const char* flag) {
-  if (const auto number = to_number(text, Decimal::kPoint); number && std::isfinite(*number)) {
+  // A job file gives the number as it is written, and TOML may group its digits.
+  std::string digits = text;
+  std::erase(digits, '_');
+  if (const auto number = to_number(digits, Decimal::kPoint); number && std::isfinite(*number)) {
     const std::optional<double> date = of_compact_date(*number);
     TimeAmount moment{date.value_or(*number), date.has_value()};
     if (*number > 0 && *number < kEarliestDate)

@@ -192,3 +192,9 @@ def test_settings_that_are_passed_over_are_named(sample):
     assert "line 3: cg_steps is ignored, since line 2" in run("train", *job).stderr
     assert json.loads(Path("model/model.json").read_text())["options"]["cg_steps"] == 2
     assert "has [train], which is ignored: tune reads [tune]" in run("tune", *job, "--trials", 1).stderr
+
+
+def test_a_time_may_have_its_digits_grouped():
+    Path("a.csv").write_text("user,item,timestamp\n1,a,1262303999\n2,b,1262304000\n3,b,1262304001\n")
+    trained_options("[train]\nsince = 1_262_304_000\n")
+    assert ids_of("model", "user") == ["2", "3"]
