@@ -12,8 +12,8 @@ namespace {
 constexpr double kLargestTravellingBatch = 256 << 20;
 /// Smaller ones would cost more than solving them in the host's memory.
 constexpr double kSmallestBatch = 16 << 10;
-/// What collect_run() holds beside the factors that it collects.
-constexpr double kPiecesOnTheirWay = 64 << 20;
+/// What collect_run() holds beside the factors that it collects: a piece, as it is read, sent and received.
+constexpr double kPiecesOnTheirWay = 96 << 20;
 
 }  // namespace
 
@@ -54,10 +54,10 @@ Needs RankShare::needs(const Plan& plan) const {
   const auto all_items = static_cast<double>(size_.items);
   const ThreadScope threads(context_.threads());
   const auto footprint = [&](double entries, double rows) {
-    return context_.backend().footprint({entries, rows, larger * (plan.sharded() ? 1 : ranks_),
-                                         options_.factors, storage_for(options_, device_),
-                                         options_.feedback.value(),
-                                         options_.nonnegative ? Solver::kExact : options_.solver, all_items});
+    return context_.backend().footprint(
+        {entries, rows, larger * (plan.sharded() ? 1 : ranks_), options_.factors,
+         storage_for(options_, device_), options_.feedback.value(),
+         options_.nonnegative ? Solver::kExact : options_.solver, size_.validated > 0 ? all_items : 0});
   };
   // What grows with a batch is part of the room for batches.
   const Footprint whole = footprint(entries_, larger);

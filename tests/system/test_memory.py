@@ -73,7 +73,8 @@ def test_the_plan_counts_the_text_of_long_ids(ranks):
     planned = needed_in(refusal(*jobs[0], "--memory-limit", "1K", ranks=ranks))
     measured = peak_of(jobs[0], ranks) - peak_of(jobs[1], ranks)
     print(f"{measured / 1e6:.0f} MB of {planned / 1e6:.0f} MB")
-    assert 0.6 * planned <= measured <= planned
+    # Text on one rank is the lightest of the cases that the plan has to cover.
+    assert 0.5 * planned <= measured <= planned
 
 
 def test_files_of_one_row_group_are_dealt_to_all_ranks():

@@ -162,7 +162,7 @@ Footprint CudaBackend::footprint(const Workload& work) const {
             : 2 * SplitWork::plan_bytes(work.entries);
   // The radix sort takes two copies of the keys and values, and a little more.
   return {work.entries * 25, std::max({pieces, implicit, exact, summaries, 0x1p16}), plans,
-          ranking_scratch_bytes(static_cast<Offset>(work.items), work.factors)};
+          work.items > 0 ? ranking_scratch_bytes(static_cast<Offset>(work.items), work.factors) : 0};
 }
 
 std::unique_ptr<RowSolver> CudaBackend::plan_rows(std::span<const Offset> offsets, int factors,
