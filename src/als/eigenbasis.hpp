@@ -11,8 +11,15 @@ namespace halfstep {
 enum class Lacking : std::uint8_t { kLeftToRidge, kDropped };
 
 /// Whether implicit rows would fit what is only rounding. That sets in at about a hundredth of this bound.
-inline bool has_weak_ridge(const TrainOptions& resolved) {
-  return resolved.feedback == Feedback::kImplicit && resolved.regularization.value() < 1e-3;
+inline bool has_weak_ridge(const TrainOptions& options) {
+  return options.feedback == Feedback::kImplicit && options.regularization && *options.regularization < 1e-3;
+}
+
+/// Whether the options ask for more than CG's defaults give. A tolerance of 0 only fixes the number of steps.
+inline bool asks_for_exact_rows(const TrainOptions& options) {
+  const CgOptions usual;
+  return options.solver == Solver::kExact || options.cg.steps > usual.steps ||
+         (options.cg.tolerance > 0 && options.cg.tolerance < usual.tolerance);
 }
 
 /// Whether a side of so many rows, over all ranks, may be solved in a basis of an earlier half-step.
@@ -21,7 +28,7 @@ inline bool has_weak_ridge(const TrainOptions& resolved) {
 inline bool may_lag(const TrainOptions& resolved, Offset rows) {
   const Offset most_rows = Offset{resolved.factors} * (resolved.precision == Precision::kMixed ? 256 : 64);
   return resolved.feedback == Feedback::kImplicit && resolved.confidence != Confidence::kRaw &&
-         !resolved.nonnegative && resolved.solver == Solver::kCg && !has_weak_ridge(resolved) &&
+         !resolved.nonnegative && !asks_for_exact_rows(resolved) && !has_weak_ridge(resolved) &&
          resolved.factors > kMostFreshFactors && rows <= most_rows;
 }
 

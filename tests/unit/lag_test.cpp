@@ -12,9 +12,9 @@ constexpr Index kLaggingItems = 600;
 /// Users of every kernel's lengths, who have been solved once. Since then the items have moved.
 class Lagging : public OnDevice {
  protected:
-  void start(float movement) {
+  void start(float movement, CgOptions cg = {6, 0}) {
     TrainOptions options = with(Feedback::kImplicit, kLaggingFactors);
-    options.cg = {100, 1e-6};
+    options.cg = cg;
     options.alpha = 2;
     ratings_ = merge_ratings(context(), data_, {});
     own_.emplace(context(), ratings_, resolve_feedback(options, data_.values));
@@ -83,8 +83,17 @@ TEST_P(Lagging, TheLossIsThatOfTheRowsAsTheyAre) {
 
 TEST_P(Lagging, EigenvectorsThatNoLongerFitAreFoundAgain) {
   start(1);
-  EXPECT_LT(largest_error(half_step()), tolerance());
+  half_step();
   EXPECT_FALSE(has_kept_basis());
+  // CG's six steps are not enough from so far off.
+  for (int again = 0; again < 2; ++again) half_step();
+  EXPECT_LT(largest_error(half_step()), tolerance());
+}
+
+TEST_P(Lagging, NotWhereExactRowsAreAskedFor) {
+  start(0.15F, {100, 1e-6});
+  EXPECT_LT(largest_error(half_step()), tolerance());
+  EXPECT_TRUE(first_basis_.empty());
 }
 
 TEST_P(Lagging, TheLossNeverRisesWhateverTheConfidence) {
