@@ -46,6 +46,7 @@ class CudaBackend final : public Backend {
   Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) override;
   void rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;
   void rotate_table(const Table& table, const Rows& shape, const float* matrix) override;
+  void publish_rotated(const Rows& rows, const float* matrix, const Table& table, Index first) override;
   std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors, Storage storage,
                                        RowKind kind) override;
   void solve_exactly(const RowProblem& problem, Select rows) override;

@@ -118,17 +118,18 @@ void Als::half_step(Axis axis) try {
     solved.regression->predict(*solved.prior);
   }
   const FixedView prepared = fixed.prepare(lacking_, stretch_, solved.lagging_ridge);
+  const bool publishes = worker_.overlaps && solved.fixed.gains_by_publishing();
   const RowSummary own = solved.step.solve(
       solved.factors,
       [&](std::size_t batch) {
         return solved.fetches ? fixed.fetch(prepared, *solved.fetches, batch, room_) : prepared;
       },
-      worker_.overlaps ? &solved.fixed : nullptr);
+      publishes ? &solved.fixed : nullptr);
   worker_.exchange.finish();
 
   const RowSummary& summary = solved.factors.summary = sum_values(worker_.ranks, own);
   // A rescued row has changed since it was sent.
-  if (!worker_.overlaps || summary.rescued > 0) solved.fixed.forget();
+  if (!publishes || summary.rescued > 0) solved.fixed.forget();
   if (summary.rescued > 0) collectively(worker_.ranks, [&] { check_solved(summary); });
 } catch (...) {
   // What is under way writes into the tables, which are about to be freed.

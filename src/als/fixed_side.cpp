@@ -39,22 +39,37 @@ Table FixedSide::table() const {
           std::ldexp(1.0F, exponent - (implicit_ ? kImplicitTableExponent : kExplicitTableExponent))};
 }
 
-void FixedSide::publish(const Rows& own, const Table& table, const RowRun& run) {
-  if (plan_.sharded()) return backend_.publish(own, table, run.first);
+void FixedSide::publish(const Rows& own, const float* basis, const Table& table, const RowRun& run) {
+  const auto write_at = [&](Index first) {
+    basis != nullptr ? backend_.publish_rotated(own, basis, table, first)
+                     : backend_.publish(own, table, first);
+  };
+  if (plan_.sharded()) return write_at(run.first);
   const Layout& layout = factors_.layout();
   const Chunk& chunk =
       *std::ranges::find_if(layout.chunks(), [&](const Chunk& next) { return next.first <= run.first; });
-  backend_.publish(own, table, layout.own_slot(chunk) + run.first - chunk.first);
+  write_at(layout.own_slot(chunk) + run.first - chunk.first);
   if (run.completes == nullptr) return;
   const std::size_t bytes = own.stride * element_bytes(table.storage);
   exchange_.start_all_gather(static_cast<std::byte*>(table.data) + layout.first_slot(chunk) * bytes,
                              chunk.size * bytes);
 }
 
-void FixedSide::publish(const SolvedRun& solved) {
-  publish(solved.factors, table(), solved.run);
-  if (factors_.biased()) publish({solved.biases, solved.factors.count, 1, 1}, {biases_.data()}, solved.run);
+void FixedSide::publish(const SolvedRun& solved, const float* basis) {
+  publish(solved.factors, basis, table(), solved.run);
+  if (factors_.biased())
+    publish({solved.biases, solved.factors.count, 1, 1}, nullptr, {biases_.data()}, solved.run);
   sent_unit_ = table().unit;
+}
+
+void FixedSide::publish_all(const float* basis) {
+  for (const Chunk& chunk : factors_.layout().chunks()) {
+    publish({{chunk.first, chunk.own, &chunk},
+             factors_.rows().slice(chunk.first, chunk.own),
+             factors_.biased() ? factors_.biases()[chunk.first] : nullptr},
+            basis);
+  }
+  exchange_.finish();
 }
 
 void FixedSide::add_to_gram(const Rows& solved, const RowSummary& summary) {
@@ -71,22 +86,17 @@ void FixedSide::upload_dense_gram() {
 
 FixedView FixedSide::prepare(Lacking lacking, float stretch, std::optional<float> lagging_ridge) {
   const Profiled profiled("prepare");
-  if (sent_unit_ != table().unit) {
-    for (const Chunk& chunk : factors_.layout().chunks()) {
-      publish({{chunk.first, chunk.own, &chunk},
-               factors_.rows().slice(chunk.first, chunk.own),
-               factors_.biased() ? factors_.biases()[chunk.first] : nullptr});
-    }
-    exchange_.finish();
-  }
+  const bool sent = sent_unit_ == table().unit;
   const Rows& own = factors_.rows();
   if (basis_) {
-    // The rows were sent before the basis was known, so it is the table that is turned.
     const std::vector<double> gram = gram_.total(ranks_);
     if (!lagging_ridge || !basis_->keep(ranks_, gram, own.factors, *lagging_ridge))
       basis_->find(ranks_, gram, own.factors, lacking);
-    backend_.rotate_table(table(), {nullptr, table_rows_, own.factors, own.stride}, basis_->into());
+    sent ? backend_.rotate_table(table(), {nullptr, table_rows_, own.factors, own.stride}, basis_->into())
+         : publish_all(basis_->into());
     forget();
+  } else if (!sent) {
+    publish_all(nullptr);
   }
   if (dense_gram_.size() > 0) upload_dense_gram();
   Table shrunk = table();

@@ -40,9 +40,15 @@ class FixedSide {
   FixedSide(Backend& backend, Communicator& ranks, Exchange& exchange, const Factors& factors,
             const TrainOptions& options, const Plan& plan = {});
 
+  /// Whether publish() is worth calling. Rows that it sends before their basis is known are turned later,
+  /// as a whole table on every rank. That takes far less than waiting for the all-gather would, but with none
+  /// to wait for, prepare() writes and turns a rank's own rows in one pass.
+  [[nodiscard]] bool gains_by_publishing() const {
+    return !basis_ || plan_.rows == Home::kHost || (ranks_.size() > 1 && !plan_.sharded());
+  }
   /// Writes rows into the table, and starts sending the chunk that they complete.
   /// Publish all or none, and then finish the exchange.
-  void publish(const SolvedRun& solved);
+  void publish(const SolvedRun& solved) { publish(solved, nullptr); }
   /// Spares factors that live on the host a second crossing of the link, for their Gram matrix.
   void add_to_gram(const Rows& solved, const RowSummary& summary);
   /// Call it when the factors change in any other way.
@@ -73,7 +79,10 @@ class FixedSide {
  private:
   /// In the scale that the factors' summary calls for.
   [[nodiscard]] Table table() const;
-  void publish(const Rows& own, const Table& table, const RowRun& run);
+  /// The rows are turned into `basis`, unless that is null.
+  void publish(const Rows& own, const float* basis, const Table& table, const RowRun& run);
+  void publish(const SolvedRun& solved, const float* basis);
+  void publish_all(const float* basis);
   void upload_dense_gram();
   void fetch_rows(const FixedView& part, const Fetch& fetch, Offset first_row, Workroom& room);
 

@@ -133,6 +133,8 @@ class Backend : public Memory {
   virtual void rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) = 0;
   /// The same in place, for a table whose sizes are those of `shape`.
   virtual void rotate_table(const Table& table, const Rows& shape, const float* matrix) = 0;
+  /// publish() and then rotate_table() of those rows, in one pass and to the same bytes.
+  virtual void publish_rotated(const Rows& rows, const float* matrix, const Table& table, Index first) = 0;
 
   /// Plans for rows of these offsets, which are in order of falling length, and a table of this storage.
   virtual std::unique_ptr<RowSolver> plan_rows(std::span<const Offset> offsets, int factors, Storage storage,

@@ -120,6 +120,32 @@ TEST_P(Operations, ARowIsRotatedToTheSameBytesAloneAmongOthersAndInATable) {
   }
 }
 
+TEST_P(Operations, PublishesRotatedRowsToTheBytesOfTwoPasses) {
+  constexpr Index kCount = 211;
+  constexpr Index kFirst = 3;
+  Backend& backend = context().backend();
+  const Storage storage = storage_of(defaults().precision);
+  for (const int factors : {5, 64, 100, 200}) {
+    const int stride = stride_for(factors);
+    Array<float> matrix = padded_rows(factors, factors, stride);
+    matrix.resize(Offset{stride} * stride, 0.0F);
+    const Buffer<float> square(backend, matrix);
+    const Buffer<float> from(backend, padded_rows(kCount, factors, stride));
+    const Rows rows{from.data(), kCount, factors, stride};
+    Buffer<std::byte> bytes(backend, element_bytes(storage) * (kFirst + kCount) * stride);
+    const Table table{bytes.data(), storage, mixed() ? 0.25F : 1};
+
+    bytes.zero();
+    backend.publish(rows, table, kFirst);
+    backend.rotate_table(table, {nullptr, kFirst + kCount, factors, stride}, square.data());
+    const Array<std::byte> expected = bytes.download();
+    bytes.zero();
+    ASSERT_FALSE(bytes.download() == expected) << factors;
+    backend.publish_rotated(rows, square.data(), table, kFirst);
+    EXPECT_TRUE(bytes.download() == expected) << factors;
+  }
+}
+
 TEST_P(Operations, DiagonalizesFullSingularAndClusteredMatrices) {
   for (const Offset size : {1, 2, 9, 64, 65, 128, 129}) {
     for (const Index rows : {3, 500, 0}) {

@@ -25,4 +25,10 @@ void CpuBackend::rotate_table(const Table& table, const Rows& shape, const float
   rotate(rows, matrix, rows, Precision::kFp32);
 }
 
+void CpuBackend::publish_rotated(const Rows& rows, const float* matrix, const Table& table, Index first) {
+  Rows product = rows;
+  product.data = static_cast<float*>(table.data) + Offset{first} * rows.stride;
+  rotate(rows, matrix, product, Precision::kFp32);
+}
+
 }  // namespace halfstep::cpu

@@ -75,6 +75,27 @@ __device__ void store(float2 first, float2 second, uint2& to) {
   to = {ptx::narrow(first), ptx::narrow(second)};
 }
 
+/// Rows that are multiplied as they are stored.
+template <class Element>
+struct AsStored {
+  const Element* data;
+
+  [[nodiscard]] __device__ Four<Element> four_at(Offset at) const {
+    return __ldcg(reinterpret_cast<const Four<Element>*>(data + at));
+  }
+};
+
+/// Rows of float32 that are multiplied as a 16-bit table would hold them.
+struct Narrowed {
+  AsStored<float> rows;
+  float scale;
+
+  [[nodiscard]] __device__ uint2 four_at(Offset at) const {
+    const float4 x = rows.four_at(at);
+    return {ptx::narrow({scale * x.x, scale * x.y}), ptx::narrow({scale * x.z, scale * x.w})};
+  }
+};
+
 __device__ void multiply(float* sums, uint4 upper, uint4 lower, uint4 b) {
   ptx::mma_tf32(sums, {{upper.x, lower.x, upper.y, lower.y}}, {{b.x, b.y}});
   ptx::mma_tf32(sums, {{upper.z, lower.z, upper.w, lower.w}}, {{b.z, b.w}});
@@ -119,8 +140,8 @@ __device__ void add_products(const uint2 (&rows)[2], const Arranged& matrix, int
 }
 
 /// `to` may be `from` if there is one panel: a warp has read all of its rows before it writes any.
-template <class Element, Precision kPrecision, int kSquares>
-__global__ __launch_bounds__(kRotationWarps* kWarpSize, 2) void rotate_rows(const Element* from, Offset count,
+template <class Source, class Element, Precision kPrecision, int kSquares>
+__global__ __launch_bounds__(kRotationWarps* kWarpSize, 2) void rotate_rows(Source from, Offset count,
                                                                             int stride, Arranged matrix,
                                                                             Element* to) {
   const int panels = matrix.across / kSquares;
@@ -140,9 +161,7 @@ __global__ __launch_bounds__(kRotationWarps* kWarpSize, 2) void rotate_rows(cons
   float sums[kSquares][2][4] = {};
   for (int first = 0; first < matrix.across; first += kSquares) {
     Four<Element> own[kSquares][2] = {};
-    each_four(first, [&](int square, int row, Offset at) {
-      own[square][row] = __ldcg(reinterpret_cast<const Four<Element>*>(from + at));
-    });
+    each_four(first, [&](int square, int row, Offset at) { own[square][row] = from.four_at(at); });
 #pragma unroll
     for (int depth = 0; depth < kSquares; ++depth)
       add_products<kPrecision>(own[depth], matrix, (first + depth) * matrix.across + first_square, sums);
@@ -174,9 +193,10 @@ class Rotation {
 
   [[nodiscard]] Element* spare() const { return spare_; }
 
-  void apply(const Element* from, Offset count, Element* to) const {
-    const auto kernel = panel_ == kWidestPanel ? rotate_rows<Element, kPrecision, kWidestPanel / 16>
-                                               : rotate_rows<Element, kPrecision, kWidestPanel / 32>;
+  template <class Source>
+  void apply(Source from, Offset count, Element* to) const {
+    const auto kernel = panel_ == kWidestPanel ? rotate_rows<Source, Element, kPrecision, kWidestPanel / 16>
+                                               : rotate_rows<Source, Element, kPrecision, kWidestPanel / 32>;
     const Offset blocks = ceil_div<Offset>(count, kRotationWarps * kWarpRows) * ceil_div(stride_, panel_);
     launch(kDoing, kernel, {blocks, kRotationWarps * kWarpSize}, gpu_.queue(), from, count, stride_, matrix_,
            to);
@@ -198,12 +218,12 @@ void rotate_in_place(CudaBackend& gpu, Element* rows, const Rows& shape, const f
   const Offset batch =
       shape.stride <= kWidestPanel ? 0 : std::min<Offset>(shape.count, kRotatedAtOnce / shape.stride);
   const Rotation<Element, kPrecision> rotation(gpu, matrix, shape.stride, batch * shape.stride);
-  if (batch == 0) return rotation.apply(rows, shape.count, rows);
+  if (batch == 0) return rotation.apply(AsStored<Element>{rows}, shape.count, rows);
   for (Offset first = 0; first < shape.count; first += batch) {
     const Offset count = std::min(batch, shape.count - first);
     Element* own = rows + first * shape.stride;
     gpu.copy(rotation.spare(), own, count * shape.stride * sizeof(Element));
-    rotation.apply(rotation.spare(), count, own);
+    rotation.apply(AsStored<Element>{rotation.spare()}, count, own);
   }
 }
 
@@ -212,10 +232,11 @@ void rotate_in_place(CudaBackend& gpu, Element* rows, const Rows& shape, const f
 void CudaBackend::rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) {
   // With so few factors, three products cost little, and a solution keeps all its digits.
   constexpr int kNarrow = 32;
+  const AsStored<float> from{rows.data};
   if (precision == Precision::kMixed && rows.stride > kNarrow) {
-    Rotation<float, Precision::kMixed>(*this, matrix, rows.stride).apply(rows.data, rows.count, product.data);
+    Rotation<float, Precision::kMixed>(*this, matrix, rows.stride).apply(from, rows.count, product.data);
   } else {
-    Rotation<float, Precision::kFp32>(*this, matrix, rows.stride).apply(rows.data, rows.count, product.data);
+    Rotation<float, Precision::kFp32>(*this, matrix, rows.stride).apply(from, rows.count, product.data);
   }
 }
 
@@ -224,6 +245,18 @@ void CudaBackend::rotate_table(const Table& table, const Rows& shape, const floa
     rotate_in_place<__half, Precision::kMixed>(*this, static_cast<__half*>(table.data), shape, matrix);
   } else {
     rotate_in_place<float, Precision::kFp32>(*this, static_cast<float*>(table.data), shape, matrix);
+  }
+}
+
+void CudaBackend::publish_rotated(const Rows& rows, const float* matrix, const Table& table, Index first) {
+  const AsStored<float> from{rows.data};
+  const Offset start = Offset{first} * rows.stride;
+  if (table.storage == Storage::kFloat16) {
+    Rotation<__half, Precision::kMixed>(*this, matrix, rows.stride)
+        .apply(Narrowed{from, 1 / table.unit}, rows.count, static_cast<__half*>(table.data) + start);
+  } else {
+    Rotation<float, Precision::kFp32>(*this, matrix, rows.stride)
+        .apply(from, rows.count, static_cast<float*>(table.data) + start);
   }
 }
 
