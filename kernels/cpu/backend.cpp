@@ -14,6 +14,7 @@ namespace {
 class ImmediateCopies final : public CopyQueue {
  public:
   void copy(void* to, const void* from, std::size_t bytes) override { parallel_copy(to, from, bytes); }
+  void upload(void* device, const void* host, std::size_t bytes) override { copy(device, host, bytes); }
   void follow_device() override {}
   void lead_device() override {}
 };

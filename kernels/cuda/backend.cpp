@@ -13,17 +13,20 @@ constexpr std::size_t kStageBytes = std::size_t{16} << 20;
 
 class StreamOfCopies final : public CopyQueue {
  public:
-  explicit StreamOfCopies(cudaStream_t main) : main_(main) {}
+  explicit StreamOfCopies(CudaBackend& gpu) : gpu_(gpu) {}
   ~StreamOfCopies() override { cudaStreamSynchronize(side_.get()); }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
     if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, side_.get()), "copying a batch");
   }
-  void follow_device() override { static_cast<void>(side_.fork(main_)); }
-  void lead_device() override { side_.join(main_); }
+  void upload(void* device, const void* host, std::size_t bytes) override {
+    gpu_.upload_on(side_.get(), device, host, bytes);
+  }
+  void follow_device() override { static_cast<void>(side_.fork(gpu_.queue())); }
+  void lead_device() override { side_.join(gpu_.queue()); }
 
  private:
-  cudaStream_t main_;
+  CudaBackend& gpu_;
   SideStream side_;
 };
 
@@ -97,11 +100,13 @@ void CudaBackend::copy(void* to, const void* from, std::size_t bytes) {
   if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue()), "copying an array");
 }
 
-std::unique_ptr<CopyQueue> CudaBackend::make_copy_queue() {
-  return std::make_unique<StreamOfCopies>(queue());
-}
+std::unique_ptr<CopyQueue> CudaBackend::make_copy_queue() { return std::make_unique<StreamOfCopies>(*this); }
 
 void CudaBackend::upload(void* device, const void* host, std::size_t bytes) {
+  upload_on(queue(), device, host, bytes);
+}
+
+void CudaBackend::upload_on(cudaStream_t stream, void* device, const void* host, std::size_t bytes) {
   constexpr const char* kDoing = "copying to the GPU";
   if (bytes > 0 && is_on_host(device)) return parallel_copy(device, host, bytes);
   for (std::size_t at = 0; at < bytes; at += kStageBytes) {
@@ -110,9 +115,9 @@ void CudaBackend::upload(void* device, const void* host, std::size_t bytes) {
     check(cudaEventSynchronize(stage.free.get()), kDoing);
     parallel_copy(stage.memory.get(), static_cast<const std::byte*>(host) + at, size);
     check(cudaMemcpyAsync(static_cast<std::byte*>(device) + at, stage.memory.get(), size,
-                          cudaMemcpyHostToDevice, queue()),
+                          cudaMemcpyHostToDevice, stream),
           kDoing);
-    check(cudaEventRecord(stage.free.get(), queue()), kDoing);
+    check(cudaEventRecord(stage.free.get(), stream), kDoing);
   }
 }
 
@@ -123,6 +128,8 @@ void CudaBackend::download(void* host, const void* device, std::size_t bytes) {
     return stages_.at(at / kStageBytes % stages_.size());
   };
   const auto request = [&](std::size_t at) {
+    // An upload on another stream may still be reading the stage.
+    check(cudaStreamWaitEvent(queue(), stage_of(at).free.get()), kDoing);
     check(cudaMemcpyAsync(stage_of(at).memory.get(), static_cast<const std::byte*>(device) + at,
                           std::min(kStageBytes, bytes - at), cudaMemcpyDeviceToHost, queue()),
           kDoing);

@@ -63,6 +63,8 @@ class CudaBackend final : public Backend {
   [[nodiscard]] std::size_t most_shared_bytes() const { return most_shared_bytes_; }
   [[nodiscard]] bool portable_kernels() const { return portable_kernels_; }
 
+  void upload_on(cudaStream_t stream, void* device, const void* host, std::size_t bytes);
+
   /// Room for `count` elements until the next call. It saves an allocation, which would stall the stream.
   template <class T>
   T* scratch(std::size_t count) {

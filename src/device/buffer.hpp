@@ -31,6 +31,8 @@ class CopyQueue {
   virtual ~CopyQueue() = default;
 
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// As Memory::upload(), to an array on the device.
+  virtual void upload(void* device, const void* host, std::size_t bytes) = 0;
   /// Later copies wait for the back end's operations so far.
   virtual void follow_device() = 0;
   /// The back end's later operations wait for the copies so far.

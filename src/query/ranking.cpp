@@ -48,14 +48,13 @@ std::span<const T> joined(Index count, const Part& part, const End& end_of, Arra
   return room;
 }
 
-/// Pads rows row_of(0), row_of(1), ... of a table to the stride of `rows`.
+/// Rows row_of(0), row_of(1), ... of a table, in the shape of `rows`.
 template <class RowOf>
-void upload_rows(Backend& backend, std::span<const float> table, const RowOf& row_of, Array<float>& room,
-                 const Rows& rows) {
-  const std::span<const float> host = joined(
+std::span<const float> padded(std::span<const float> table, const RowOf& row_of, const Rows& rows,
+                              Array<float>& room) {
+  return joined(
       rows.count, [&](Index i) { return table.subspan(Offset{row_of(i)} * rows.factors, rows.factors); },
       [&](Index i) { return Offset{i + 1} * rows.stride; }, room);
-  backend.upload(rows.data, host.data(), host.size_bytes());
 }
 
 /// The device's copy of the side, which stays there.
@@ -74,55 +73,78 @@ Rows side_on(Backend& backend, DeviceTables& tables, const Served& served, const
       });
       table = directions;
     }
-    Buffer<float> copy(backend, rows.elements());
     Array<float> room;
-    rows.data = copy.data();
-    upload_rows(backend, table, std::identity(), room, rows);
-    kept = std::move(copy);
+    kept = Buffer<float>(backend, padded(table, std::identity(), rows, room));
   }
   rows.data = kept.data();
   return rows;
 }
 
-void rank_on_backend(Backend& backend, const Rows& items, const Ranking& ranking, Lists& lists) {
-  const int stride = items.stride;
-  const Offset queries = lists.size();
-  const auto excluded_for = [&](Offset list) { return ranking.excluded[ranking.queries[list]]; };
+/// A batch of queries on the device, with the items that they exclude.
+class QueryBatch {
+ public:
+  QueryBatch(Backend& backend, const Ranking& ranking, const Rows& items, Offset most_queries)
+      : backend_(backend),
+        ranking_(ranking),
+        numbers_(backend, most_queries * items.stride),
+        excluded_offsets_(backend, most_queries + 1),
+        rows_{numbers_.data(), 0, items.factors, items.stride} {}
 
-  // The host prepares each batch while the device ranks the one before.
+  void upload(std::span<const Index> queries, CopyQueue& copies) {
+    const auto send = [&]<class T>(const Buffer<T>& to, std::span<const T> from) {
+      copies.upload(to.data(), from.data(), from.size_bytes());
+    };
+    rows_.count = static_cast<Index>(queries.size());
+    send(numbers_, padded(ranking_.table, [&](Index i) { return queries[i]; }, rows_, host_rows_));
+    std::vector<Offset> ends{0};
+    for (const Index query : queries) ends.push_back(ends.back() + std::ssize(ranking_.excluded[query]));
+    send(excluded_offsets_, std::span<const Offset>(ends));
+    if (std::cmp_less(excluded_items_.size(), ends.back()))
+      excluded_items_.reserve(backend_, ends.back() * 5 / 4);
+    send(excluded_items_, joined(
+                              rows_.count, [&](Index i) { return ranking_.excluded[queries[i]]; },
+                              [&](Index i) { return ends[i + 1]; }, host_items_));
+  }
+
+  [[nodiscard]] const Rows& rows() const { return rows_; }
+  [[nodiscard]] CsrView excluded() const {
+    return {excluded_offsets_.data(), excluded_items_.data(), nullptr, rows_.count};
+  }
+
+ private:
+  Backend& backend_;
+  const Ranking& ranking_;
+  Buffer<float> numbers_;
+  Buffer<Offset> excluded_offsets_;
+  Buffer<Index> excluded_items_;
+  Rows rows_;
+  Array<float> host_rows_;
+  Array<Index> host_items_;
+};
+
+void rank_on_backend(Backend& backend, const Rows& items, const Ranking& ranking, Lists& lists) {
+  const Offset queries = lists.size();
   // A power of two is whole tiles of the GPU's.
-  const auto most = static_cast<Offset>(std::bit_floor((1U << 22U) / std::max(stride, lists.width)));
+  const auto most = static_cast<Offset>(std::bit_floor((1U << 22U) / std::max(items.stride, lists.width)));
   const Offset batch = std::clamp<Offset>(most, 1, std::max<Offset>(queries, 1));
   Buffer<float> offsets(backend, items.count);
   ranking.offsets.empty() ? offsets.zero() : offsets.upload(ranking.offsets);
-  const Buffer<float> query_rows(backend, batch * stride);
   // Taking lists back makes the host wait, so it is done only every few batches.
   const Offset held_queries = std::max<Offset>((Offset{1} << 23) / (batch * lists.width), 1) * batch;
   const Buffer<ScoredItem> slots(backend, std::min(queries, held_queries) * lists.width);
-  Buffer<Offset> excluded_offsets(backend, batch + 1);
-  Buffer<Index> excluded_items;
-  RankingProblem problem{
-      {query_rows.data(), 0, items.factors, stride}, items, offsets.data(), {}, lists.width, nullptr};
-  Array<float> host_rows;
-  Array<Index> host_items;
 
+  // Each batch is prepared and sent while the device ranks the one before.
+  std::array<QueryBatch, 2> batches{
+      {{backend, ranking, items, batch}, {backend, ranking, items, std::min(batch, queries - batch)}}};
+  const std::unique_ptr<CopyQueue> copies = backend.make_copy_queue();
   for (Offset first = 0; first < queries; first += batch) {
-    const auto count = static_cast<Index>(std::min(batch, queries - first));
-    std::vector<Offset> ends{0};
-    for (Index i = 0; i < count; ++i) ends.push_back(ends.back() + std::ssize(excluded_for(first + i)));
-    const std::span<const Index> excluded = joined(
-        count, [&](Index i) { return excluded_for(first + i); }, [&](Index i) { return ends[i + 1]; },
-        host_items);
-    problem.queries.count = count;
-    upload_rows(
-        backend, ranking.table, [&](Index i) { return ranking.queries[first + i]; }, host_rows,
-        problem.queries);
-    if (excluded_items.size() < excluded.size()) excluded_items.reserve(backend, excluded.size() * 5 / 4);
-    excluded_items.upload(excluded);
-    excluded_offsets.upload(ends);
-    problem.excluded = {excluded_offsets.data(), excluded_items.data(), nullptr, count};
-    problem.lists = slots.data() + first % held_queries * lists.width;
-    backend.top_items(problem);
+    const Offset count = std::min(batch, queries - first);
+    QueryBatch& own = batches.at(first / batch % batches.size());
+    own.upload(ranking.queries.subspan(first, count), *copies);
+    copies->lead_device();
+    copies->follow_device();
+    backend.top_items({own.rows(), items, offsets.data(), own.excluded(), lists.width,
+                       slots.data() + first % held_queries * lists.width});
     if (const Offset held = first % held_queries + count; held == held_queries || first + count == queries)
       backend.download(&lists.slots[(first + count - held) * lists.width], slots.data(),
                        held * lists.width * sizeof(ScoredItem));
