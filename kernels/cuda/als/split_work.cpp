@@ -21,7 +21,7 @@ int* lay_out(ScratchLayout& scratch, int stride, bool biased, Wave& wave) {
   };
   wave.sums[kScaledRows] = rows_of(pieces);
   wave.sums[kRightSide] = rows_of(pieces);
-  wave.sums[kPlainRows] = rows_of(pieces);
+  wave.sums[kPlainRows] = rows_of(biased ? pieces : 0);
   wave.scalars = scratch.take<Quad<float>>(pieces);
   wave.r = rows_of(wave.rows.size());
   wave.p = rows_of(wave.rows.size());
