@@ -70,6 +70,7 @@ Model train(Context& context, Interactions data, const TrainOptions& options, co
   const TrainObserver hearing = hearing_of_all_users(context.communicator(), observer);
   Provenance provenance = provenance_of(context, guidance);
   Training training(context, std::move(data), options, hearing, JobGuidance(std::move(guidance)));
+  training.start();
   training.part.provenance = std::move(provenance);
   training.finish([] {});
   return assemble(context.communicator(), std::move(training.part));
@@ -96,6 +97,14 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
   const int patience = guidance.patience;
   guidance.further_models = std::max(guidance.further_models, destination.resume ? 1 : 0);
   Training training(context, std::move(data), options, observer, std::move(guidance));
+  std::optional<HeadStart> head_start;
+  const auto start_writing = [&] {
+    warn_of_full_disk(ranks, training.part, destination.folder, observer);
+    head_start.emplace(ranks, training.part, destination.folder);
+  };
+  // A job that resumes may turn out to have nothing to write.
+  if (!destination.resume) start_writing();
+  training.start();
   ResumePoint point = find_resume_point(ranks, training.part, options, patience, checkpoints, observer);
   if (point.model) training.keep_objective_of(*point.model);
   Provenance& provenance = training.part.provenance = hooks.provenance(training.part.options);
@@ -110,10 +119,9 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
     add_model(provenance, "resume", destination.folder, &*point.model);
   if (point.model) training.continue_from(std::move(*point.model));
 
-  warn_of_full_disk(ranks, training.part, destination.folder, observer);
-  HeadStart head_start(ranks, training.part, destination.folder);
+  if (destination.resume) start_writing();
   const auto save_checkpoint = [&] {
-    return checkpoints.save(training.part, hooks.on_saving, &head_start).string();
+    return checkpoints.save(training.part, hooks.on_saving, &head_start.value()).string();
   };
   const auto between_iterations = [&] {
     const Offset done = std::ssize(training.part.history);
@@ -140,7 +148,7 @@ ModelPart train_part_into(Context& context, Interactions data, const TrainOption
   save_parts(ranks, training.part, destination.folder,
              {.if_exists = point.owns_destination ? IfExists::kReplace : destination.if_exists,
               .keep_previous = destination.keep_previous,
-              .head_start = &head_start,
+              .head_start = &head_start.value(),
               .on_progress = hooks.on_saving});
   training.end_phase("save");
   return without_arrays(std::move(training.part));

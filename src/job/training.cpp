@@ -75,14 +75,17 @@ Training::Training(Context& context, Interactions data, const TrainOptions& give
       refuse("the model of --align-to has none of these items");
   });
   end_phase("merge");
+}
 
+void Training::start() {
+  const Storage asked = storage_for(part.options, context_.device());
   set_.shard();
   part.options = set_.resolve(part.options);
-  if (storage_for(given, context.device()) != storage_of(part.options.precision)) {
-    observer.on_note(fmt::format("a confidence of {:g} is beyond 16 bits, so training is in float32",
-                                 set_.largest_coefficient(part.options)));
+  if (asked != storage_of(part.options.precision)) {
+    observer_.on_note(fmt::format("a confidence of {:g} is beyond 16 bits, so training is in float32",
+                                  set_.largest_coefficient(part.options)));
   }
-  observer.on_note(describe_model(part.options));
+  observer_.on_note(describe_model(part.options));
   als_ = set_.start(part.options);
   // A new fit of the features moves the priors, and so may raise the loss.
   if (!set_.has_features()) losses_.emplace(set_.shards(), part.options);

@@ -21,10 +21,13 @@ using OnEvaluation = std::function<void(const Evaluation&)>;
 /// One run of training, from interactions to each rank's part of the model. Every rank makes every call.
 class Training {
  public:
+  /// Merges the data, which gives `part` its ids and seen items.
   /// The observer, and the models that the guidance points to, must outlive it.
   Training(Context& context, Interactions data, const TrainOptions& given, const TrainObserver& observer,
            JobGuidance guidance);
 
+  /// Shards the data and starts the model. Call it once, before the rest.
+  void start();
   /// For a job that find_resume_point() lets go on at another rating scale. Call it before continue_from().
   void keep_objective_of(const Model& saved);
   /// `saved` is this rank's share.

@@ -41,6 +41,12 @@ TrainingSet::TrainingSet(Context& context, Interactions data, const TrainOptions
   part.users.ids = std::move(ratings_.users);
   part.items.ids = std::move(ratings_.items);
   if (part.keeps_counts()) part.items.counts = ratings_.item_counts;
+  swap_seen_items();
+}
+
+void TrainingSet::swap_seen_items() {
+  part.seen_offsets.swap(ratings_.own.offsets);
+  part.seen_items.swap(ratings_.own.indices);
 }
 
 void TrainingSet::add_features(const Catalogues& catalogues) {
@@ -63,6 +69,7 @@ void TrainingSet::add_features(const Catalogues& catalogues) {
 void TrainingSet::shard() {
   const Profiled profiled("shard");
   const Objective objective(part.options, part.data.mean_value);
+  swap_seen_items();
   shards_ = make_shards(
       context_.backend(), context_.communicator(), ratings_,
       [&](float value) { return objective.encode(value); }, rows_);
@@ -71,8 +78,7 @@ void TrainingSet::shard() {
   if (const auto& items = features_of(Axis::kItems))
     shards_->users.columns = static_cast<Index>(items->warm.rows);
   part.mean = objective.mean;
-  part.seen_offsets = std::move(ratings_.own.offsets);
-  part.seen_items = std::move(ratings_.own.indices);
+  swap_seen_items();
   item_counts_ = std::move(ratings_.item_counts);
   ratings_ = {};
   // Merging and sharding have freed many blocks that are too small for training's arrays to reuse.

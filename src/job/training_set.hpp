@@ -64,6 +64,8 @@ class TrainingSet {
 
  private:
   void add_features(const Catalogues& catalogues);
+  /// Between `part` and the ratings, which borrow them for sharding. They stay where they lie in memory.
+  void swap_seen_items();
   void place_cold_rows(Side& run, Axis axis, const TrainOptions& resolved) const;
   [[nodiscard]] const std::optional<SideFeatures>& features_of(Axis axis) const {
     return features_.at(static_cast<std::size_t>(axis));

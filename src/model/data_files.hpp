@@ -19,8 +19,8 @@ class DataFiles {
   std::vector<SpreadFile> files_;
 };
 
-/// Writes them beside `folder` while the model is being trained, when the disk has nothing else to do.
-/// What is not handed over is removed. Every rank makes every call.
+/// Writes them beside `folder` while the data is sharded and the model trained, when the disk has nothing
+/// else to do. What is not handed over is removed. Every rank makes every call.
 class HeadStart {
  public:
   HeadStart(Communicator& ranks, const Model& part, const std::filesystem::path& folder);
