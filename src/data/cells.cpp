@@ -19,7 +19,6 @@ bool starts_with_iso_date(std::string_view cell) {
 }  // namespace
 
 std::optional<double> to_number(std::string_view cell, Decimal decimal) {
-  if (cell.size() == 1 && cell[0] >= '0' && cell[0] <= '9') return cell[0] - '0';
   if (decimal == Decimal::kComma && cell.find('.') != std::string_view::npos) return std::nullopt;
   std::string with_point;
   if (decimal != Decimal::kPoint && cell.find(',') != std::string_view::npos) {
@@ -52,6 +51,7 @@ bool may_mark_thousands(std::string_view cell) {
 }
 
 float to_value(std::string_view cell, Decimal decimal) {
+  if (cell.size() == 1 && cell[0] >= '0' && cell[0] <= '9') return static_cast<float>(cell[0] - '0');
   if (decimal == Decimal::kEither && may_mark_thousands(cell)) {
     refuse("the point in {} may mark thousands; if so remove the marks, and if not pass --decimal-point",
            shown(cell));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <optional>
 
 #include "base/random.hpp"
@@ -17,8 +16,8 @@ constexpr std::size_t kBatchIds = 1 << 13;
 
 /// The number that is written just so, if there is one. "007" is not: it would not be written back the same.
 std::optional<std::uint64_t> plain_digits(std::string_view text) {
-  constexpr std::size_t kSafeDigits = std::numeric_limits<std::uint64_t>::digits10;
-  if (text.empty() || text.size() > kSafeDigits + 1 || (text.size() > 1 && text[0] == '0'))
+  constexpr std::string_view kLargest = "18446744073709551615";
+  if (text.empty() || text.size() > kLargest.size() || (text.size() > 1 && text[0] == '0'))
     return std::nullopt;
   std::uint64_t number = 0;
   for (const char digit : text) {
@@ -26,9 +25,7 @@ std::optional<std::uint64_t> plain_digits(std::string_view text) {
     number = number * 10 + (digit - '0');
   }
   // The loop is faster than from_chars, but the longest numbers may have wrapped round in it.
-  if (text.size() > kSafeDigits &&
-      std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc())
-    return std::nullopt;
+  if (text.size() == kLargest.size() && text > kLargest) return std::nullopt;
   return number;
 }
 
