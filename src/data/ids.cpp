@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/fail.hpp"
+#include "data/id_union.hpp"
 #include "data/spell_ids.hpp"
 #include "data/unknown_id.hpp"
 
@@ -66,16 +67,7 @@ Ids Ids::numbered(Index count) {
 }
 
 Ids Ids::united(const Ids& first, const Ids& second) {
-  const std::vector<Cut> cuts = cut_alike(first, second);
-  return spell_ids(std::ssize(cuts) - 1, [&](Offset part, const auto& add) {
-    const auto [first_end, second_end] = cuts[part + 1];
-    for (auto [i, j] = cuts[part]; i < first_end || j < second_end;) {
-      const bool from_first = j == second_end || (i < first_end && !precedes(second[j], first[i]));
-      const std::string_view id = from_first ? first[i++] : second[j];
-      if (j < second_end && second[j] == id) ++j;
-      add(id);
-    }
-  });
+  return unite(std::array<std::string_view, 2>{first.lines(), second.lines()}).ids;
 }
 
 std::string_view Ids::operator[](Index row) const {
