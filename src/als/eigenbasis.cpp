@@ -52,6 +52,12 @@ bool is_nearly_diagonal(const PaddedMatrix& off_diagonal, const Eigen::ArrayXf& 
 
 }  // namespace
 
+Array<float> padded_gram(std::span<const double> gram, Offset size, Offset stride) {
+  Array<float> matrix(stride * stride, 0.0F);
+  for (Offset i = 0; i < size; ++i) std::copy_n(&gram[i * size], size, &matrix[i * stride]);
+  return matrix;
+}
+
 Eigenbasis::Eigenbasis(Backend& backend, int stride, Precision precision)
     : backend_(backend),
       precision_(precision),
@@ -73,8 +79,7 @@ void Eigenbasis::find(Communicator& ranks, std::span<const double> gram, int siz
 
 Array<float> Eigenbasis::turned(std::span<const double> gram, int size) {
   const auto stride = static_cast<int>(spectrum_.size());
-  Array<float> matrix(Offset{stride} * stride, 0.0F);
-  for (Offset i = 0; i < size; ++i) std::copy_n(&gram[i * size], size, &matrix[i * stride]);
+  Array<float> matrix = padded_gram(gram, size, stride);
   products_.reserve(backend_, 2 * matrix.size());
   products_.upload(matrix);
   const Rows whole{products_.data(), stride, size, stride};

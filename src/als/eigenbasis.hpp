@@ -32,6 +32,9 @@ inline bool may_lag(const TrainOptions& resolved, Offset rows) {
          resolved.factors > kMostFreshFactors && rows <= most_rows;
 }
 
+/// A Gram matrix of size x size, as float32 of stride x stride.
+Array<float> padded_gram(std::span<const double> gram, Offset size, Offset stride);
+
 /// The eigenvectors Q and the eigenvalues of a side's Gram matrix G = Y'Y, on the device.
 ///
 /// Implicit feedback is solved in this basis, where G is diagonal: Y Q and X Q go in, and the solutions are

@@ -77,10 +77,8 @@ void FixedSide::add_to_gram(const Rows& solved, const RowSummary& summary) {
 }
 
 void FixedSide::upload_dense_gram() {
-  const Offset size = factors_.rows().factors;
-  const std::vector<double> gram = gram_.total(ranks_);
-  std::vector<float> padded(dense_gram_.size());
-  for (Offset i = 0; i < size; ++i) std::copy_n(&gram[i * size], size, &padded[i * factors_.rows().stride]);
+  Array<float> padded = padded_gram(gram_.total(ranks_), factors_.rows().factors, factors_.rows().stride);
+  padded.resize(dense_gram_.size(), 0.0F);
   dense_gram_.upload(padded);
 }
 
