@@ -195,7 +195,8 @@ void take_pass_over(Pass pass, const RowProblem& problem, const Wave& wave, cuda
   if constexpr (kMostStride == kMostFactors) {
     // The registers hold only two such vectors.
     run.template operator()<Pass::kStart, 0, 1>();
-    run.template operator()<Pass::kStart, 1, 3>();
+    problem.biased() ? run.template operator()<Pass::kStart, 1, 3>()
+                     : run.template operator()<Pass::kStart, 1, 2>();
   } else {
     problem.biased() ? run.template operator()<Pass::kStart, 0, 3>()
                      : run.template operator()<Pass::kStart, 0, 2>();
