@@ -24,12 +24,12 @@ struct PassShape {
   static constexpr int kLaneFactors = kCells * kCellFactors;
   /// The entries in flight: enough for each lane to await eight cells.
   static constexpr int kGroup = std::max(8 / kCells, 1);
-  /// What Hopper's registers allow without spills.
-  static constexpr int kBlocksAtOnce = std::max((kLaneFactors <= 16   ? 4
-                                                 : kLaneFactors == 32 ? 3
-                                                                      : 2) -
-                                                    (kKind == Pass::kStart ? 1 : 0),
-                                                2);
+  /// The registers of v, the sums, the group's widened rows, and about 16 more.
+  static constexpr int kRegisters = kLaneFactors * (1 + kEnd - kFirst + kGroup) + 16;
+  /// Whether the next group is loaded while one is worked on. That takes 40 more, and pays only in
+  /// the start, which has the most to work out.
+  static constexpr bool kLoadsAhead = kKind == Pass::kStart && kRegisters <= 192;
+  static constexpr int kBlocksAtOnce = std::clamp(512 / (kRegisters + (kLoadsAhead ? 40 : 0)), 2, 4);
 };
 
 template <class Shape>
@@ -47,29 +47,41 @@ class PiecePass {
     }
   }
 
-  /// Of at most 32 entries. Lane i reads entry first + i for the warp, and any lane past them adds nothing.
-  __device__ void add(Offset first, int count) {
-    const bool real = lane_index() < count;
-    const Offset entry = first + min(lane_index(), count - 1);
-    const Index column = __ldcs(problem_.entries.columns + entry);
-    const auto own = real ? PassEntry<Shape::kPass>(problem_, entry) : PassEntry<Shape::kPass>();
-
-    float own_score = 0;
+  /// It takes 32 entries at a time. Lane i reads the i-th for the warp, and any lane past them adds nothing.
+  __device__ void add(Offset first, int left) {
+    const auto own_entry = [&](int ahead) { return first + min(ahead + lane_index(), left - 1); };
+    Index column = __ldcs(problem_.entries.columns + own_entry(0));
+    Cells stored[kGroup];
+    if constexpr (Shape::kLoadsAhead) load_group(column, 0, stored);
 #pragma unroll 1
-    for (int at = 0; at < count; at += kGroup) {
-      Cells y[kGroup];
+    for (; left > 0; first += kWarpSize, left -= kWarpSize) {
+      const Index next_column = __ldcs(problem_.entries.columns + own_entry(kWarpSize));
+      const auto own =
+          lane_index() < left ? PassEntry<Shape::kPass>(problem_, own_entry(0)) : PassEntry<Shape::kPass>();
+      float own_score = 0;
+#pragma unroll 1
+      for (int at = 0; at < min(left, kWarpSize); at += kGroup) {
+        if constexpr (!Shape::kLoadsAhead) load_group(column, at, stored);
+        Widened y[kGroup];
 #pragma unroll
-      for (int e = 0; e < kGroup; ++e) load_row(from_lane(column, at + e), y[e]);
-      const float score = Shape::kScores ? score_of(y) : 0;
-      if (lane_index() >= at) own_score = score;
+        for (int i = 0; i < kGroup * Shape::kLaneFactors; ++i)
+          y[i / Shape::kLaneFactors][i % Shape::kLaneFactors] =
+              factor_of(stored[i / Shape::kLaneFactors], i % Shape::kLaneFactors);
+        if (const int next = at + kGroup; Shape::kLoadsAhead && next < left)
+          load_group(next < kWarpSize ? column : next_column, next, stored);
+
+        const float score = Shape::kScores ? score_of(y) : 0;
+        if (lane_index() >= at) own_score = score;
 #pragma unroll
-      for (int e = 0; e < kGroup; ++e) {
-        if constexpr (has(kScaledRows)) add_scaled(from_lane(own.scale(score), at + e), y[e], kScaledRows);
-        if constexpr (has(kRightSide)) add_scaled(from_lane(own.terms.target, at + e), y[e], kRightSide);
-        if constexpr (has(kPlainRows)) add_scaled(at + e < count ? 1 : 0, y[e], kPlainRows);
+        for (int e = 0; e < kGroup; ++e) {
+          if constexpr (has(kScaledRows)) add_scaled(from_lane(own.scale(score), at + e), y[e], kScaledRows);
+          if constexpr (has(kRightSide)) add_scaled(from_lane(own.terms.target, at + e), y[e], kRightSide);
+          if constexpr (has(kPlainRows)) add_scaled(at + e < left ? 1 : 0, y[e], kPlainRows);
+        }
       }
+      scalars_ += own.scalars(own_score);
+      column = next_column;
     }
-    scalars_ += own.scalars(own_score);
   }
 
   /// `place` is the piece's among the wave's.
@@ -93,6 +105,7 @@ class PiecePass {
   static constexpr int kGroup = Shape::kGroup;
   /// A lane's part of a table row, as it is stored.
   using Cells = std::uint32_t[4 * Shape::kCells];
+  using Widened = float[Shape::kLaneFactors];
 
   static constexpr bool has(int sum) { return sum >= Shape::kFirstSum ? sum < Shape::kEndSum : false; }
 
@@ -134,20 +147,26 @@ class PiecePass {
     }
   }
 
+  /// The rows of the columns that the lanes from `lane` % 32 on have.
+  __device__ void load_group(Index column, int lane, Cells (&group)[kGroup]) const {
+#pragma unroll
+    for (int e = 0; e < kGroup; ++e) load_row(from_lane(column, lane + e), group[e]);
+  }
+
   /// Lane i gets the score of the group's entry i % kGroup, so each entry's own lane gets its score.
-  [[nodiscard]] __device__ float score_of(const Cells (&y)[kGroup]) const {
+  [[nodiscard]] __device__ float score_of(const Widened (&y)[kGroup]) const {
     float dots[kGroup] = {};
 #pragma unroll
     for (int e = 0; e < kGroup; ++e) {
 #pragma unroll
-      for (int i = 0; i < Shape::kLaneFactors; ++i) dots[e] += factor_of(y[e], i) * v_[i];
+      for (int i = 0; i < Shape::kLaneFactors; ++i) dots[e] += y[e][i] * v_[i];
     }
     return lane_sum<kGroup>(transposed_sum(dots)) + bias_;
   }
 
-  __device__ void add_scaled(float scale, const Cells& y, RowSum sum) {
+  __device__ void add_scaled(float scale, const Widened& y, RowSum sum) {
 #pragma unroll
-    for (int i = 0; i < Shape::kLaneFactors; ++i) sums_[sum][i] += scale * factor_of(y, i);
+    for (int i = 0; i < Shape::kLaneFactors; ++i) sums_[sum][i] += scale * y[i];
   }
 
   const RowProblem& problem_;
@@ -172,8 +191,7 @@ __global__ __launch_bounds__(kPassThreads, Shape::kBlocksAtOnce) void pass_over_
   if (progress.finished) return;
   PiecePass<Shape> pass(problem, kStart ? problem.solved[row] : wave.p[row - wave.rows.begin],
                         progress.direction_bias);
-  for (Offset first = entries.begin; first < entries.end; first += kWarpSize)
-    pass.add(first, static_cast<int>(min(entries.end - first, Offset{kWarpSize})));
+  if (entries.end > entries.begin) pass.add(entries.begin, static_cast<int>(entries.end - entries.begin));
   pass.store(wave, first_piece + number - wave.pieces_begin);
 }
 
