@@ -38,7 +38,8 @@ std::vector<double> gram_of(Backend& backend, const Array<float>& rows, int fact
   Gram gram(factors, std::abs(std::ranges::max(rows, {}, [](float x) { return std::abs(x); })), precision);
   for (Index first = 0; first < all.count; first += batch)
     gram.add(backend, all.slice(first, std::min(batch, all.count - first)));
-  return std::move(gram).total(*single_rank());
+  const Array<double> total = std::move(gram).total(*single_rank());
+  return {total.begin(), total.end()};
 }
 
 TEST_P(Operations, GramIsTheSameHoweverItsRowsAreDivided) {
@@ -90,9 +91,10 @@ TEST_P(Operations, GramOfTheLargestNumbersDoesNotOverflow) {
 TEST_P(Operations, ARowIsRotatedToTheSameBytesAloneAmongOthersAndInATable) {
   Backend& backend = context().backend();
   for (const int factors : {3, 64, 70, 128, 130, 300}) {
-    constexpr Index kCount = 211;
+    // A GPU cuts many wide rows into other panels than few.
+    const Index count = factors == 130 ? 7001 : 211;
     const int stride = stride_for(factors);
-    const Array<float> rows = padded_rows(kCount, factors, stride);
+    const Array<float> rows = padded_rows(count, factors, stride);
     Array<float> matrix = padded_rows(factors, factors, stride);
     matrix.resize(Offset{stride} * stride, 0.0F);
     std::vector<double> exact(rows.size());
@@ -104,14 +106,14 @@ TEST_P(Operations, ARowIsRotatedToTheSameBytesAloneAmongOthersAndInATable) {
     const Buffer<float> square(backend, matrix);
     const Buffer<float> from(backend, rows);
     Buffer<float> to(backend, rows.size());
-    const Rows source{from.data(), kCount, factors, stride};
-    const Rows product{to.data(), kCount, factors, stride};
+    const Rows source{from.data(), count, factors, stride};
+    const Rows product{to.data(), count, factors, stride};
     backend.rotate(source, square.data(), product, defaults().precision);
     const Array<float> together = to.download();
     EXPECT_LT(relative_error(together, exact), mixed() ? 1e-3 : 1e-6) << factors;
 
     to.zero();
-    for (Index row = 0; row < kCount; ++row)
+    for (Index row = 0; row < count; ++row)
       backend.rotate(source.slice(row, 1), square.data(), product.slice(row, 1), defaults().precision);
     EXPECT_TRUE(to.download() == together) << factors;
     if (mixed()) continue;

@@ -80,18 +80,19 @@ template <class Element>
 struct AsStored {
   const Element* data;
 
-  [[nodiscard]] __device__ Four<Element> four_at(Offset at) const {
-    return __ldcg(reinterpret_cast<const Four<Element>*>(data + at));
-  }
+  using Stored = Four<Element>;
+
+  [[nodiscard]] __device__ static Stored as_operand(Stored four) { return four; }
 };
 
 /// Rows of float32 that are multiplied as a 16-bit table would hold them.
 struct Narrowed {
-  AsStored<float> rows;
+  const float* data;
   float scale;
 
-  [[nodiscard]] __device__ uint2 four_at(Offset at) const {
-    const float4 x = rows.four_at(at);
+  using Stored = float4;
+
+  [[nodiscard]] __device__ uint2 as_operand(float4 x) const {
     return {ptx::narrow({scale * x.x, scale * x.y}), ptx::narrow({scale * x.z, scale * x.w})};
   }
 };
@@ -160,11 +161,15 @@ __global__ __launch_bounds__(kRotationWarps* kWarpSize, 2) void rotate_rows(Sour
 
   float sums[kSquares][2][4] = {};
   for (int first = 0; first < matrix.across; first += kSquares) {
-    Four<Element> own[kSquares][2] = {};
-    each_four(first, [&](int square, int row, Offset at) { own[square][row] = from.four_at(at); });
+    typename Source::Stored own[kSquares][2] = {};
+    each_four(first, [&](int square, int row, Offset at) {
+      own[square][row] = __ldcg(reinterpret_cast<const Source::Stored*>(from.data + at));
+    });
 #pragma unroll
-    for (int depth = 0; depth < kSquares; ++depth)
-      add_products<kPrecision>(own[depth], matrix, (first + depth) * matrix.across + first_square, sums);
+    for (int depth = 0; depth < kSquares; ++depth) {
+      const Four<Element> rows[2] = {from.as_operand(own[depth][0]), from.as_operand(own[depth][1])};
+      add_products<kPrecision>(rows, matrix, (first + depth) * matrix.across + first_square, sums);
+    }
   }
 
   each_four(first_square, [&](int square, int row, Offset at) {
@@ -195,9 +200,14 @@ class Rotation {
 
   template <class Source>
   void apply(Source from, Offset count, Element* to) const {
-    const auto kernel = panel_ == kWidestPanel ? rotate_rows<Source, Element, kPrecision, kWidestPanel / 16>
-                                               : rotate_rows<Source, Element, kPrecision, kWidestPanel / 32>;
-    const Offset blocks = ceil_div<Offset>(count, kRotationWarps * kWarpRows) * ceil_div(stride_, panel_);
+    const Offset runs = ceil_div<Offset>(count, kRotationWarps * kWarpRows);
+    // Narrower panels give few rows more blocks, and the same bytes. Rows of one panel may be turned in
+    // place.
+    const bool few = stride_ > kWidestPanel && runs * ceil_div(stride_, panel_) < gpu_.multiprocessors();
+    const int panel = few ? kWidestPanel / 2 : panel_;
+    const auto kernel = panel == kWidestPanel ? rotate_rows<Source, Element, kPrecision, kWidestPanel / 16>
+                                              : rotate_rows<Source, Element, kPrecision, kWidestPanel / 32>;
+    const Offset blocks = runs * (matrix_.across * 16 / panel);
     launch(kDoing, kernel, {blocks, kRotationWarps * kWarpSize}, gpu_.queue(), from, count, stride_, matrix_,
            to);
   }
@@ -249,14 +259,13 @@ void CudaBackend::rotate_table(const Table& table, const Rows& shape, const floa
 }
 
 void CudaBackend::publish_rotated(const Rows& rows, const float* matrix, const Table& table, Index first) {
-  const AsStored<float> from{rows.data};
   const Offset start = Offset{first} * rows.stride;
   if (table.storage == Storage::kFloat16) {
     Rotation<__half, Precision::kMixed>(*this, matrix, rows.stride)
-        .apply(Narrowed{from, 1 / table.unit}, rows.count, static_cast<__half*>(table.data) + start);
+        .apply(Narrowed{rows.data, 1 / table.unit}, rows.count, static_cast<__half*>(table.data) + start);
   } else {
     Rotation<float, Precision::kFp32>(*this, matrix, rows.stride)
-        .apply(from, rows.count, static_cast<float*>(table.data) + start);
+        .apply(AsStored<float>{rows.data}, rows.count, static_cast<float*>(table.data) + start);
   }
 }
 
