@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/bucket.hpp"
 #include "query/answerer.hpp"
 #include "query/fold_in.hpp"
 #include "query/pair_lists.hpp"
@@ -46,10 +47,10 @@ class UserLists final : public Answerer {
   }
 
   [[nodiscard]] Lists lists(Offset begin, Offset end) const override {
-    std::vector<Offset> personal;
-    for (Offset list = begin; list < end; ++list) {
-      if (!is_popular(list)) personal.push_back(list);
-    }
+    Buckets kinds(end - begin, 2, [&](Offset i) { return is_popular(begin + i) ? 1 : 0; });
+    Array<Offset> personal(end - begin);
+    kinds.fill([&](Offset i, Offset place) { personal[place] = begin + i; });
+    personal.resize(kinds.offsets()[1]);
     Lists ranked =
         own_.fresh || own_.blocks || own_.candidates ? rank_gathered(personal) : rank_in_place(personal);
     if (model_.facts->options.bias)
@@ -147,7 +148,7 @@ class UserLists final : public Answerer {
 
   /// The model's own arrays serve as they lie.
   [[nodiscard]] Lists rank_in_place(std::span<const Offset> lists) const {
-    std::vector<Index> users(lists.size());
+    Array<Index> users(lists.size());
     parallel_for(lists.size(), 16 * kRowBlock, [&](std::size_t i) {
       users[i] = subjects.row(lists[i]);
       std::ignore = model_.users.row(users[i]);
