@@ -5,6 +5,7 @@
 
 #include "base/profiled.hpp"
 #include "base/random.hpp"
+#include "base/square.hpp"
 #include "comm/collectives.hpp"
 
 namespace halfstep {
@@ -52,16 +53,11 @@ bool is_nearly_diagonal(const PaddedMatrix& off_diagonal, const Eigen::ArrayXf& 
 
 }  // namespace
 
-Array<float> padded_gram(std::span<const double> gram, Offset size, Offset stride) {
-  Array<float> matrix(stride * stride, 0.0F);
-  for (Offset i = 0; i < size; ++i) std::copy_n(&gram[i * size], size, &matrix[i * stride]);
-  return matrix;
-}
-
 Eigenbasis::Eigenbasis(Backend& backend, int stride, Precision precision)
     : backend_(backend),
       precision_(precision),
       matrices_(backend, Offset{2} * stride * stride),
+      on_host_(matrices_.size()),
       spectrum_(backend, stride) {}
 
 void Eigenbasis::find(Communicator& ranks, std::span<const double> gram, int size, Lacking lacking) {
@@ -72,14 +68,16 @@ void Eigenbasis::find(Communicator& ranks, std::span<const double> gram, int siz
   ranks.broadcast(std::as_writable_bytes(std::span(eigen.vectors)), 0);
   // Mixed precision's eigenvalues are too coarse to tell which they are, and get a floor instead.
   if (lacking == Lacking::kDropped && precision_ != Precision::kMixed) drop_lacking_directions(eigen);
-  start_from(eigen.vectors, size);
+  vectors_ = std::move(eigen.vectors);
+  upload_vectors(size);
   upload_values(std::move(eigen.values));
   lags_ = false;
 }
 
-Array<float> Eigenbasis::turned(std::span<const double> gram, int size) {
+std::span<float> Eigenbasis::turned(std::span<const double> gram, int size) {
   const auto stride = static_cast<int>(spectrum_.size());
-  Array<float> matrix = padded_gram(gram, size, stride);
+  const std::span<float> matrix(on_host_.data(), on_host_.size() / 2);
+  pad_square(gram.data(), size, matrix.data(), stride);
   products_.reserve(backend_, 2 * matrix.size());
   products_.upload(matrix);
   const Rows whole{products_.data(), stride, size, stride};
@@ -87,14 +85,14 @@ Array<float> Eigenbasis::turned(std::span<const double> gram, int size) {
   const Rows transposed_basis{matrices_.data() + matrix.size(), stride, size, stride};
   backend_.rotate(whole, into(), half_turned, Precision::kFp32);
   backend_.rotate(transposed_basis, half_turned.data, whole, Precision::kFp32);
-  backend_.download(matrix.data(), whole.data, std::span(matrix).size_bytes());
+  backend_.download(matrix.data(), whole.data, matrix.size_bytes());
   return matrix;
 }
 
 bool Eigenbasis::keep(Communicator& ranks, std::span<const double> gram, int size, float least_ridge) {
   if (vectors_.empty()) return false;
   const auto stride = static_cast<Offset>(spectrum_.size());
-  Array<float> matrix = turned(gram, size);
+  const std::span<float> matrix = turned(gram, size);
   std::vector<float> diagonal(size);
   for (Offset i = 0; i < size; ++i) diagonal[i] = std::exchange(matrix[i * stride + i], 0.0F);
   // Hosts may differ, so the first rank decides.
@@ -110,13 +108,15 @@ bool Eigenbasis::keep(Communicator& ranks, std::span<const double> gram, int siz
 
 void Eigenbasis::start_from(std::span<const float> vectors, int size) {
   vectors_.assign(vectors.begin(), vectors.end());
+  upload_vectors(size);
+}
+
+void Eigenbasis::upload_vectors(Offset size) {
   const auto stride = static_cast<Offset>(spectrum_.size());
-  std::vector<float> both(matrices_.size());
-  for (Offset j = 0; j < size; ++j) {
-    for (Offset i = 0; i < size; ++i) both[j * stride + i] = vectors[i * size + j];
-    std::copy_n(&vectors[j * size], size, &both[(stride + j) * stride]);
-  }
-  matrices_.upload(both);
+  float* back = &on_host_[stride * stride];
+  pad_square(vectors_.data(), size, back, stride);
+  transpose_square(back, stride, on_host_.data());
+  matrices_.upload(on_host_);
 }
 
 void Eigenbasis::upload_values(std::vector<float> values) {

@@ -24,16 +24,12 @@ inline bool asks_for_exact_rows(const TrainOptions& options) {
 
 /// Whether a side of so many rows, over all ranks, may be solved in a basis of an earlier half-step.
 /// That takes two more products of every row with a matrix, so it pays only where rows are few.
-/// A raw confidence below 1 takes from the diagonal, which then no longer outweighs the rest.
 inline bool may_lag(const TrainOptions& resolved, Offset rows) {
   const Offset most_rows = Offset{resolved.factors} * (resolved.precision == Precision::kMixed ? 256 : 64);
-  return resolved.feedback == Feedback::kImplicit && resolved.confidence != Confidence::kRaw &&
-         !resolved.nonnegative && !asks_for_exact_rows(resolved) && !has_weak_ridge(resolved) &&
+  return resolved.feedback == Feedback::kImplicit && !resolved.nonnegative &&
+         !asks_for_exact_rows(resolved) && !has_weak_ridge(resolved) &&
          resolved.factors > kMostFreshFactors && rows <= most_rows;
 }
-
-/// A Gram matrix of size x size, as float32 of stride x stride.
-Array<float> padded_gram(std::span<const double> gram, Offset size, Offset stride);
 
 /// The eigenvectors Q and the eigenvalues of a side's Gram matrix G = Y'Y, on the device.
 ///
@@ -65,16 +61,19 @@ class Eigenbasis {
   [[nodiscard]] const float* lag() const { return lags_ ? products_.data() : nullptr; }
 
  private:
-  /// Q'GQ, of stride x stride.
-  Array<float> turned(std::span<const double> gram, int size);
+  /// Q'GQ, of stride x stride, in on_host_.
+  std::span<float> turned(std::span<const double> gram, int size);
+  void upload_vectors(Offset size);
   void upload_values(std::vector<float> values);
 
   Backend& backend_;
   Precision precision_;
   Buffer<float> matrices_;
+  /// As large as those. New pages for each half-step would cost more than filling them.
+  Array<float> on_host_;
   Buffer<float> spectrum_;
   float least_eigenvalue_ = 0;
-  std::vector<float> vectors_;
+  Array<float> vectors_;
   /// Room for two matrices, once keep() has needed it.
   Buffer<float> products_;
   bool lags_ = false;

@@ -1,6 +1,7 @@
 #include "als/fixed_side.hpp"
 
 #include "base/profiled.hpp"
+#include "base/square.hpp"
 
 namespace halfstep {
 namespace {
@@ -77,8 +78,8 @@ void FixedSide::add_to_gram(const Rows& solved, const RowSummary& summary) {
 }
 
 void FixedSide::upload_dense_gram() {
-  Array<float> padded = padded_gram(gram_.total(ranks_), factors_.rows().factors, factors_.rows().stride);
-  padded.resize(dense_gram_.size(), 0.0F);
+  Array<float> padded(dense_gram_.size(), 0.0F);
+  pad_square(gram_.total(ranks_).data(), factors_.rows().factors, padded.data(), factors_.rows().stride);
   dense_gram_.upload(padded);
 }
 
@@ -87,7 +88,7 @@ FixedView FixedSide::prepare(Lacking lacking, float stretch, std::optional<float
   const bool sent = sent_unit_ == table().unit;
   const Rows& own = factors_.rows();
   if (basis_) {
-    const std::vector<double> gram = gram_.total(ranks_);
+    const Array<double> gram = gram_.total(ranks_);
     if (!lagging_ridge || !basis_->keep(ranks_, gram, own.factors, *lagging_ridge))
       basis_->find(ranks_, gram, own.factors, lacking);
     sent ? backend_.rotate_table(table(), {nullptr, table_rows_, own.factors, own.stride}, basis_->into())

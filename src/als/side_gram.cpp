@@ -15,7 +15,7 @@ void SideGram::add_early(const Rows& batch, float largest_factor) {
   early_->rows += batch.count;
 }
 
-std::vector<double> SideGram::total(Communicator& ranks) {
+Array<double> SideGram::total(Communicator& ranks) {
   std::optional<Early> early = std::exchange(early_, std::nullopt);
   if (early && early->bound == bound() && early->rows == side_.rows().count)
     return std::move(early->gram).total(ranks);

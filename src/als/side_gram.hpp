@@ -21,7 +21,7 @@ class SideGram {
   void forget() { early_.reset(); }
 
   /// factors x factors. Every rank calls it, and gets the same.
-  std::vector<double> total(Communicator& ranks);
+  Array<double> total(Communicator& ranks);
 
  private:
   struct Early {

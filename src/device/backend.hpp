@@ -66,7 +66,7 @@ HALFSTEP_SHARED Offset triangle_index(Offset i, Offset j) { return i * (i + 1) /
 /// G = sum over j of values[j] v_j v_j', where v_j is row j of `vectors`.
 struct Eigensystem {
   std::vector<float> values;
-  std::vector<float> vectors;
+  Array<float> vectors;
 };
 
 /// What a rank has to solve.

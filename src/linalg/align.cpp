@@ -69,7 +69,7 @@ HostMatrix<double> cross_product(Backend& backend, Communicator& ranks, const Mo
     on_device.upload(both);
     gram.add(backend, {on_device.data(), count, 2 * factors, stride});
   }
-  const std::vector<double> whole = std::move(gram).total(ranks);
+  const Array<double> whole = std::move(gram).total(ranks);
   HostMatrix<double> cross{factors, factors, {}};
   for (Offset i = 0; i < factors; ++i)
     std::copy_n(&whole[(2 * i + 1) * factors], factors, std::back_inserter(cross.values));

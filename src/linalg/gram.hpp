@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "comm/communicator.hpp"
 #include "device/backend.hpp"
 
@@ -17,12 +15,13 @@ class Gram {
 
   void add(Backend& backend, const Rows& rows);
   /// factors x factors. Every rank calls it.
-  std::vector<double> total(Communicator& ranks) &&;
+  Array<double> total(Communicator& ranks) &&;
 
  private:
   Offset factors_;
   float scale_;
   Precision precision_;
+  /// Empty until rows are added.
   Array<WideSum> triangle_;
 };
 

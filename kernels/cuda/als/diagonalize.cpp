@@ -1,6 +1,7 @@
 // Eigenvectors of the Gram matrix. cuSOLVER takes milliseconds even at 64 factors, as long as a whole
 // half-step, so mixed precision has a kernel of its own up to 128.
 
+#include "base/square.hpp"
 #include "halfstep/error.hpp"
 #include "kernels/cuda/als/jacobi.hpp"
 #include "kernels/cuda/backend.hpp"
@@ -17,7 +18,7 @@ Eigensystem by_cusolver(CudaBackend& gpu, std::span<const double> matrix, int si
                                                             CUBLAS_FILL_MODE_LOWER, size, nullptr, size,
                                                             nullptr, &work_size));
   // The eigenvectors, the eigenvalues and the status come back in one copy.
-  std::vector<double> out(round_up<std::size_t>(matrix.size() + size + 1, 32));
+  Array<double> out(round_up<std::size_t>(matrix.size() + size + 1, 32));
   auto* vectors = gpu.scratch<double>(out.size() + work_size);
   double* values = vectors + matrix.size();
   gpu.zero(values, (out.size() - matrix.size()) * sizeof(double));
@@ -28,7 +29,9 @@ Eigensystem by_cusolver(CudaBackend& gpu, std::span<const double> matrix, int si
   gpu.download(out.data(), vectors, out.size() * sizeof(double));
   const auto split = out.begin() + std::ssize(matrix);
   if (split[size] != 0) throw Error(kNoEigenvalues);
-  return {{split, split + size}, {out.begin(), split}};
+  Eigensystem eigen{{split, split + size}, Array<float>(matrix.size())};
+  pad_square(out.data(), size, eigen.vectors.data(), size);
+  return eigen;
 }
 
 }  // namespace
