@@ -13,6 +13,12 @@ bool fits_exactly(const Shards& shards, const TrainOptions& options) {
   return std::min(shards.users.layout.rows(), shards.items.layout.rows()) <= options.factors;
 }
 
+/// A confidence below 1 takes from a row's diagonal, which then may not outweigh a Lag.
+bool adds_to_diagonal(const Shards& shards, const TrainOptions& options) {
+  return options.confidence != Confidence::kRaw ||
+         (!options.weighs_by_degree() && Objective(options, 0).weighting()(shards.least_value) >= 1);
+}
+
 }  // namespace
 
 Worker Worker::of(Context& context) {
@@ -52,7 +58,7 @@ Als::Als(const Worker& worker, const Shards& shards, const Ids& users, const Ids
     if (plan.sharded())
       fetches = Fetches::plan(worker.backend, worker.ranks, shards[axis],
                               shards[other_than(axis)].layout.dealing(), stride_for(options.factors), plan);
-    const bool lags = may_lag(options, shards[axis].layout.rows());
+    const bool lags = may_lag(options, shards[axis].layout.rows()) && adds_to_diagonal(shards, options);
     std::unique_ptr<Half> side;
     collectively(worker.ranks, [&] {
       side = std::make_unique<Half>(
@@ -109,7 +115,7 @@ Features Als::features(Axis axis) {
   return own.regression->fitted();
 }
 
-void Als::half_step(Axis axis) try {
+void Als::half_step(Axis axis, Loss loss) try {
   const Profiled profiled(axis == Axis::kUsers ? "users" : "items");
   Half& solved = half(axis);
   FixedSide& fixed = half(other_than(axis)).fixed;
@@ -124,7 +130,7 @@ void Als::half_step(Axis axis) try {
       [&](std::size_t batch) {
         return solved.fetches ? fixed.fetch(prepared, *solved.fetches, batch, room_) : prepared;
       },
-      publishes ? &solved.fixed : nullptr);
+      publishes ? &solved.fixed : nullptr, loss);
   worker_.exchange.finish();
 
   const RowSummary& summary = solved.factors.summary = sum_values(worker_.ranks, own);
@@ -160,7 +166,7 @@ double Als::balance(double loss) {
 Iteration Als::iterate() {
   const Profiled profiled("iteration");
   const Stopwatch watch;
-  half_step(Axis::kUsers);
+  half_step(Axis::kUsers, Loss::kUnread);
   half_step(Axis::kItems);
   const RowSummary& users = users_->factors.summary;
   const RowSummary& items = items_->factors.summary;

@@ -36,7 +36,7 @@ class Als {
   void resume_basis(Axis axis, std::span<const float> basis);
 
   /// Solves one side's rows against the other's factors.
-  void half_step(Axis axis);
+  void half_step(Axis axis, Loss loss = Loss::kRead);
   /// Users, then items. The result's number is left to the caller.
   Iteration iterate();
 

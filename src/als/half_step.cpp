@@ -135,7 +135,7 @@ ExactSum<float> HalfStep::penalty_around_priors(const RowProblem& turned) const 
 }
 
 RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, const FixedView& fixed,
-                                 FixedSide* follower) {
+                                 FixedSide* follower, Loss loss) {
   const RowBatch& batch = batches_[number];
   const Precision precision = setup_.options.precision;
   const float stretch = objective_.stretch();
@@ -159,9 +159,11 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
   };
   // The kernels' ridge is that of the stretched rows, and a Lag is in the basis.
   const auto summarize = [&] {
-    if (stretch == 1 && !turned.lags()) return backend_.summarize(stored);
-    if (turned.lags()) backend_.rotate(turned.solved, lag, lags_at_solution, precision);
-    RowSummary summary = backend_.summarize(turned);
+    RowProblem whole = turned;
+    if (loss == Loss::kUnread) whole.lag = {};
+    if (stretch == 1 && !whole.lags()) return backend_.summarize(stored);
+    if (whole.lags()) backend_.rotate(turned.solved, lag, lags_at_solution, precision);
+    RowSummary summary = backend_.summarize(whole);
     summary.largest = backend_.summarize(stored).largest;
     return summary;
   };
@@ -192,13 +194,13 @@ RowSummary HalfStep::solve_batch(std::size_t number, const BatchArrays& arrays, 
 }
 
 RowSummary HalfStep::solve(Factors& factors, const std::function<FixedView(std::size_t)>& fixed_for,
-                           FixedSide* follower) {
+                           FixedSide* follower, Loss loss) {
   const Profiled profiled("solve");
   RowSummary summary;
   Conveyor conveyor(room_, setup_.plan, arrays_of(factors));
   for (std::size_t i = 0; i < batches_.size(); ++i) {
     const FixedView fixed = fixed_for(i);
-    summary += solve_batch(i, conveyor.arrive(i), fixed, follower);
+    summary += solve_batch(i, conveyor.arrive(i), fixed, follower, loss);
     conveyor.leave(i);
   }
   conveyor.finish();

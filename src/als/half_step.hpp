@@ -8,6 +8,9 @@
 
 namespace halfstep {
 
+/// A summary's loss that nothing will read may leave out what a Lag adds, which saves a product.
+enum class Loss : std::uint8_t { kRead, kUnread };
+
 /// Solves the rows of one shard against a fixed side. It involves no other rank.
 class HalfStep {
  public:
@@ -31,7 +34,7 @@ class HalfStep {
   /// cannot solve are solved again in float64, and counted as rescued. `follower` hears of each run and each
   /// batch while it is on the device. Returns this rank's part of their summary.
   RowSummary solve(Factors& factors, const std::function<FixedView(std::size_t)>& fixed_for,
-                   FixedSide* follower = nullptr);
+                   FixedSide* follower = nullptr, Loss loss = Loss::kRead);
 
   /// With `may_lag`: of this rank's rows that have entries.
   [[nodiscard]] float least_ridge() const { return least_ridge_; }
@@ -50,7 +53,7 @@ class HalfStep {
   /// Of the solved rows' distances from their priors, which it overwrites.
   [[nodiscard]] ExactSum<float> penalty_around_priors(const RowProblem& turned) const;
   RowSummary solve_batch(std::size_t number, const BatchArrays& arrays, const FixedView& fixed,
-                         FixedSide* follower);
+                         FixedSide* follower, Loss loss);
 
   Backend& backend_;
   const Shard& shard_;

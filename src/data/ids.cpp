@@ -6,7 +6,6 @@
 
 #include "base/fail.hpp"
 #include "data/id_union.hpp"
-#include "data/spell_ids.hpp"
 #include "data/unknown_id.hpp"
 
 namespace halfstep {

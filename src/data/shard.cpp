@@ -9,11 +9,20 @@
 namespace halfstep {
 namespace {
 
-struct Largest {
-  float size = 0;
+struct Sizes {
+  float least = INFINITY;
+  float largest = 0;
 
-  Largest& operator+=(const Largest& other) { return *this = {std::max(size, other.size)}; }
+  Sizes& operator+=(const Sizes& other) {
+    return *this = {std::min(least, other.least), std::max(largest, other.largest)};
+  }
 };
+
+Sizes sizes_of(std::span<const Entry> entries) {
+  return parallel_sum<Sizes>(entries.size(), kEntryBlock, [&](std::size_t i) {
+    return Sizes{std::abs(entries[i].value), std::abs(entries[i].value)};
+  });
+}
 
 }  // namespace
 
@@ -52,16 +61,12 @@ void Shard::move_to(Home home) {
   values.move_to(home);
 }
 
-float largest_value_of(std::span<const Entry> entries) {
-  return parallel_sum<Largest>(entries.size(), kEntryBlock,
-                               [&](std::size_t i) { return Largest{std::abs(entries[i].value)}; })
-      .size;
-}
+float largest_value_of(std::span<const Entry> entries) { return sizes_of(entries).largest; }
 
 Shards make_shards(Backend& backend, Communicator& ranks, const Layout& users, const Layout& items,
                    Array<Entry> entries, Home home) {
   const Offset count = sum_values<Offset>(ranks, std::ssize(entries));
-  const float largest = sum_values(ranks, Largest{largest_value_of(entries)}).size;
+  const Sizes sizes = sum_values(ranks, sizes_of(entries));
 
   // The entries go to the owners of their users, and from there on to the owners of their items.
   const auto shard_of = [&](Axis axis, Index Entry::* id, const Layout& own, const Layout& other) {
@@ -77,7 +82,7 @@ Shards make_shards(Backend& backend, Communicator& ranks, const Layout& users, c
   const auto own_magnitude = parallel_sum<ExactSum<double>>(
       by_user.magnitudes.size(), kEntryBlock, [&](std::size_t row) { return by_user.magnitudes[row]; });
   const double mean_magnitude = sum_values(ranks, own_magnitude).value() / static_cast<double>(count);
-  return {std::move(by_user), std::move(by_item), count, largest, mean_magnitude};
+  return {std::move(by_user), std::move(by_item), count, sizes.largest, mean_magnitude, sizes.least};
 }
 
 }  // namespace halfstep

@@ -39,6 +39,8 @@ struct Shards {
   Offset entries;
   float largest_value;
   double mean_magnitude;
+  /// And the least, before any weights by degree.
+  float least_value = 0;
 };
 
 /// This rank's ratings, with positions for ids and encode(value) for values.

@@ -98,12 +98,16 @@ TEST_P(Lagging, NotWhereExactRowsAreAskedFor) {
 
 TEST_P(Lagging, TheLossNeverRisesWhateverTheConfidence) {
   const Interactions data = generate({"small", 150, 140, 6000, {1.0, 130}, {0.8, 140}});
-  for (const auto& [confidence, alpha] :
-       {std::pair(Confidence::kRaw, 0.01), {Confidence::kLinear, 0.01}, {Confidence::kLinear, 10}}) {
+  for (const auto& [confidence, alpha] : {std::pair(Confidence::kRaw, 0.01),
+                                          {Confidence::kRaw, 1},
+                                          {Confidence::kLinear, 0.01},
+                                          {Confidence::kLinear, 10}}) {
     TrainOptions options = with(Feedback::kImplicit, kLaggingFactors);
     options.confidence = confidence;
     options.alpha = alpha;
-    const std::vector<Iteration> history = train(context(), data, options).history;
+    const Model model = train(context(), data, options);
+    EXPECT_EQ(model.users.basis.empty(), confidence == Confidence::kRaw && alpha < 1);
+    const std::vector<Iteration>& history = model.history;
     for (std::size_t i = 1; i < history.size(); ++i)
       EXPECT_LT(history[i].loss, history[i - 1].loss * (1 + tolerance()))
           << name_of(confidence) << ", " << alpha;
