@@ -12,6 +12,7 @@
 //     meeting   B (A D) (C F)   E          the kept couple, and the one that the next group passes
 //     meeting   (B D)   (A F)   (C E)      and so on
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -71,11 +72,12 @@ enum class Swap : std::uint8_t { kNo, kYes };
 /// The tangent of the smaller of the turns that make columns a and b orthogonal, from their dot products.
 /// It is the smaller root of t^2 + 2 (gap / ab) t - 1, in the form that does not cancel.
 __device__ float tangent_of_turn(float aa, float bb, float ab) {
-  // Below this, the columns are orthogonal and equally long to float32's range.
+  // Below this, the columns are orthogonal and equally long to float32's range, and any turn will do.
+  // A branch here would keep the compiler from interleaving a group's rotations.
   constexpr float kLeastSquare = 1e-36F;
   const float gap = 0.5F * (bb - aa);
-  const float square = gap * gap + ab * ab;
-  return square > kLeastSquare ? quotient(ab, gap + copysignf(square * rsqrtf(square), gap)) : 0;
+  const float square = fmaxf(gap * gap + ab * ab, kLeastSquare);
+  return quotient(ab, gap + copysignf(square * rsqrtf(square), gap));
 }
 
 /// Whether the columns' cosine, or that times the tangent, is too large for the last sweep.
@@ -194,6 +196,15 @@ __global__ __launch_bounds__(kLength / kColumnsAGroup * kLanesAGroup) void ortho
   if (thread_index() == 0) *converged = far ? 0 : 1;
 }
 
+float length_of(std::span<const float> column) {
+  // One sum would wait for each of its terms in turn.
+  std::array<float, 8> squares{};
+  for (std::size_t first = 0; first < column.size(); first += squares.size()) {
+    for (std::size_t i = 0; i < squares.size(); ++i) squares[i] += column[first + i] * column[first + i];
+  }
+  return std::sqrt(std::reduce(squares.begin(), squares.end()));
+}
+
 }  // namespace
 
 std::optional<Eigensystem> by_jacobi(Backend& cuda_backend, std::span<const double> matrix, int size,
@@ -227,7 +238,7 @@ std::optional<Eigensystem> by_jacobi(Backend& cuda_backend, std::span<const doub
   Eigensystem result;
   result.vectors.reserve(matrix.size());
   for (auto column = columns.begin(); column != columns.end(); column += length) {
-    const float norm = std::sqrt(std::transform_reduce(column, column + size, column, 0.0F));
+    const float norm = length_of(std::span(column, length));
     if (norm == 0) continue;  // padding
     result.values.push_back(static_cast<float>((norm - kShift) * trace));
     std::transform(column, column + size, column, [&](float x) { return x * (1 / norm); });
