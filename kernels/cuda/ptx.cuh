@@ -46,10 +46,6 @@ __device__ inline std::uint32_t permute(std::uint32_t a, std::uint32_t b, std::u
   return result;
 }
 
-__device__ inline void prefetch(const void* global) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
-}
-
 /// Of what is not read again soon, so that it is the first to leave the caches.
 __device__ inline void store_streaming(float* global, float4 four) {
   asm volatile("st.global.cs.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(global), "f"(four.x), "f"(four.y),
@@ -63,7 +59,22 @@ __device__ inline void copy_16_bytes(std::uint32_t to, const void* from) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
 }
 
+/// Writes zeros and reads nothing unless `real`, and does nothing at all unless `wanted`.
+__device__ inline void copy_16_bytes_or_clear(std::uint32_t to, const void* from, bool real, bool wanted) {
+  asm volatile(
+      "{.reg .pred clear, wanted; setp.eq.b32 clear, %2, 0; setp.ne.b32 wanted, %3, 0;"
+      "@wanted cp.async.cg.shared.global [%0], [%1], 16, clear;}" ::"r"(to),
+      "l"(from), "r"(static_cast<int>(real)), "r"(static_cast<int>(wanted))
+      : "memory");
+}
+
+__device__ inline void copy_8_bytes(std::uint32_t to, const void* from) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(to), "l"(from) : "memory");
+}
+
 __device__ inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+__device__ inline void wait_for_all_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 template <int kGroupsLeft>
 __device__ void wait_for_copies() {
@@ -124,67 +135,48 @@ __device__ void mma_bytes(int* d, const FragmentA& a, const FragmentB& b) {
 #undef HALFSTEP_MMA_BYTES
 }
 
-// Hopper's warpgroup products. They exist in code built for sm_90a alone.
+// Barriers among some of a block's threads.
 
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-inline constexpr bool kHasWgmma = true;
-#else
-inline constexpr bool kHasWgmma = false;
-#endif
-
-/// Lets wgmma see what this thread has written to shared memory.
-__device__ inline void show_to_wgmma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
-__device__ inline void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-__device__ inline void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-__device__ inline void wgmma_wait() { asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory"); }
-
-/// Keeps the compiler from moving uses of a register that wgmma writes across this point.
-__device__ inline void pin(float& value) { asm volatile("" : "+f"(value)::"memory"); }
-
-/// A matrix stored in 128-byte rows along N with the 128-byte swizzle;
-/// each further 64 columns lie `panel_bytes` on.
-__device__ inline std::uint64_t describe_matrix(std::uint32_t address, std::uint32_t panel_bytes) {
-  constexpr std::uint64_t kEightRows = 1024;
-  constexpr std::uint64_t kSwizzle128 = 1;
-  return ((address >> 4U) | (panel_bytes >> 4U << 16U)) | (kEightRows >> 4U << 32U) | (kSwizzle128 << 62U);
+/// Waits for kThreads threads to reach barrier `number`. __syncthreads() has number 0.
+template <int kThreads>
+__device__ void meet_at(int number) {
+  asm volatile("bar.sync %0, %1;" ::"r"(number), "n"(kThreads) : "memory");
 }
 
-// An asm statement must spell out its operands.
-// clang-format off
-#define HALFSTEP_NAMES_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
-#define HALFSTEP_NAMES_20 HALFSTEP_NAMES_16 ", %16, %17, %18, %19"
-#define HALFSTEP_NAMES_32 HALFSTEP_NAMES_20 ", %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define HALFSTEP_NAMES_52 HALFSTEP_NAMES_32 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41" \
-                                            ", %42, %43, %44, %45, %46, %47, %48, %49, %50, %51"
-#define HALFSTEP_NAMES_64 HALFSTEP_NAMES_52 ", %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define HALFSTEP_SUMS_4(i) "+f"(d[i]), "+f"(d[(i) + 1]), "+f"(d[(i) + 2]), "+f"(d[(i) + 3])
-#define HALFSTEP_SUMS_16(i) HALFSTEP_SUMS_4(i), HALFSTEP_SUMS_4((i) + 4), HALFSTEP_SUMS_4((i) + 8), HALFSTEP_SUMS_4((i) + 12)
-#define HALFSTEP_WGMMA(shape, sums, operands, flag, ...)                                                    \
-  asm volatile("{.reg .pred p; setp.ne.b32 p, " flag ", 0;"                                                 \
-               "wgmma.mma_async.sync.aligned." shape ".f32.f16.f16 {" sums "}, " operands ", p, 1, 1, 1;}"  \
-               : __VA_ARGS__                                                                                \
-               : "r"(a.r[0]), "r"(a.r[1]), "r"(a.r[2]), "r"(a.r[3]), "l"(b), "r"(accumulate))
-
-/// Starts d = a b + (accumulate ? d : 0) for four warps, each with 16 rows of a. Each 8 columns of d lie as mma's do.
-template <int kColumns>
-__device__ void wgmma(float* d, const FragmentA& a, std::uint64_t b, int accumulate) {
-  if constexpr (kColumns == 32) {
-    HALFSTEP_WGMMA("m64n32k16", HALFSTEP_NAMES_16, "{%16, %17, %18, %19}, %20", "%21", HALFSTEP_SUMS_16(0));
-  } else if constexpr (kColumns == 40) {
-    HALFSTEP_WGMMA("m64n40k16", HALFSTEP_NAMES_20, "{%20, %21, %22, %23}, %24", "%25",
-                   HALFSTEP_SUMS_16(0), HALFSTEP_SUMS_4(16));
-  } else if constexpr (kColumns == 64) {
-    HALFSTEP_WGMMA("m64n64k16", HALFSTEP_NAMES_32, "{%32, %33, %34, %35}, %36", "%37",
-                   HALFSTEP_SUMS_16(0), HALFSTEP_SUMS_16(16));
-  } else if constexpr (kColumns == 104) {
-    HALFSTEP_WGMMA("m64n104k16", HALFSTEP_NAMES_52, "{%52, %53, %54, %55}, %56", "%57",
-                   HALFSTEP_SUMS_16(0), HALFSTEP_SUMS_16(16), HALFSTEP_SUMS_16(32), HALFSTEP_SUMS_4(48));
-  } else {
-    static_assert(kColumns == 128);
-    HALFSTEP_WGMMA("m64n128k16", HALFSTEP_NAMES_64, "{%64, %65, %66, %67}, %68", "%69",
-                   HALFSTEP_SUMS_16(0), HALFSTEP_SUMS_16(16), HALFSTEP_SUMS_16(32), HALFSTEP_SUMS_16(48));
+/// A barrier in shared memory, at which some threads arrive and others wait. Each time that its count of
+/// arrivals is reached, one lap ends and the next begins.
+class Mbarrier {
+ public:
+  __device__ void set_count(int arrivals) {
+    asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
   }
-}
-// clang-format on
+
+  __device__ void arrive() {
+    asm volatile("{.reg .b64 state; mbarrier.arrive.shared.b64 state, [%0];}" ::"r"(shared_address(this))
+                 : "memory");
+  }
+
+  /// Arrives once the copies that this thread has asked for are done.
+  __device__ void arrive_after_copies() {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(shared_address(this)) : "memory");
+  }
+
+  /// Waits for the end of the current lap if that has this parity. The first has 0.
+  __device__ void wait(unsigned parity) const {
+#if __CUDA_ARCH__ >= 900
+#define HALFSTEP_WAIT "try_wait"  // it sleeps
+#else
+#define HALFSTEP_WAIT "test_wait"
+#endif
+    asm volatile("{.reg .pred p; again: mbarrier." HALFSTEP_WAIT
+                 ".parity.shared.b64 p, [%0], %1; @!p bra again;}" ::"r"(shared_address(this)),
+                 "r"(parity)
+                 : "memory");
+#undef HALFSTEP_WAIT
+  }
+
+ private:
+  [[maybe_unused]] std::uint64_t state_;
+};
 
 }  // namespace halfstep::cuda::ptx

@@ -193,10 +193,10 @@ TEST_P(HalfSteps, TheLastStepIsTheSameWithoutItsProduct) {
   }
 }
 
-TEST_P(HalfSteps, ManyRowsThatShareTiles) {
+TEST_P(HalfSteps, ManyRowsThatShareARing) {
   std::vector<int> lengths(900);
   for (std::size_t user = 0; user < lengths.size(); ++user) lengths[user] = static_cast<int>(user * 7 % 190);
-  for (const int factors : {3, 48, 100}) check_both_feedbacks(lengths, factors);
+  for (const int factors : {3, 48, 100, 128}) check_both_feedbacks(lengths, factors);
 }
 
 TEST_P(HalfSteps, ExactSolver) {

@@ -42,21 +42,24 @@ struct CgOutcome {
   /// constant - 2 b'x + x'Ax
   float loss;
   RowStatus status;
+  /// s'x
+  float s_dot_x = 0;
 };
 
 /// Whether a product with the matrix costs about as much as a reduction, or far more.
 enum class Product : std::uint8_t { kCheap, kCostly };
 
 /// Improves x, given r = b - Ax, multiply(v, out) for out = Av, and precondition(i, r) for a diagonal M^-1
-/// r. The threads' `constant`s add up to the loss at x = 0.
+/// r. The threads' `constant`s add up to the loss at x = 0. s_times(i, x) multiplies by a vector s, for a
+/// dot product that then needs no reduction of its own.
 ///
 /// This is Chronopoulos and Gear's arrangement, in which a step's dot products share one reduction. It learns
 /// of convergence only after the next product, so a costly product is preceded by a test of its own.
-template <Product kProduct, class Team, class Multiply, class Precondition>
+template <Product kProduct, class Team, class Multiply, class Precondition, class TimesS>
 HALFSTEP_SHARED CgOutcome conjugate_gradient(Team& team, const Multiply& multiply,
                                              const Precondition& precondition, const typename Team::Vector& b,
                                              typename Team::Vector& x, typename Team::Vector& r,
-                                             float constant, const CgLimits& limits) {
+                                             float constant, const TimesS& s_times, const CgLimits& limits) {
   using Packet = Team::Packet;
   using Sums = Quad<Packet>;
   // Written so that NaN counts as done: the test after the loop then finds it.
@@ -67,15 +70,18 @@ HALFSTEP_SHARED CgOutcome conjugate_gradient(Team& team, const Multiply& multipl
   bool broke_down = false;
   float per_previous_rz = 0;
   float curvature = 0;
+  float squared_b = 0;
   for (int step = 0; step < limits.steps; ++step) {
     if constexpr (kProduct == Product::kCostly) {
       const Quad<float> norms = team.sum([&](int i) { return Sums{r[i] * r[i], b[i] * b[i]}; });
+      squared_b = norms.b;
       if (done(norms.a, norms.b)) break;
     }
     team.each([&](int i) { z[i] = precondition(i, r[i]); });
     multiply(z, az);
     const auto [rr, bb, rz, zaz] =
         team.sum([&](int i) { return Sums{r[i] * r[i], b[i] * b[i], r[i] * z[i], z[i] * az[i]}; });
+    squared_b = bb;
 
     // p = z + beta p, whose curvature p'Ap follows from the last one's.
     const float beta = rz * per_previous_rz;
@@ -95,13 +101,13 @@ HALFSTEP_SHARED CgOutcome conjugate_gradient(Team& team, const Multiply& multipl
   }
 
   const Quad<float> last =
-      team.sum([&](int i) { return Sums{r[i] * r[i], b[i] * b[i], x[i] * (b[i] + r[i])}; }, constant);
-  if (broke_down || !std::isfinite(last.a + last.b + last.c)) return {0, RowStatus::kFailed};
-  if (last.b == 0) {
+      team.sum([&](int i) { return Sums{r[i] * r[i], s_times(i, x[i]), x[i] * (b[i] + r[i])}; }, constant);
+  if (broke_down || !std::isfinite(last.a + squared_b + last.c)) return {0, RowStatus::kFailed};
+  if (squared_b == 0) {
     team.each([&](int i) { x[i] = Packet{}; });
     return {last.d, RowStatus::kSolved};
   }
-  return {last.d - last.c, done(last.a, last.b) ? RowStatus::kSolved : RowStatus::kCapped};
+  return {last.d - last.c, done(last.a, squared_b) ? RowStatus::kSolved : RowStatus::kCapped, last.b};
 }
 
 }  // namespace halfstep

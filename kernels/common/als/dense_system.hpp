@@ -17,7 +17,7 @@ HALFSTEP_SHARED void solve_dense_system(Team& team, const Multiply& multiply, co
   multiply(x, r);
   team.each([&](int i) { r[i] = b[i] - r[i]; });
   const auto identity = [](int /*packet*/, const Team::Packet& residual) { return residual; };
-  conjugate_gradient<Product::kCostly>(team, multiply, identity, b, x, r, 0, CgLimits(options));
+  conjugate_gradient<Product::kCostly>(team, multiply, identity, b, x, r, 0, identity, CgLimits(options));
   team.store(x, solution);
 }
 

@@ -39,25 +39,34 @@ ExactWorkspace exact_workspace(Offset rows, int unknowns, Select select, int mul
 inline constexpr int kMostFusedFactors = 128;
 static_assert(kMostFusedFactors <= kMostFreshFactors, "the fused kernel knows of no Lag");
 
+/// From so many factors on, a row with more than so many entries gains by adding up only part of its
+/// symmetric matrix.
+inline constexpr int kFewestMirroredFactors = 105;
+inline constexpr int kLongestUnmirroredRow = 128;
+
 /// Entries that one tensor-core instruction adds up.
 inline constexpr int kStepEntries = 16;
 
-/// One block's work: whole rows that have `length` entries each, or a piece of one long row, of that many.
-struct Run {
+/// Some entries of a long row.
+struct LongPiece {
   Offset first_entry;
   int length;
-  RowRange rows;
-  /// Where a piece leaves its sums; -1 for whole rows.
-  Index piece;
+  /// Where it leaves its sums.
+  Index number;
 };
+
+/// One team's work: adjacent whole rows, or pieces.
+using Run = RowRange;
 
 enum class TensorCores : std::uint8_t { kMma, kWgmma };
 
 struct FusedPlan {
   TensorCores tensor_cores;
-  /// Of whole rows, and of long rows. Like the rest, they are in the GPU's memory.
-  std::span<const Run> runs;
-  std::span<const Run> pieces;
+  /// Like the rest, they are in the GPU's memory.
+  std::span<const Run> runs_of_pieces;
+  std::span<const Run> runs_to_mirror;
+  std::span<const Run> other_runs;
+  const LongPiece* pieces;
   /// The long rows come first: row r's pieces are [first_piece[r], first_piece[r + 1]).
   Index long_rows;
   const Index* first_piece;

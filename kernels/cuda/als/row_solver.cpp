@@ -14,6 +14,10 @@ constexpr Offset kLongestWholeRow = 4096;
 constexpr Offset kLongestPiece = 8192;
 /// Solving a row takes about as long as gathering this many entries.
 constexpr Offset kRowCost = 200;
+constexpr Offset kCheapestRun = 1 << 10;
+constexpr Offset kCostliestRun = 1 << 16;
+/// With more, the pieces that run together would gather from too much of the table for L2.
+constexpr Offset kCostliestRunOfPieces = 3 * kLongestPiece / 2;
 
 /// The fused kernel's runs, in the order that its blocks start.
 class FusedWork {
@@ -22,8 +26,16 @@ class FusedWork {
     const Index long_rows = std::min(rows, longer_than(offsets, kLongestWholeRow));
     const std::vector<Index> first_piece =
         number_pieces(offsets, long_rows, [](Offset length) { return ceil_div(length, kLongestPiece); });
-    pieces_ = Buffer<Run>(gpu, cut_into_pieces(offsets, first_piece));
-    runs_ = Buffer<Run>(gpu, group_whole_rows(offsets, {long_rows, rows}));
+    const std::vector<LongPiece> pieces = cut_into_pieces(offsets, first_piece);
+    std::vector<Offset> piece_offsets{0};
+    for (const LongPiece& piece : pieces) piece_offsets.push_back(piece_offsets.back() + piece.length);
+    pieces_ = Buffer<LongPiece>(gpu, pieces);
+    runs_of_pieces_ =
+        Buffer<Run>(gpu, cut_into_runs(piece_offsets, {0, first_piece.back()}, kCostliestRunOfPieces));
+    const Index mirrored =
+        factors < kFewestMirroredFactors ? long_rows : longer_than(offsets, kLongestUnmirroredRow);
+    runs_to_mirror_ = Buffer<Run>(gpu, cut_into_runs(offsets, {long_rows, mirrored}, kCostliestRun));
+    other_runs_ = Buffer<Run>(gpu, cut_into_runs(offsets, {mirrored, rows}, kCostliestRun));
     first_piece_ = Buffer<Index>(gpu, first_piece);
     piece_floats_ = first_piece.back() * fused_piece_floats(factors);
     tensor_cores_ = gpu.portable_kernels() ? TensorCores::kMma : best_tensor_cores();
@@ -31,8 +43,10 @@ class FusedWork {
 
   void solve(const RowProblem& problem, cudaStream_t for_long_rows, cudaStream_t for_others) {
     const FusedPlan plan{.tensor_cores = tensor_cores_,
-                         .runs = {runs_.data(), runs_.size()},
-                         .pieces = {pieces_.data(), pieces_.size()},
+                         .runs_of_pieces = {runs_of_pieces_.data(), runs_of_pieces_.size()},
+                         .runs_to_mirror = {runs_to_mirror_.data(), runs_to_mirror_.size()},
+                         .other_runs = {other_runs_.data(), other_runs_.size()},
+                         .pieces = pieces_.data(),
                          .long_rows = static_cast<Index>(first_piece_.size() - 1),
                          .first_piece = first_piece_.data(),
                          .piece_sums = gpu_.scratch<float>(piece_floats_)};
@@ -40,39 +54,40 @@ class FusedWork {
   }
 
  private:
-  static std::vector<Run> cut_into_pieces(std::span<const Offset> offsets,
-                                          std::span<const Index> first_piece) {
-    std::vector<Run> pieces;
+  static std::vector<LongPiece> cut_into_pieces(std::span<const Offset> offsets,
+                                                std::span<const Index> first_piece) {
+    std::vector<LongPiece> pieces;
     for (const auto [row, number] :
          pieces_by_column(first_piece, {0, static_cast<Index>(first_piece.size() - 1)})) {
       const EntryRange own =
           EntryRange{offsets[row], offsets[row + 1]}.piece(number, first_piece[row + 1] - first_piece[row]);
-      pieces.push_back(
-          {own.begin, static_cast<int>(own.end - own.begin), {row, row + 1}, first_piece[row] + number});
+      pieces.push_back({own.begin, static_cast<int>(own.end - own.begin), first_piece[row] + number});
     }
     return pieces;
   }
 
   /// Runs shrink toward the end, so that the last blocks finish together.
-  [[nodiscard]] std::vector<Run> group_whole_rows(std::span<const Offset> offsets, RowRange rows) const {
+  [[nodiscard]] std::vector<Run> cut_into_runs(std::span<const Offset> offsets, RowRange rows,
+                                               Offset most_cost) const {
     std::vector<Run> runs;
     const auto cost = [&](Index begin, Index end) {
       return offsets[end] - offsets[begin] + (end - begin) * kRowCost;
     };
-    const Offset shares = Offset{gpu_.multiprocessors()} * 12;
-    const auto length_of = [&](Index row) { return static_cast<int>(offsets[row + 1] - offsets[row]); };
+    const Offset shares = Offset{gpu_.multiprocessors()} * 8;
     for (Index begin = rows.begin, end = begin; begin < rows.end; begin = end) {
-      const Offset wanted = std::clamp<Offset>(cost(begin, rows.end) / shares, 1024, 2 * kLongestPiece);
-      while (end < rows.end && length_of(end) == length_of(begin) && cost(begin, end) < wanted) ++end;
-      runs.push_back({offsets[begin], length_of(begin), {begin, end}, -1});
+      const Offset wanted = std::clamp(cost(begin, rows.end) / shares, kCheapestRun, most_cost);
+      while (end < rows.end && cost(begin, end) < wanted) ++end;
+      runs.push_back({begin, end});
     }
     return runs;
   }
 
   CudaBackend& gpu_;
   TensorCores tensor_cores_;
-  Buffer<Run> runs_;
-  Buffer<Run> pieces_;
+  Buffer<Run> runs_of_pieces_;
+  Buffer<Run> runs_to_mirror_;
+  Buffer<Run> other_runs_;
+  Buffer<LongPiece> pieces_;
   Buffer<Index> first_piece_;
   Offset piece_floats_;
 };
@@ -155,10 +170,11 @@ Footprint CudaBackend::footprint(const Workload& work) const {
       sizeof(double) *
       exact_workspace(static_cast<Offset>(work.rows), work.factors + 1, select, multiprocessors()).doubles);
   const double summaries = std::min(work.rows / 64 + 1, multiprocessors() * 6.0) * sizeof(RowSummary);
-  // Both sides have a plan. In the fused kernel's, each length of row starts a run.
+  // Both sides have a plan.
   const double plans =
-      fused ? 2 * sizeof(Run) *
-                  std::min(work.rows, 4 * kLongestWholeRow + (work.entries + kRowCost * work.rows) / 1024)
+      fused ? 2 * (sizeof(Run) *
+                       (std::min(work.rows, (work.entries + kRowCost * work.rows) / kCheapestRun) + 2) +
+                   (sizeof(LongPiece) + sizeof(Run) + sizeof(Index)) * work.entries / kLongestWholeRow)
             : 2 * SplitWork::plan_bytes(work.entries);
   // The radix sort takes two copies of the keys and values, and a little more.
   return {work.entries * 25, std::max({pieces, implicit, exact, summaries, 0x1p16}), plans,

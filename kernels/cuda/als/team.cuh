@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/common/als/conjugate_gradient.hpp"
+#include "kernels/cuda/ptx.cuh"
 #include "kernels/cuda/warp.cuh"
 
 namespace halfstep::cuda {
@@ -11,9 +12,27 @@ struct alignas(16) TeamScratch {
   float halves[2][128];
 };
 
-/// The Team of conjugate_gradient.hpp as a block whose threads each hold kPackets components in registers.
-/// kWarps is the block's number of warps, or 0 if that is known only at run time.
-template <int kPackets, int kWarps = 0>
+struct WholeBlock {
+  __device__ static int warps() { return block_threads() / kWarpSize; }
+  __device__ static int thread() { return thread_index(); }
+  __device__ static void synchronize() { __syncthreads(); }
+};
+
+/// One of kSquads runs of kWarps warps, with which a block begins.
+template <int kWarps, int kSquads>
+struct Squad {
+  static constexpr int kThreads = kWarps * kWarpSize;
+
+  __device__ static int warps() { return kWarps; }
+  __device__ static int thread() { return thread_index() % kThreads; }
+  /// A kernel whose barrier's number is not a constant takes all 16 of a block's.
+  __device__ static void synchronize() {
+    ptx::meet_at<kThreads>(1 + (kSquads > 1 ? thread_index() / kThreads : 0));
+  }
+};
+
+/// The Team of conjugate_gradient.hpp as threads of a block that each hold kPackets components in registers.
+template <int kPackets, class Threads = WholeBlock>
 class BlockTeam {
  public:
   using Packet = float;
@@ -21,8 +40,8 @@ class BlockTeam {
 
   __device__ explicit BlockTeam(TeamScratch& scratch) : scratch_(scratch) {}
 
-  [[nodiscard]] __device__ static bool leads() { return thread_index() == 0; }
-  [[nodiscard]] __device__ static int warps() { return kWarps > 0 ? kWarps : block_threads() / kWarpSize; }
+  [[nodiscard]] __device__ static bool leads() { return Threads::thread() == 0; }
+  __device__ static void synchronize() { Threads::synchronize(); }
 
   template <class Step>
   __device__ static void each(const Step& step) {
@@ -41,9 +60,10 @@ class BlockTeam {
 
   __device__ Quad<float> add_over_block(const Quad<float>& own) {
     const float of_warp = lane_sum<4>(transposed_sum(own));
-    const float4* parts = exchange(lane_index() < 4, warp_index() * 4 + lane_index(), of_warp);
+    const float4* parts =
+        exchange(lane_index() < 4, Threads::thread() / kWarpSize * 4 + lane_index(), of_warp);
     Quad<float> total{parts[0].x, parts[0].y, parts[0].z, parts[0].w};
-    for (int warp = 1; warp < warps(); ++warp)
+    for (int warp = 1; warp < Threads::warps(); ++warp)
       total += {parts[warp].x, parts[warp].y, parts[warp].z, parts[warp].w};
     return total;
   }
@@ -52,7 +72,7 @@ class BlockTeam {
   __device__ const float4* exchange(bool give, int index, float value) {
     turn_ ^= 1;
     if (give) scratch_.halves[turn_][index] = value;
-    __syncthreads();
+    synchronize();
     return reinterpret_cast<const float4*>(scratch_.halves[turn_]);
   }
 

@@ -2,13 +2,13 @@
 
 #include "device/row_problem.hpp"
 #include "kernels/cuda/als/row_kernels.hpp"
-#include "kernels/cuda/ptx.cuh"
-#include "kernels/cuda/warp.cuh"
+#include "kernels/cuda/als/team.cuh"
+#include "kernels/cuda/wgmma.cuh"
 
-// The shapes of the fused kernel. A tile in shared memory, at 128 factors:
+// The shapes of the fused kernel. A tile has up to 64 entries of one row. In shared memory, at 104 factors:
 //
-//                      panel 0: factors 0 to 63       panel 1: factors 64 to 127
-//     step 0, entry 0  | cell | cell | ... | cell |   | cell | cell | ... | cell |
+//                      panel 0: factors 0 to 63       panel 1: factors 64 to 103
+//     step 0, entry 0  | cell | cell | ... | cell |   | cell | ... | cell | coefficients | unused
 //             ...        a line of 8 cells
 //             entry 15
 //     ...
@@ -16,10 +16,10 @@
 
 namespace halfstep::cuda::fused {
 
+/// A team adds up and solves one row at a time.
 inline constexpr int kWarps = 4;
-inline constexpr int kThreads = kWarps * kWarpSize;
-/// Entries that are gathered together: a step's worth by each warp.
-inline constexpr int kTileSteps = kWarps;
+inline constexpr int kTeamThreads = kWarps * kWarpSize;
+inline constexpr int kTileSteps = 4;
 inline constexpr int kTileEntries = kTileSteps * kStepEntries;
 /// A tile holds its factors in panels of 64,
 /// which makes an entry's part of a panel one swizzled 128-byte line.
@@ -29,35 +29,96 @@ inline constexpr int kLineBytes = 128;
 inline constexpr int kCellBytes = 16;
 inline constexpr int kCellFactors = kCellBytes / sizeof(__half);
 inline constexpr int kLineCells = kLineBytes / kCellBytes;
+inline constexpr int kStepBytes = kStepEntries * kLineBytes;
 inline constexpr int kPanelBytes = kTileEntries * kLineBytes;
 
-/// A piece of a long row leaves out the lower left block of its matrix, a quarter of the work, and the row
-/// takes it from the upper right when its pieces are added.
-/// For a whole row that would cost more than it saves.
-enum class Extent : std::uint8_t { kWholeRow, kPiece };
+/// What a team does with its sums.
+enum class Task : std::uint8_t {
+  /// Stores them, without the lower left block of the matrix. That saves a quarter of the work, and the row
+  /// takes it from the upper right when its pieces are added.
+  kPiece,
+  kConjugateGradient,
+  /// CG after taking that block from the upper right, which pays for a row with enough entries.
+  kMirroredConjugateGradient,
+  kDescent,
+};
 
-template <int kFactorsAtMost, Feedback kFeedback, Extent kExtent = Extent::kWholeRow>
+/// A block of the kernel that uses wgmma fills a multiprocessor with teams, and with warps that feed them.
+struct Crew {
+  /// One team's solve hides behind the others' sums.
+  int teams;
+  int feeders_a_team;
+  /// Tiles in a team's ring.
+  int stages;
+  /// Of a team's threads, which get what the feeders can spare. 0 leaves all threads the same.
+  int team_registers = 0;
+  /// The matrices that a team descends on at once.
+  int descents = 1;
+};
+
+/// The fastest that were measured, within Hopper's registers and shared memory.
+constexpr Crew crew_for(int width, Feedback feedback, Task task) {
+  if (task == Task::kDescent) {
+    if (width <= 64) return {.teams = 128 / width, .feeders_a_team = width / 32, .stages = 4, .descents = 4};
+    return {.teams = 1, .feeders_a_team = 2, .stages = 4, .descents = width == 128 ? 2 : 3};
+  }
+  if (task == Task::kPiece) return width <= 64 ? Crew{4, 2, 5} : Crew{2, 2, 6};
+  if (width <= 64) return {5, 1, 4, 80};
+  if (width == 104) return {3, 1, 4, feedback == Feedback::kExplicit ? 152 : 160};
+  return {2, 2, task == Task::kMirroredConjugateGradient ? 5 : 6, 216};
+}
+
+template <int kFactorsAtMost, Feedback kFeedback, Task kTask = Task::kPiece,
+          TensorCores kTensorCores = TensorCores::kMma>
 struct Config {
-  using ForPieces = Config<kFactorsAtMost, kFeedback, Extent::kPiece>;
+  template <Task kOtherTask, TensorCores kOtherCores = TensorCores::kMma>
+  using For = Config<kFactorsAtMost, kFeedback, kOtherTask, kOtherCores>;
 
   static constexpr int kWidth = kFactorsAtMost;
-  static constexpr bool kImplicit = kFeedback == Feedback::kImplicit;
-  static constexpr bool kPiece = kExtent == Extent::kPiece;
   static constexpr int kPanels = ceil_div(kWidth, kPanelFactors);
-  /// Tiles in the ring: one being added up while the others arrive.
-  static constexpr int kStages = 4;
-  /// What Hopper's registers and shared memory allow without spills.
-  /// One block's CG hides behind the others' sums.
-  static constexpr int kBlocksPerMultiprocessor = kPanels == 1 ? 5 : kWidth == 128 && !kPiece ? 2 : 3;
+  static constexpr bool kImplicit = kFeedback == Feedback::kImplicit;
+  static constexpr bool kPiece = kTask == Task::kPiece;
+  static constexpr bool kMirrors = kTask == Task::kMirroredConjugateGradient;
+  static constexpr bool kDescends = kTask == Task::kDescent;
+  static constexpr bool kWgmma = kTensorCores == TensorCores::kWgmma;
+
+  /// Without wgmma a block is one team, and two of its own warps feed it.
+  static constexpr Crew kCrew = kWgmma ? crew_for(kWidth, kFeedback, kTask) : Crew{1, 2, 4};
+  static constexpr int kTeams = kCrew.teams;
+  static constexpr int kFeeders = kCrew.feeders_a_team;
+  static constexpr int kStages = kCrew.stages;
+  static constexpr int kDescents = kCrew.descents;
+
+  /// Registers change hands by whole warpgroups.
+  static constexpr int kFeedingGroups = kWgmma ? ceil_div(kTeams * kFeeders, kWarps) : 0;
+  static constexpr int kThreads = (kTeams + kFeedingGroups) * kTeamThreads;
+  static constexpr int kBlocksAtOnce = kWgmma ? 1 : kPanels == 1 ? 4 : 2;
+  /// A thread's at the launch, and then.
+  static constexpr int kRegisters = 65536 / kThreads / 8 * 8;
+  static constexpr int kTeamRegisters = kCrew.team_registers > 0 ? kCrew.team_registers : kRegisters;
+  static constexpr int kFeederRegisters =
+      (kRegisters - (kTeamRegisters - kRegisters) * kTeams / std::max(kFeedingGroups, 1)) / 8 * 8;
+
+  /// Whether a step's left operand is left in shared memory. Weights are applied in the registers, and
+  /// the widest pieces would be short of its bandwidth.
+  static constexpr bool kSharedOperands = kWgmma && !kImplicit && (kWidth < 128 || !kPiece);
 
   /// The first column of the matrix that a panel's rows hold.
-  static constexpr int first_column(int panel) { return kPiece ? panel * kPanelFactors : 0; }
+  static constexpr int first_column(int panel) { return kPiece || kMirrors ? panel * kPanelFactors : 0; }
 };
+
+template <class Config>
+using Team = BlockTeam<1, Squad<kWarps, Config::kTeams>>;
+
+__device__ inline int team_thread() { return thread_index() % kTeamThreads; }
+__device__ inline int team_warp() { return warp_index() % kWarps; }
 
 /// Returns the value of lane `lane`, by default the caller's own, and so makes it opaque to the assembler.
 /// Short of registers, that would work an address out anew in every step instead of keeping it, at ten times
-/// the cost of the step's real instructions. It cannot see through a shuffle.
-__device__ inline std::uint32_t held(std::uint32_t value, int lane = lane_index()) {
+/// the cost of the step's real instructions. It cannot see through a shuffle, but knows that one from a
+/// fixed lane gives all lanes the same.
+template <class T>
+__device__ T held(T value, int lane = lane_index()) {
   return from_lane(value, lane);
 }
 
@@ -80,11 +141,6 @@ __device__ inline std::uint32_t swizzled(int entry, int cell) {
   return entry * kLineBytes + ((cell ^ entry) & (kLineCells - 1)) * kCellBytes;
 }
 
-/// Beside its factors, an entry has three fp16 coefficients: its weight w, and t / w in a high and a low
-/// part. The right side, sum (t / w) (w y), is then made of the same rounded products w y as the matrix, so
-/// that their rounding scales the entry's error and not its weight.
-enum Coefficient : std::uint8_t { kRatioHigh, kRatioLow, kWeight, kCoefficients };
-
 struct FusedProblem : RowProblem {
   // What the coefficients are stored in units of. They are powers of two, so their reciprocals are exact.
   float weight_unit;
@@ -93,6 +149,8 @@ struct FusedProblem : RowProblem {
   float per_ratio_unit;
   /// Weights nearer to 0 are raised to this, so that t / w exists.
   float least_weight;
+  /// Of the table.
+  std::uint32_t row_bytes;
 };
 
 }  // namespace halfstep::cuda::fused

@@ -2,56 +2,71 @@
 
 #include "kernels/common/als/coordinate_descent.hpp"
 #include "kernels/cuda/als/fused/row_sums.cuh"
-#include "kernels/cuda/als/team.cuh"
 #include "kernels/cuda/als/warp_team.cuh"
 
 namespace halfstep::cuda::fused {
 
 /// Solves non-negative rows. Each step of coordinate descent waits for the one before and takes a whole
-/// column, so the sums go to shared memory, where one warp can descend without the block's barriers.
+/// column, so the sums go to shared memory, where one warp can descend without the team's barriers.
+/// The systems of several rows are put there in turn, and then solved together, by a warp each.
 template <class Config>
 class DescentSolver {
  public:
   /// There is room for a bias, and the lanes that store a register meet in no bank.
   static constexpr int kPitch = Config::kWidth + 4;
 
-  struct Scratch {
-    TeamScratch team;
+  struct System {
     float a[Config::kWidth + 1][kPitch];
     float b[kPitch];
+    float constant;
+  };
+
+  struct Scratch {
+    TeamScratch team;
+    System systems[Config::kDescents];
   };
 
   __device__ DescentSolver(Scratch& scratch, const FusedProblem& problem)
       : team_(scratch.team), scratch_(scratch), problem_(problem) {}
 
-  [[nodiscard]] __device__ RowTerms fetch(Index row) const { return problem_.terms[row]; }
-
-  __device__ void solve(Index row, float entry_count, const RowTerms& terms, RowSums<Config>& sums) {
-    // This takes the bias's terms out of every step of the descent.
-    if constexpr (Config::kImplicit) __builtin_assume(problem_.fixed_bias == nullptr);
+  /// Takes adjacent rows in turn. Some may be left to finish().
+  __device__ void solve(Index row, RowNotes notes, RowSums<Config>& sums) {
+    System& system = scratch_.systems[waiting_.size()];
     const int factors = problem_.solved.factors;
     const float table_unit = problem_.fixed.unit;
     const float2 sides = sums.own_sides();
-    const float pull = sums.add_prior(problem_, row, terms.ridge);
-    store_matrix(sums, terms.ridge);
+    const float pull = add_prior(problem_, row, notes);
+    store_matrix(sums, notes.terms.ridge, system);
     if (const int own = own_component(); own < factors) {
-      scratch_.b[own] = table_unit * problem_.weight_unit * problem_.ratio_unit * sides.x + pull;
-      scratch_.a[factors][own] = table_unit * sides.y;
+      system.b[own] = table_unit * problem_.weight_unit * problem_.ratio_unit * sides.x + pull;
+      system.a[factors][own] = table_unit * sides.y;
     }
-    const Quad<float> totals = team_.add_over_block({sums.scalars.x, sums.scalars.y});
+    const float constant =
+        problem_.prior != nullptr ? team_.add_over_block({notes.constants}).a : notes.constants;
+    if (team_.leads()) {
+      system.a[factors][factors] = notes.entries + notes.terms.ridge;
+      system.b[factors] = notes.targets;
+      system.constant = constant;
+    }
+    waiting_ = {row - waiting_.size(), row + 1};
+  }
 
+  /// Whether finish() must come before the next row.
+  [[nodiscard]] __device__ bool full() const { return waiting_.size() == Config::kDescents; }
+
+  __device__ void finish() {
+    // This takes the bias's terms out of every step of the descent.
+    if constexpr (Config::kImplicit) __builtin_assume(problem_.fixed_bias == nullptr);
+    team_.synchronize();
     // The warps take turns, since each has a scheduler of its own.
-    if (warp_index() == row % kWarps) {
-      if (lane_index() == 0) {
-        scratch_.a[factors][factors] = entry_count + terms.ridge;
-        scratch_.b[factors] = totals.a;
-      }
-      __syncwarp();
-      CoordinateDescent(WarpInRegisters<Config::kWidth>(), {scratch_.a[0], kPitch, scratch_.b, totals.b},
+    if (const int own = (team_warp() - waiting_.begin) & (kWarps - 1); own < waiting_.size()) {
+      const System& system = scratch_.systems[own];
+      CoordinateDescent(WarpInRegisters<Config::kWidth>(), {system.a[0], kPitch, system.b, system.constant},
                         problem_)
-          .solve(row);
+          .solve(waiting_.begin + own);
     }
-    __syncthreads();
+    team_.synchronize();
+    waiting_ = {};
   }
 
  private:
@@ -62,7 +77,7 @@ class DescentSolver {
         reinterpret_cast<const float2*>(problem_.gram + min(row * stride + column, stride * stride)));
   }
 
-  __device__ void store_matrix(const RowSums<Config>& sums, float ridge) {
+  __device__ void store_matrix(const RowSums<Config>& sums, float ridge, System& system) const {
     const float unit = problem_.fixed.unit * problem_.fixed.unit * problem_.weight_unit;
 #pragma unroll
     for (int panel = 0; panel < Config::kPanels; ++panel) {
@@ -74,8 +89,8 @@ class DescentSolver {
         const float2 shared = Config::kImplicit ? gram_pair(row, column) : float2{};
         const auto store = [&](int next, float of_gram) {
           if (max(row, column + next) >= problem_.solved.factors) return;
-          scratch_.a[column + next][row] =
-              unit * sums.gram[panel][i + next] + of_gram + (row == column + next ? ridge : 0);
+          system.a[column + next][row] =
+              unit * sums.panels[panel][i + next] + of_gram + (row == column + next ? ridge : 0);
         };
         store(0, shared.x);
         store(1, shared.y);
@@ -83,9 +98,10 @@ class DescentSolver {
     }
   }
 
-  BlockTeam<1, kWarps> team_;
+  Team<Config> team_;
   Scratch& scratch_;
   const FusedProblem& problem_;
+  RowRange waiting_;
 };
 
 }  // namespace halfstep::cuda::fused

@@ -4,129 +4,105 @@
 //
 // are added up on tensor cores from 16-bit rows y, and CG runs on the accumulators: A never reaches memory.
 // Non-negative rows are summed in the same way, and solved by descent_solver.cuh.
-// A block of four warps takes a Run. Its entries pass through a ring in shared memory regardless of where
-// rows end, so the gathering goes on during each solve. Each row starts a step of its own: see EntryStream.
+// A team of four warps takes a Run. A Feeder gathers its entries into a ring in shared memory, and goes on
+// doing so during each solve. A row's steps, and with them its bytes, do not depend on the rows around it.
 
 #include <cmath>
 
+#include "kernels/cuda/als/fused/adder.cuh"
 #include "kernels/cuda/als/fused/descent_solver.cuh"
+#include "kernels/cuda/als/fused/feeder.cuh"
+#include "kernels/cuda/als/fused/piece_sums.cuh"
 #include "kernels/cuda/als/fused/register_solver.cuh"
 
 namespace halfstep::cuda {
 namespace fused {
 namespace {
 
-template <class Config, class Scratch = TeamScratch>
+template <class Config>
+using SolverOf = std::conditional_t<Config::kDescends, DescentSolver<Config>, RegisterSolver<Config>>;
+
+template <class Config>
 struct Shared {
-  RingStorage<Config> ring;
-  Scratch solver;
+  TileRing<Config> rings[Config::kTeams];
+  std::conditional_t<Config::kPiece, char, typename SolverOf<Config>::Scratch> solvers[Config::kTeams];
+  std::conditional_t<Config::kMirrors, Mirror, char> mirrors[Config::kTeams];
 };
 
-template <class Storage>
-__device__ Storage& shared_storage() {
-  return *static_cast<Storage*>(
-      __cvta_shared_to_generic(held(ptx::shared_address(dynamic_shared<std::byte>()), 0)));
-}
-
-/// Takes the sums over the row or piece that starts at index `begin` of the stream, which is the ring's next.
-template <TensorCores kTensorCores, class Config>
-__device__ void add_entries(EntryRing<Config>& ring, int begin, RowSums<Config>& sums) {
-  if constexpr (kTensorCores == TensorCores::kWgmma && !ptx::kHasWgmma) {
-    __trap();  // best_tensor_cores() never chooses it
+/// A team's work. after_tile() is the Adder's.
+template <class Config, class AfterTile>
+__device__ void take_run(const FusedProblem& problem, const FusedPlan& plan, Run run, Shared<Config>& shared,
+                         int team, const AfterTile& after_tile) {
+  Adder<Config> adder(shared.rings[team]);
+  RowSums<Config> sums{};
+  if constexpr (Config::kPiece) {
+    for (Index piece = run.begin; piece < run.end; ++piece) {
+      const RowNotes notes = adder.add_row(sums, after_tile);
+      store_piece(sums, notes, plan, plan.pieces[piece].number);
+    }
   } else {
-    const int end = begin + ring.stream().length();
-    sums.template start_row<kTensorCores>();
-    for (int at = begin; at < end; at = ring.tile_end()) {
-      if (at == ring.tile_end()) ring.template advance<kTensorCores>();
-      const int tile_begin = ring.tile_end() - kTileEntries;
-      sums.template add<kTensorCores>(ring.tile(), begin - tile_begin, end - tile_begin,
-                                      [&] { ring.top_up(); });
+    SolverOf<Config> solver(shared.solvers[team], problem);
+    for (Index row = run.begin; row < run.end; ++row) {
+      const RowNotes notes = adder.add_row(sums, after_tile);
+      if constexpr (Config::kMirrors) sums.complete(shared.mirrors[team]);
+      solver.solve(row, notes, sums);
+      if (solver.full() || row + 1 == run.end) solver.finish();
     }
   }
 }
 
-template <class Config, TensorCores kTensorCores, class Solver>
-__global__ __launch_bounds__(kThreads, Config::kBlocksPerMultiprocessor) void solve_whole_rows(
-    const __grid_constant__ FusedProblem problem, const Run* runs) {
-  auto& shared = shared_storage<Shared<Config, typename Solver::Scratch>>();
-  const Run run = runs[blockIdx.x];
-  EntryRing<Config> ring(shared.ring, problem, run);
-  Solver solver(shared.solver, problem);
-  RowSums<Config> sums{};
-
-  auto start = solver.fetch(run.rows.begin);
-  int begin = 0;
-  for (Index row = run.rows.begin; row < run.rows.end; ++row, begin += ring.stream().padded_length()) {
-    add_entries<kTensorCores>(ring, begin, sums);
-    // What the next row needs arrives during this one's solve.
-    const auto next_start = solver.fetch(min(row + 1, run.rows.end - 1));
-    solver.solve(row, static_cast<float>(run.length), start, sums);
-    start = next_start;
-  }
-}
-
-/// Calls visit(register, where it is stored) for a piece's sums. They lie by register and then by thread.
-template <class Config, class Visit>
-__device__ void each_stored(RowSums<Config>& sums, const FusedPlan& plan, Offset piece, const Visit& visit) {
-  float* stored = plan.piece_sums + piece * RowSums<Config>::kRegisters * kThreads + thread_index();
-  const auto visit_next = [&](float& sum) {
-    visit(sum, stored);
-    stored += kThreads;
-  };
-  sums.each_of_gram(visit_next);
-  sums.each_beside_gram(visit_next);
-}
-
-template <class Config, TensorCores kTensorCores>
-__global__ __launch_bounds__(kThreads, Config::kBlocksPerMultiprocessor) void sum_pieces(
-    const __grid_constant__ FusedProblem problem, const __grid_constant__ FusedPlan plan) {
-  const Run run = plan.pieces[blockIdx.x];
-  EntryRing<Config> ring(shared_storage<Shared<Config>>().ring, problem, run);
-  RowSums<Config> sums{};
-  add_entries<kTensorCores>(ring, 0, sums);
-  each_stored(sums, plan, run.piece, [](float sum, float* stored) { *stored = sum; });
-}
-
-/// Completes a matrix whose lower left block was left out.
 template <class Config>
-__device__ RowSums<Config> mirrored(const RowSums<typename Config::ForPieces>& upper) {
-  auto sums = RowSums<Config>{{}, {}, upper.scalars};
-#pragma unroll
-  for (int i = 0; i < Config::kPanels * Config::kWidth / 2; ++i)
-    sums.gram[i % Config::kPanels][i / Config::kPanels] =
-        upper.gram[i % Config::kPanels][i / Config::kPanels];
-#pragma unroll
-  for (int i = 0; i < Config::kPanels * 4; ++i) sums.sides[i / 4][i % 4] = upper.sides[i / 4][i % 4];
-  if constexpr (Config::kPanels == 2) {
-    __shared__ float block[kPanelFactors][kPanelFactors + 1];
-    constexpr int kBlockRegisters = kPanelFactors / 2;
-#pragma unroll
-    for (int i = 0; i < kBlockRegisters; ++i) {
-      block[row_of_register(i)][column_of_register(i)] =
-          kBlockRegisters + i < Config::kWidth / 2 ? sums.gram[0][kBlockRegisters + i] : 0;
-    }
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < kBlockRegisters; ++i)
-      sums.gram[1][i] = block[column_of_register(i)][row_of_register(i)];
+__global__ __launch_bounds__(Config::kThreads, Config::kBlocksAtOnce) void take_runs(
+    const __grid_constant__ FusedProblem problem, const __grid_constant__ FusedPlan plan,
+    std::span<const Run> runs) {
+  auto& shared = *static_cast<Shared<Config>*>(
+      __cvta_shared_to_generic(held(ptx::shared_address(dynamic_shared<std::byte>()), 0)));
+  if (thread_index() < Config::kTeams) shared.rings[thread_index()].open();
+  __syncthreads();
+  const auto run_of = [&](int team) {
+    const unsigned number = blockIdx.x * Config::kTeams + team;
+    const Run run = team < Config::kTeams && number < runs.size() ? runs[number] : Run{};
+    return Run{held(run.begin, 0), held(run.end, 0)};
+  };
+
+  if constexpr (!Config::kWgmma) {
+    // Blocks take turns, since each warp has a scheduler of its own.
+    const auto turn = static_cast<int>((held(warp_index(), 0) + blockIdx.x * Config::kFeeders) % kWarps);
+    Feeder<Config> feeder(shared.rings[0], problem, plan, turn < Config::kFeeders ? run_of(0) : Run{}, turn);
+    const auto top_up = [&] {
+      if (!feeder.done()) feeder.feed();
+    };
+#pragma unroll 1
+    for (int stage = 0; stage < Config::kStages; ++stage) top_up();
+    take_run(problem, plan, run_of(0), shared, 0, top_up);
+  } else if constexpr (!ptx::kHasWgmma) {
+    __trap();  // best_tensor_cores() never chooses it
+  } else if (const int warp = held(warp_index(), 0); warp < Config::kTeams * kWarps) {
+    ptx::change_registers<Config::kRegisters, Config::kTeamRegisters>();
+    take_run(problem, plan, run_of(warp / kWarps), shared, warp / kWarps, [] {});
+  } else {
+    ptx::change_registers<Config::kRegisters, Config::kFeederRegisters>();
+    const int number = warp - Config::kTeams * kWarps;
+    const int team = number / Config::kFeeders;
+    if (team >= Config::kTeams) return;
+    Feeder<Config> feeder(shared.rings[team], problem, plan, run_of(team), number % Config::kFeeders);
+    while (!feeder.done()) feeder.feed();
+    ptx::wait_for_all_copies();
   }
-  return sums;
 }
 
-/// A block a long row: adds its pieces in their order, whichever finished first, and solves.
-template <class Config, class Solver>
-__global__ __launch_bounds__(kThreads) void solve_long_rows(const __grid_constant__ FusedProblem problem,
-                                                            const __grid_constant__ FusedPlan plan) {
+/// A block a long row.
+template <class Config>
+__global__ __launch_bounds__(kTeamThreads) void solve_long_rows(const __grid_constant__ FusedProblem problem,
+                                                                const __grid_constant__ FusedPlan plan) {
   const auto row = static_cast<Index>(blockIdx.x);
-  Solver solver(*dynamic_shared<typename Solver::Scratch>(), problem);
-  const auto start = solver.fetch(row);
-  RowSums<typename Config::ForPieces> upper{};
-  for (Index piece = plan.first_piece[row]; piece < plan.first_piece[row + 1]; ++piece) {
-    each_stored(upper, plan, piece, [](float& sum, const float* stored) { sum += __ldcs(stored); });
-  }
-  RowSums<Config> sums = mirrored<Config>(upper);
-  solver.solve(row, static_cast<float>(problem.entries.offsets[row + 1] - problem.entries.offsets[row]),
-               start, sums);
+  SolverOf<Config> solver(*dynamic_shared<typename SolverOf<Config>::Scratch>(), problem);
+  RowNotes notes{static_cast<float>(problem.entries.offsets[row + 1] - problem.entries.offsets[row]),
+                 own_component() < problem.solved.factors ? problem.solved[row][own_component()] : 0,
+                 problem.terms[row]};
+  RowSums<Config> sums = add_pieces<Config>(plan, row, notes);
+  solver.solve(row, notes, sums);
+  solver.finish();
 }
 
 /// Chooses units in which a weight times a factor, and t / w, stay within fp16's range.
@@ -140,20 +116,36 @@ FusedProblem with_units(const RowProblem& rows) {
           std::ldexp(1.0F, ratio),
           std::ldexp(1.0F, -weight),
           std::ldexp(1.0F, -ratio),
-          std::ldexp(1.0F, std::max(-12, weight - 18))};
+          std::ldexp(1.0F, std::max(-12, weight - 18)),
+          static_cast<std::uint32_t>(rows.solved.stride * sizeof(__half))};
 }
 
-template <class Config, TensorCores kTensorCores, class Solver>
+template <class Config>
+void launch_runs(const char* doing, const FusedProblem& problem, const FusedPlan& plan,
+                 std::span<const Run> runs, cudaStream_t stream) {
+  constexpr std::size_t kHopperSharedBytes = 227 << 10;
+  static_assert(sizeof(Shared<Config>) <= kHopperSharedBytes);
+  launch(doing, take_runs<Config>,
+         {ceil_div<Offset>(std::ssize(runs), Config::kTeams), Config::kThreads, sizeof(Shared<Config>)},
+         stream, problem, plan, runs);
+}
+
+template <class Config, Task kTask, TensorCores kTensorCores>
 void solve(const FusedProblem& problem, const FusedPlan& plan, cudaStream_t for_long_rows,
            cudaStream_t for_others) {
-  using Scratch = Solver::Scratch;
-  launch("summing long rows", sum_pieces<typename Config::ForPieces, kTensorCores>,
-         {std::ssize(plan.pieces), kThreads, sizeof(Shared<Config>)}, for_long_rows, problem, plan);
-  launch("solving long rows", solve_long_rows<Config, Solver>, {plan.long_rows, kThreads, sizeof(Scratch)},
-         for_long_rows, problem, plan);
-  launch("solving rows", solve_whole_rows<Config, kTensorCores, Solver>,
-         {std::ssize(plan.runs), kThreads, sizeof(Shared<Config, Scratch>)}, for_others, problem,
-         plan.runs.data());
+  using OneTeam = Config::template For<kTask>;
+  launch_runs<typename Config::template For<Task::kPiece, kTensorCores>>("summing long rows", problem, plan,
+                                                                         plan.runs_of_pieces, for_long_rows);
+  launch("solving long rows", solve_long_rows<OneTeam>,
+         {plan.long_rows, kTeamThreads, sizeof(typename SolverOf<OneTeam>::Scratch)}, for_long_rows, problem,
+         plan);
+  constexpr bool kMirrors = kTask == Task::kConjugateGradient && kTensorCores == TensorCores::kWgmma &&
+                            Config::kWidth >= kFewestMirroredFactors;
+  launch_runs<
+      typename Config::template For<kMirrors ? Task::kMirroredConjugateGradient : kTask, kTensorCores>>(
+      "solving rows", problem, plan, plan.runs_to_mirror, for_others);
+  launch_runs<typename Config::template For<kTask, kTensorCores>>("solving rows", problem, plan,
+                                                                  plan.other_runs, for_others);
 }
 
 /// Calls use(Config{}) for the narrowest kernel that holds `factors`.
@@ -166,7 +158,7 @@ auto with_config(int factors, const Use& use) {
 }
 
 /// Exists to be asked about: its launch bound tells which build of this file the GPU runs.
-__global__ __launch_bounds__(ptx::kHasWgmma ? kThreads : kWarpSize) void probe() {}
+__global__ __launch_bounds__(ptx::kHasWgmma ? kTeamThreads : kWarpSize) void probe() {}
 
 }  // namespace
 }  // namespace fused
@@ -174,30 +166,29 @@ __global__ __launch_bounds__(ptx::kHasWgmma ? kThreads : kWarpSize) void probe()
 TensorCores best_tensor_cores() {
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, fused::probe), "loading the kernels");
-  return attributes.maxThreadsPerBlock == fused::kThreads ? TensorCores::kWgmma : TensorCores::kMma;
+  return attributes.maxThreadsPerBlock == fused::kTeamThreads ? TensorCores::kWgmma : TensorCores::kMma;
 }
 
 Offset fused_piece_floats(int factors) {
-  return fused::with_config<Feedback::kExplicit>(factors, []<class Config>(Config) {
-    return Offset{fused::RowSums<typename Config::ForPieces>::kRegisters} * fused::kThreads;
-  });
+  return fused::with_config<Feedback::kExplicit>(
+      factors, []<class Config>(Config) { return fused::kPieceFloats<Config>; });
 }
 
 std::size_t fused_descent_shared_bytes(int factors) {
   return fused::with_config<Feedback::kExplicit>(factors, []<class Config>(Config) {
-    return sizeof(fused::Shared<Config, typename fused::DescentSolver<Config>::Scratch>);
+    return sizeof(fused::Shared<typename Config::template For<fused::Task::kDescent>>);
   });
 }
 
 void solve_fused_rows(const RowProblem& problem, const FusedPlan& plan, cudaStream_t for_long_rows,
                       cudaStream_t for_others) {
   const auto solve = [&]<class Config>(Config) {
-    const auto by = [&]<class Solver>() {
-      return plan.tensor_cores == TensorCores::kWgmma ? fused::solve<Config, TensorCores::kWgmma, Solver>
-                                                      : fused::solve<Config, TensorCores::kMma, Solver>;
+    const auto by = [&]<fused::Task kTask>() {
+      return plan.tensor_cores == TensorCores::kWgmma ? fused::solve<Config, kTask, TensorCores::kWgmma>
+                                                      : fused::solve<Config, kTask, TensorCores::kMma>;
     };
-    const auto kernels = problem.sweeps > 0 ? by.template operator()<fused::DescentSolver<Config>>()
-                                            : by.template operator()<fused::RegisterSolver<Config>>();
+    const auto kernels = problem.sweeps > 0 ? by.template operator()<fused::Task::kDescent>()
+                                            : by.template operator()<fused::Task::kConjugateGradient>();
     kernels(fused::with_units(problem), plan, for_long_rows, for_others);
   };
   if (problem.implicit()) {

@@ -2,7 +2,6 @@
 
 #include "kernels/common/als/bias.hpp"
 #include "kernels/cuda/als/fused/row_sums.cuh"
-#include "kernels/cuda/als/team.cuh"
 
 namespace halfstep::cuda::fused {
 
@@ -15,25 +14,16 @@ class RegisterSolver {
 
   using Scratch = TeamScratch;
 
-  /// What a solve reads from global memory.
-  struct Start {
-    float x;
-    RowTerms terms;
-  };
-
-  [[nodiscard]] __device__ Start fetch(Index row) const {
-    return {live() ? problem_.solved[row][component()] : 0, problem_.terms[row]};
-  }
-
-  __device__ void solve(Index row, float entry_count, const Start& start, RowSums<Config>& sums) {
-    Team::Vector x = {start.x};
-    const RowTerms terms = start.terms;
+  __device__ void solve(Index row, RowNotes notes, RowSums<Config>& sums) {
+    Vector x = {live() ? notes.x : 0};
+    const RowTerms terms = notes.terms;
     const float table_unit = problem_.fixed.unit;
     const float gram_unit = table_unit * table_unit * problem_.weight_unit;
-    const float2 sides = sums.own_sides();
+    float2 sides = sums.own_sides();
+    sides = {if_live(sides.x), if_live(sides.y)};
 
-    Team::Vector b = {table_unit * problem_.weight_unit * problem_.ratio_unit * sides.x};
-    b[0] += sums.add_prior(problem_, row, terms.ridge);
+    Vector b = {table_unit * problem_.weight_unit * problem_.ratio_unit * sides.x};
+    b[0] += add_prior(problem_, row, notes);
     float diagonal = terms.ridge;
     float inverse = 1;
     BiasElimination bias;
@@ -41,40 +31,49 @@ class RegisterSolver {
       diagonal += eigenvalue_;
       inverse = quotient(1, terms.spread * eigenvalue_ + terms.ridge);
     } else if (problem_.biased()) {
-      bias = BiasElimination(entry_count, terms.ridge, team_.add_over_block({sums.scalars.x}).a);
+      bias = BiasElimination(notes.entries, terms.ridge, notes.targets);
       b[0] -= bias.target_shift() * table_unit * sides.y;
       subtract_outer_product(sums, sides.y, bias.q);
     }
-    const float constant = sums.scalars.y - (Team::leads() ? bias.gain() : 0);
+    const float constant = notes.constants - (team_.leads() ? bias.gain() : 0);
 
-    const auto multiply = [&](const Team::Vector& v, Team::Vector& out) {
+    const auto multiply = [&](const Vector& v, Vector& out) {
       out[0] = gram_unit * times_gram(sums, v[0]) + diagonal * v[0];
     };
     const auto precondition = [&](int /*packet*/, float residual) { return inverse * residual; };
-    Team::Vector r;
+    Vector r;
     multiply(x, r);
     r[0] = b[0] - r[0];
+    const auto s_times = [&](int /*packet*/, float own) {
+      return Config::kImplicit ? 0 : table_unit * sides.y * own;
+    };
     const CgOutcome outcome = conjugate_gradient<Product::kCheap>(team_, multiply, precondition, b, x, r,
-                                                                  constant, CgLimits(problem_.cg));
+                                                                  constant, s_times, CgLimits(problem_.cg));
 
     if (live()) problem_.solved[row][component()] = x[0];
-    if (!Config::kImplicit && problem_.biased()) {
-      const float s_dot_x = team_.add_over_block({table_unit * sides.y * x[0]}).a;
-      if (Team::leads()) problem_.solved_bias[row] = bias.bias(s_dot_x);
-    }
-    if (Team::leads()) problem_.results[row] = {outcome.loss, outcome.status};
+    if (!team_.leads()) return;
+    if (!Config::kImplicit && problem_.biased()) problem_.solved_bias[row] = bias.bias(outcome.s_dot_x);
+    problem_.results[row] = {outcome.loss, outcome.status};
   }
 
+  // Unlike DescentSolver, it leaves no row for later.
+  __device__ static bool full() { return false; }
+  __device__ static void finish() {}
+
  private:
-  using Team = BlockTeam<1, kWarps>;
+  using Vector = Team<Config>::Vector;
   static constexpr int kMatrixRows = 2 * Config::kPanels;
 
   __device__ static int member() { return lane_index() % 4; }
   __device__ static int component() { return own_component(); }
-  /// The other components are 0 in the table, and so in every vector.
+  /// The other components are 0 in every vector.
   [[nodiscard]] __device__ bool live() const { return component() < problem_.solved.factors; }
 
-  /// Shares a vector with the block, and calls visit(matrix row, element, v) for each element of this thread,
+  [[nodiscard]] __device__ float if_live(float of_own_row) const {
+    return TileRing<Config>::kFullLines || live() ? of_own_row : 0;
+  }
+
+  /// Shares a vector with the team, and calls visit(matrix row, element, v) for each element of this thread,
   /// with the vector's component for the element's column.
   template <class Visit>
   __device__ void with_vector(RowSums<Config>& sums, float own, const Visit& visit) {
@@ -89,7 +88,7 @@ class RegisterSolver {
 #pragma unroll
         for (int row = 0; row < kMatrixRows; ++row) {
           if (first_register < Config::kWidth / 2)
-            visit(row, sums.gram[row / 2][first_register + row % 2 * 2], v[i]);
+            visit(row, sums.panels[row / 2][first_register + row % 2 * 2], v[i]);
         }
       }
     }
@@ -98,7 +97,7 @@ class RegisterSolver {
   __device__ float times_gram(RowSums<Config>& sums, float own) {
     float products[4] = {};
     with_vector(sums, own, [&](int row, float element, float v) { products[row] += element * v; });
-    return transposed_sum(products);
+    return if_live(transposed_sum(products));
   }
 
   /// gram -= scale s s'
@@ -110,7 +109,7 @@ class RegisterSolver {
     with_vector(sums, own, [&](int row, float& element, float v) { element -= scaled[row] * v; });
   }
 
-  Team team_;
+  Team<Config> team_;
   const FusedProblem& problem_;
   float eigenvalue_ = Config::kImplicit && live() ? problem_.spectrum[component()] : 1;
 };
