@@ -43,9 +43,9 @@ constexpr int kRowsABlock = kSummaryThreads / kLanesARow;
 /// Without the promise that they are apart, each number's load would wait for the store of the one before.
 __device__ void add_to(RowSummary* __restrict__ sum, const RowSummary* __restrict__ more) { *sum += *more; }
 
-/// Adds up the block's kRowsABlock summaries, which are in shared memory.
-__device__ void write_total(RowSummary* parts, RowSummary& total) {
-  for (int half = kRowsABlock / 2; half > 0; half /= 2) {
+/// Adds up the block's summaries, which are a power of two and in shared memory.
+__device__ void write_total(RowSummary* parts, int count, RowSummary& total) {
+  for (int half = count / 2; half > 0; half /= 2) {
     __syncthreads();
     if (thread_index() < half) add_to(parts + thread_index(), parts + thread_index() + half);
   }
@@ -82,16 +82,16 @@ __global__ __launch_bounds__(kSummaryThreads, kSummaryBlocksAtOnce) void summari
     }
     if (real && leads) own.add_row(problem, row, squares, largest, lag_loss);
   }
-  write_total(parts, of_blocks[blockIdx.x]);
+  write_total(parts, kRowsABlock, of_blocks[blockIdx.x]);
 }
 
-/// One block of kRowsABlock threads. It leaves the total in the first summary.
+/// One block. It leaves the total in the first summary.
 __global__ void add_summaries(RowSummary* summaries, int count) {
   RowSummary own;
-  for (int i = thread_index(); i < count; i += kRowsABlock) own += summaries[i];
+  for (int i = thread_index(); i < count; i += kSummaryThreads) own += summaries[i];
   auto* parts = dynamic_shared<RowSummary>();
   parts[thread_index()] = own;
-  write_total(parts, summaries[0]);
+  write_total(parts, kSummaryThreads, summaries[0]);
 }
 
 }  // namespace
@@ -129,7 +129,8 @@ RowSummary CudaBackend::summarize(const RowProblem& problem) {
       std::clamp(ceil_div(problem.solved.count, kRowsABlock), 1, multiprocessors() * kSummaryBlocksAtOnce);
   auto* summaries = scratch<RowSummary>(blocks);
   launch(kDoing, summarize_rows, {blocks, kSummaryThreads, kSharedBytes}, queue(), problem, summaries);
-  launch(kDoing, add_summaries, {1, kRowsABlock, kSharedBytes}, queue(), summaries, blocks);
+  launch(kDoing, add_summaries, {1, kSummaryThreads, sizeof(RowSummary) * kSummaryThreads}, queue(),
+         summaries, blocks);
   RowSummary total;
   download(&total, summaries, sizeof(total));
   return total;
