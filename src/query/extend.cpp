@@ -20,15 +20,35 @@ bool is_zero(const Side& side, Offset row, Offset factors) {
   return std::ranges::count(std::span(side.factors).subspan(row * factors, factors), 0) == factors;
 }
 
-/// An id is new if the model lacks it, or has placed it without any entry: by its features, or at 0, as an
-/// empty row of a matrix.
-bool is_new(const Model& model, Axis axis, Index row) {
-  const bool of_users = axis == Axis::kUsers;
-  const Side& side = of_users ? model.users : model.items;
-  if (row < 0) return true;
-  if (!side.features) return is_zero(side, row, model.options.factors);
-  return of_users ? model.seen_by(row).empty() : side.counts[row] == 0;
+std::vector<bool> items_with_entries(const Model& model) {
+  std::vector<bool> seen(model.items.ids.size());
+  for (const Index item : model.seen_items) seen[item] = true;
+  return seen;
 }
+
+/// An id is new if the model lacks it, or has placed it without any entry: by its features, or at 0, as an
+/// empty row of a matrix. A non-negative row may have been trained to 0.
+class IsNew {
+ public:
+  IsNew(const Model& model, Axis axis)
+      : model_(model),
+        of_users_(axis == Axis::kUsers),
+        side_(of_users_ ? model.users : model.items),
+        seen_(of_users_ || side_.features ? std::vector<bool>() : items_with_entries(model)) {}
+
+  bool operator()(Index row) const {
+    if (row < 0) return true;
+    if (!side_.features && !is_zero(side_, row, model_.options.factors)) return false;
+    if (of_users_) return model_.seen_by(row).empty();
+    return side_.features ? side_.counts[row] == 0 : !seen_[row];
+  }
+
+ private:
+  const Model& model_;
+  bool of_users_;
+  const Side& side_;
+  std::vector<bool> seen_;
+};
 
 /// The new ids of one side: their entries, as a history whose users they are, and their priors.
 struct Newcomers {
@@ -39,13 +59,13 @@ struct Newcomers {
   std::vector<std::string> warnings;
 };
 
-Interactions rows_of_new(const Model& model, const Ratings& ratings, Axis axis) {
+Interactions rows_of_new(const Model& model, const Ratings& ratings, Axis axis, const IsNew& is_new) {
   const bool of_users = axis == Axis::kUsers;
   const std::vector<Index> rows =
       (of_users ? ratings.users : ratings.items).rows_in((of_users ? model.users : model.items).ids);
   std::vector<bool> fresh;
   fresh.reserve(rows.size());
-  for (const Index row : rows) fresh.push_back(is_new(model, axis, row));
+  for (const Index row : rows) fresh.push_back(is_new(row));
   Interactions history{of_users ? ratings.users : ratings.items, of_users ? ratings.items : ratings.users};
   const HostSparse<float>& own = ratings.own;
   for (Index user = 0; user < own.rows; ++user) {
@@ -61,7 +81,8 @@ Interactions rows_of_new(const Model& model, const Ratings& ratings, Axis axis) 
 
 Newcomers find_newcomers(const Model& model, const Ratings& ratings, Axis axis, const Catalogue* catalogue) {
   const Side& side = axis == Axis::kUsers ? model.users : model.items;
-  Interactions history = rows_of_new(model, ratings, axis);
+  const IsNew is_new(model, axis);
+  Interactions history = rows_of_new(model, ratings, axis, is_new);
   Index count = history.users.size();
   const char* name = axis == Axis::kUsers ? "user" : "item";
   std::optional<CatalogueIndex> index;
@@ -70,7 +91,7 @@ Newcomers find_newcomers(const Model& model, const Ratings& ratings, Axis axis, 
     const std::vector<Index> rows = described.rows_in(side.ids);
     const std::vector<Index> with_entries = described.rows_in(history.users);
     for (std::size_t i = 0; i < rows.size(); ++i) count += rows[i] < 0 && with_entries[i] < 0 ? 1 : 0;
-    keep_ids(described, [&](Index i) { return is_new(model, axis, rows[i]); });
+    keep_ids(described, [&](Index i) { return is_new(rows[i]); });
     renumber(history, Ids::united(history.users, described), history.items);
   }
   Priors priors(side, model.options, catalogue, history.users, name);
