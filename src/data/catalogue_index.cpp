@@ -42,8 +42,10 @@ std::vector<double> CatalogueIndex::numbers_of(Index id, const TableColumn& colu
     const Offset count = column.offsets[row + 1] - first;
     if (count == 0) continue;
     if (count != size)
-      refuse("{} has {} numbers in the column {}, which takes {}", shown(ids_[id]), count, shown(column.name),
-             size);
+      refuse(
+          "{} has {} numbers in the column {}, which takes {}; if they are no embedding, --feature-columns "
+          "can take them as a category",
+          shown(ids_[id]), count, shown(column.name), size);
     for (std::vector<float>& own = given.emplace_back(); std::ssize(own) < size;) {
       const Offset at = first + std::ssize(own);
       const double number =

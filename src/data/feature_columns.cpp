@@ -134,28 +134,51 @@ class Definer {
                : fmt::format("is a category of {} value{}", values.size(), values.size() == 1 ? "" : "s");
   }
 
+  /// Welford's running mean, and sum of squares about it.
+  struct Spread {
+    std::vector<double> means;
+    double squares = 0;
+    double count = 0;
+
+    [[nodiscard]] bool exists() const { return squares > 1e-60 * count; }
+    [[nodiscard]] double scale() const { return std::sqrt(count / squares); }
+  };
+
+  template <class Counts>
+  [[nodiscard]] Spread spread_of(const TableColumn& column, Index size, const Counts& counts) const {
+    Spread spread{std::vector<double>(size)};
+    for (const Index id : warm_) {
+      const std::vector<double> own = id < 0 ? std::vector<double>() : index_.numbers_of(id, column, size);
+      if (own.empty() || !counts(own)) continue;
+      ++spread.count;
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        const double before = own[i] - spread.means[i];
+        spread.means[i] += before / spread.count;
+        spread.squares += before * (own[i] - spread.means[i]);
+      }
+    }
+    return spread;
+  }
+
   /// An embedding keeps its shape: its dimensions share the scale that gives it a mean square length of 1.
   std::string add_numbers(const TableColumn& column, FeatureKind kind) {
     const Index size =
         kind == FeatureKind::kNumber ? 1 : static_cast<Index>(*std::ranges::upper_bound(column.offsets, 0));
-    // Welford's running mean, and sum of squares about it.
-    std::vector<double> means(size);
-    double squares = 0;
-    double count = 0;
-    for (const Index id : warm_) {
-      const std::vector<double> own = id < 0 ? std::vector<double>() : index_.numbers_of(id, column, size);
-      count += own.empty() ? 0 : 1;
-      for (std::size_t i = 0; i < own.size(); ++i) {
-        const double before = own[i] - means[i];
-        means[i] += before / count;
-        squares += before * (own[i] - means[i]);
-      }
+    Spread spread = spread_of(column, size, [](const std::vector<double>& /*numbers*/) { return true; });
+    if (!spread.exists()) return kNoUse;
+    if (kind == FeatureKind::kNumber) {
+      // A price of 999999 that stands for none would leave the real ones no room.
+      const Spread usual = spread_of(column, size, [&](const std::vector<double>& own) {
+        return std::abs(own[0] - spread.means[0]) * spread.scale() <= kFarthestDeviations;
+      });
+      if (usual.exists() && usual.scale() > kLeastSqueeze * spread.scale()) spread = usual;
     }
-    if (!(squares > 1e-60 * count)) return kNoUse;
-    for (const double mean : means) add_feature("", mean, std::sqrt(count / squares));
+    for (const double mean : spread.means) add_feature("", mean, spread.scale());
     return kind == FeatureKind::kNumber ? "is a number" : fmt::format("is an embedding of {} numbers", size);
   }
 
+  /// Far numbers count toward the deviation unless they multiply it by more than this.
+  static constexpr double kLeastSqueeze = 10;
   static constexpr const char* kNoUse = "is left out, since it tells no ids with entries apart";
 
   const CatalogueIndex& index_;

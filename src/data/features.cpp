@@ -9,10 +9,6 @@
 namespace halfstep {
 namespace {
 
-/// In deviations. A price of 999999 that stands for none would otherwise put its item at the top of every
-/// list.
-constexpr double kFarthest = 4;
-
 struct Cell {
   Index feature;
   double value;
@@ -41,8 +37,8 @@ std::vector<Cell> cells_of(const Features& features, const CatalogueIndex& index
     const Index size = features.columns[i].size;
     if (features.columns[i].kind != FeatureKind::kCategory) {
       for (Index at = first; const double number : index.numbers_of(id, *columns[i], size)) {
-        cells.push_back(
-            {at, std::clamp((number - features.centres[at]) * features.scales[at], -kFarthest, kFarthest)});
+        cells.push_back({at, std::clamp((number - features.centres[at]) * features.scales[at],
+                                        -kFarthestDeviations, kFarthestDeviations)});
         ++at;
       }
       continue;

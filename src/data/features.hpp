@@ -8,6 +8,10 @@
 
 namespace halfstep {
 
+/// Where a number is cut off. A price of 999999 that stands for none would otherwise put its item at the top
+/// of every list.
+inline constexpr double kFarthestDeviations = 4;
+
 /// Throws InputError for a name that neither catalogue has.
 void check_chosen_columns(const Catalogues& catalogues);
 

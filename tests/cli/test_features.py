@@ -127,7 +127,11 @@ def test_a_bad_catalogue_is_refused_with_its_cause(text, flags, words):
     assert not Path("model").exists()
 
 
-@pytest.mark.parametrize("flags", [[*BOTH, *POWERS], [*BOTH, "--nonnegative"]], ids=["powers", "nonnegative"])
+@pytest.mark.parametrize(
+    "flags",
+    [[*BOTH, *POWERS], [*BOTH, "--nonnegative"], [*BOTH, "--feature-regularization", 0.001]],
+    ids=["powers", "nonnegative", "features-by-cg"],
+)
 def test_ranks_placements_and_resuming_give_the_same_bytes(device, flags):
     flags = [*flags, *device, "--validation", "events.csv", "--keep-seen"]
     expected = trained(*flags, "--threads", 2)
@@ -190,6 +194,24 @@ def test_odd_cells_and_ids_change_nothing_or_are_warned_of(items):
         "no row for 12 of the 20 items"
         in run("train", "events.csv", "--output", "few", "--item-features", "few.csv", "--quiet").stderr
     )
+
+
+def test_a_price_that_stands_for_none_leaves_the_others_their_scale():
+    def scale_with(last_price):
+        Path("prices.csv").write_text("item,price\n" + "".join(f"{i},{i + 0.5}\n" for i in range(19)) + last_price)
+        trained("--item-features", "prices.csv")
+        return np.load("model/item_feature_scales.npy")
+
+    assert scale_with("19,999999\n") == pytest.approx(scale_with(""))
+
+
+def test_extending_keeps_rows_that_were_trained_to_zero():
+    trained("--nonnegative", "--regularization", 10)
+    assert not np.load("model/item_factors.npy").any(axis=1).all()
+    assert not np.load("model/user_factors.npy").any(axis=1).all()
+    counts = run_json("extend", "model", "events.csv", "--output", "later")
+    assert (counts["new_users"], counts["new_items"]) == (0, 0)
+    assert np.array_equal(np.load("later/item_bias.npy"), np.load("model/item_bias.npy"))
 
 
 def test_a_table_of_users_leaves_the_trained_ones_their_lists():
