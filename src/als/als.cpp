@@ -15,8 +15,7 @@ bool fits_exactly(const Shards& shards, const TrainOptions& options) {
 
 /// A confidence below 1 takes from a row's diagonal, which then may not outweigh a Lag.
 bool adds_to_diagonal(const Shards& shards, const TrainOptions& options) {
-  return options.confidence != Confidence::kRaw ||
-         (!options.weighs_by_degree() && Objective(options, 0).weighting()(shards.least_value) >= 1);
+  return Objective(options, 0).weighting()(shards.least_value) >= 1;
 }
 
 }  // namespace

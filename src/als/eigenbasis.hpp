@@ -24,9 +24,11 @@ inline bool asks_for_exact_rows(const TrainOptions& options) {
 
 /// Whether a side of so many rows, over all ranks, may be solved in a basis of an earlier half-step.
 /// That takes two more products of every row with a matrix, so it pays only where rows are few.
+/// No confidence may be below 1 either, which for raw ones only the data tells.
 inline bool may_lag(const TrainOptions& resolved, Offset rows) {
   const Offset most_rows = Offset{resolved.factors} * (resolved.precision == Precision::kMixed ? 256 : 64);
-  return resolved.feedback == Feedback::kImplicit && !resolved.nonnegative &&
+  return resolved.feedback == Feedback::kImplicit &&
+         !(resolved.confidence == Confidence::kRaw && resolved.weighs_by_degree()) && !resolved.nonnegative &&
          !asks_for_exact_rows(resolved) && !has_weak_ridge(resolved) &&
          resolved.factors > kMostFreshFactors && rows <= most_rows;
 }

@@ -91,8 +91,13 @@ FixedView FixedSide::prepare(Lacking lacking, float stretch, std::optional<float
     const Array<double> gram = gram_.total(ranks_);
     if (!lagging_ridge || !basis_->keep(ranks_, gram, own.factors, *lagging_ridge))
       basis_->find(ranks_, gram, own.factors, lacking);
-    sent ? backend_.rotate_table(table(), {nullptr, table_rows_, own.factors, own.stride}, basis_->into())
-         : publish_all(basis_->into());
+    if (sent || plan_.rows == Home::kHost) {
+      // The rotation reads wide rows several times, which had better not be across the link.
+      if (!sent) publish_all(nullptr);
+      backend_.rotate_table(table(), {nullptr, table_rows_, own.factors, own.stride}, basis_->into());
+    } else {
+      publish_all(basis_->into());
+    }
     forget();
   } else if (!sent) {
     publish_all(nullptr);

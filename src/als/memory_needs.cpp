@@ -79,8 +79,10 @@ Needs RankShare::needs(const Plan& plan) const {
                                     : 0;
   const double queries =
       std::min(users_ * (factor_bytes_ + 8.0 * static_cast<double>(size_.validated)), 0x1p27);
+  // Two batches of queries hold their seen items, with room to grow.
+  const double excluded = 2.5 * sizeof(Index) * entries_ * std::min(0x1p24 / (factor_bytes_ * users_), 0.5);
   const double validating =
-      size_.validated > 0 ? all_items * (factor_bytes_ + 4) + queries + backend.ranking : 0;
+      size_.validated > 0 ? all_items * (factor_bytes_ + 4) + queries + excluded + backend.ranking : 0;
   // Every rank has F and its transpose, two copies of all rows' factors, and CG's vectors. A prior for each
   // of its own rows is copied for solving.
   const double feature_bytes =

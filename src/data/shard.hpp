@@ -39,7 +39,7 @@ struct Shards {
   Offset entries;
   float largest_value;
   double mean_magnitude;
-  /// And the least, before any weights by degree.
+  /// The least size of a value, before any weights by degree.
   float least_value = 0;
 };
 

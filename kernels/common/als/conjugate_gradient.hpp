@@ -20,6 +20,7 @@ namespace halfstep {
 
 /// CgOptions as the kernels use them. No residual below float32's rounding is asked for.
 struct CgLimits {
+  /// At least 1.
   int steps;
   float squared_tolerance;
 

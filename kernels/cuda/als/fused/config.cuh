@@ -82,8 +82,10 @@ struct Config {
   static constexpr bool kDescends = kTask == Task::kDescent;
   static constexpr bool kWgmma = kTensorCores == TensorCores::kWgmma;
 
-  /// Without wgmma a block is one team, and two of its own warps feed it.
-  static constexpr Crew kCrew = kWgmma ? crew_for(kWidth, kFeedback, kTask) : Crew{1, 2, 4};
+  /// Without wgmma a block is one team, and two of its own warps feed it. An A100 holds four such blocks of
+  /// 64 factors only with three stages.
+  static constexpr Crew kCrew =
+      kWgmma ? crew_for(kWidth, kFeedback, kTask) : Crew{1, 2, kWidth == kPanelFactors ? 3 : 4};
   static constexpr int kTeams = kCrew.teams;
   static constexpr int kFeeders = kCrew.feeders_a_team;
   static constexpr int kStages = kCrew.stages;

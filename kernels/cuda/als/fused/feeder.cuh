@@ -8,7 +8,7 @@ namespace halfstep::cuda::fused {
 /// tile. A row is filled up with lines of zeros to a multiple of 32 entries.
 ///
 /// While wgmma keeps the shared memory busy, each of its instructions takes several times as long as usual,
-/// so they are few, and none waits for global memory.
+/// so they are few, and a tile's entries are loaded a tile ahead.
 template <class Config>
 class Feeder {
  public:
