@@ -119,6 +119,7 @@ class Feeder {
     const std::byte* rows[kLineCells];
 #pragma unroll
     for (int line = 0; line < kLineCells; ++line)
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): only an integer passes through a shuffle
       rows[line] = reinterpret_cast<const std::byte*>(
           table_ + std::uint64_t{__shfl_sync(kAllLanes, own_column, line, kLineCells)} * row_bytes);
 #pragma unroll
