@@ -40,7 +40,7 @@ LONGTAIL = Job(Side(5 * 10**6, 1), Side(10**6, 2), 10**8, "explicit", 100)
 # What an H200 has free.
 GPU_BYTES = 138 * 2**30
 # The placement part's resident iteration on billion, on an H200.
-SECONDS_AN_ENTRY = 0.23 / 999e6
+SECONDS_AN_ENTRY = 0.20 / 999e6
 LINK = LINKS["InfiniBand"]
 
 
