@@ -13,7 +13,7 @@ class Adder {
  public:
   __device__ explicit Adder(TileRing<Config>& ring) : ring_(ring) {}
 
-  /// Takes the next row or piece. after_tile() is called whenever a stage has been given back.
+  /// Takes the next row or piece. after_tile() is called whenever a stage has been freed.
   template <class AfterTile>
   __device__ RowNotes add_row(RowSums<Config>& sums, const AfterTile& after_tile) {
     // wgmma can overwrite the sums in a row's first step. The sides are cleared all the same, which shows the
@@ -23,19 +23,19 @@ class Adder {
     const int entries = held(ring_.notes[place_.stage].left, 0);
     int left = entries;
     int stage_before = kNoStage;
-    const auto give_back_stage_before = [&] {
+    const auto free_stage_before = [&] {
       if (stage_before == kNoStage) return;
       ring_.emptied[stage_before].arrive();
       after_tile();
     };
     // If the loop could skip a step, the assembler would wait for every wgmma as soon as it is started.
     for (; left > kTileEntries; left -= kTileEntries) {
-      add_tile(kTileEntries, stage_before != kNoStage, sums, give_back_stage_before);
+      add_tile(kTileEntries, stage_before != kNoStage, sums, free_stage_before);
       stage_before = place_.stage;
       place_.advance();
       wait_for_tile();
     }
-    add_tile(left, stage_before != kNoStage, sums, give_back_stage_before);
+    add_tile(left, stage_before != kNoStage, sums, free_stage_before);
 
     if constexpr (Config::kWgmma) {
       ptx::wgmma_wait<0>();
