@@ -20,6 +20,8 @@ struct TableColumn {
   Array<Offset> offsets{0};
   std::vector<std::string> words;
   Array<float> numbers;
+  /// How to read 1,369 and 1.369 if no other word of the column tells.
+  bool decimal_comma = false;
 
   /// Gives the next row the cells that have been added since the last call.
   void end_row() { offsets.push_back(std::ssize(words) + std::ssize(numbers)); }

@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "base/spaces.hpp"
-#include "data/cells.hpp"
+#include "data/amounts.hpp"
 #include "data/column_names.hpp"
 #include "halfstep/features.hpp"
 
@@ -18,30 +18,24 @@ bool is_enclosed(std::string_view text, char open, char close) {
   return text.size() >= 2 && text.front() == open && text.back() == close;
 }
 
-/// pandas writes a column of whole numbers as floats once one is missing.
-std::string_view without_zero_fraction(std::string_view word) {
-  const bool whole =
-      word.size() > 2 && word.ends_with(".0") && word.find_first_not_of("-0123456789") == word.size() - 2;
-  return word.substr(0, word.size() - (whole ? 2 : 0));
-}
-
-std::string_view without_currency(std::string_view word) {
-  for (const std::string_view sign : {"$", "€", "£", "¥"}) {
-    if (!word.starts_with(sign) && !word.ends_with(sign)) continue;
-    const std::string_view amount =
-        without_spaces(word.substr(word.starts_with(sign) ? sign.size() : 0, word.size() - sign.size()));
-    if (to_number(amount)) return amount;
+void make_numbers_plain(std::span<std::string> words, Decimal otherwise) {
+  DecimalPoll poll;
+  for (const std::string& word : words) poll.hear(word);
+  for (std::string& word : words) {
+    std::optional<std::string> plain = plain_amount(word, poll.winner(otherwise));
+    if (!plain) continue;
+    // pandas writes a column of whole numbers as floats once one is missing.
+    if (plain->ends_with(".0")) plain->resize(plain->size() - 2);
+    word = std::move(*plain);
   }
-  return word;
 }
 
 /// So that a value is the same word in every form of file.
 void add_word(std::string_view word, std::vector<std::string>& words) {
   word = without_spaces(word);
   if (is_blank(word) || std::ranges::count(kFurtherBlanks, word) > 0) return;
-  word = without_currency(word);
   const std::optional<bool> truth = to_truth(word);
-  std::string& own = words.emplace_back(truth ? (*truth ? "true" : "false") : without_zero_fraction(word));
+  std::string& own = words.emplace_back(truth ? (*truth ? "true" : "false") : word);
   std::ranges::replace_if(own, [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');
 }
 
@@ -74,6 +68,7 @@ TableColumn tidied(TableColumn column) {
       add_cell(column.words[i], tidy.words);
     tidy.end_row();
   }
+  make_numbers_plain(tidy.words, column.decimal_comma ? Decimal::kComma : Decimal::kPoint);
   return tidy;
 }
 

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
+#include "data/amounts.hpp"
 #include "data/column_names.hpp"
 #include "tables/json_lines.hpp"
 #include "tables/records.hpp"
@@ -60,6 +61,15 @@ bool is_header(const Record& record) {
   });
 }
 
+/// Spreadsheets separate by semicolons where the comma is taken, but other programs do so beside points too.
+bool has_decimal_commas(const TextSample& sample) {
+  DecimalPoll poll;
+  for (const Record& record : sample.records) {
+    for (const std::string& cell : record.cells) poll.hear(cell);
+  }
+  return poll.winner(sample.separator.text == ";" ? Decimal::kComma : Decimal::kPoint) == Decimal::kComma;
+}
+
 std::vector<TableColumn> columns_of_delimited(std::string_view text) {
   const TextSample sample = sample_of(text);
   const auto first = std::ranges::find_if(sample.records, [&](const Record& record) {
@@ -68,8 +78,8 @@ std::vector<TableColumn> columns_of_delimited(std::string_view text) {
   if (first == sample.records.end()) refuse("it needs a column of ids and at least one more");
   const bool headed = is_header(*first);
   std::vector<TableColumn> columns;
-  for (const std::string& cell : first->cells)
-    columns.push_back({headed ? cell : std::to_string(columns.size() + 1)});
+  for (const bool commas = has_decimal_commas(sample); const std::string& cell : first->cells)
+    columns.push_back({.name = headed ? cell : std::to_string(columns.size() + 1), .decimal_comma = commas});
 
   const std::size_t start = headed ? first->end : first->begin;
   RecordScanner scanner(text.substr(start), sample.separator.text);

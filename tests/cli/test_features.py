@@ -196,6 +196,48 @@ def test_odd_cells_and_ids_change_nothing_or_are_warned_of(items):
     )
 
 
+@pytest.mark.parametrize(
+    ("form", "marks", "separator", "encoding"),
+    [
+        ("{:,.0f}", ",.", ",", "utf-8"),
+        ("{:,.0f}", ".,", ";", "utf-8"),
+        ("${:,.2f}", ",.", ",", "utf-8"),
+        ("{:,.2f} €", ".,", ";", "cp1252"),
+        ("{:,.2f}\u00a0€", "\u202f,", "\t", "utf-8"),
+        ("{:,.1f}", "'.", ";", "utf-8"),
+    ],
+)
+def test_prices_as_a_spreadsheet_shows_them_are_the_same_numbers(form, marks, separator, encoding):
+    def spelled(price):
+        return form.format(price).translate(str.maketrans(",.", marks))
+
+    def model_with(spell, **saving):
+        table = pd.DataFrame({"item": range(21), "price": [spell(97 * item + 12) for item in range(21)]})
+        table[:20].to_csv("prices.csv", index=False, **saving)
+        table[20:].to_csv("new.csv", index=False, **saving)
+        trained("--item-features", "prices.csv")
+        run("extend", "model", "--item-features", "new.csv", "--output", "later", "--overwrite")
+        return bytes_of("later")
+
+    assert model_with(spelled, sep=separator, encoding=encoding) == model_with(str)
+
+
+@pytest.mark.parametrize(
+    ("text", "mean"),
+    [
+        ("item;kg\n1;1,369\n2;2,5\n", 1.9345),
+        ("item;kg\n1;1.369\n2;2.5\n", 1.9345),
+        ('item,kg\n1,"1,369"\n2,"2,5"\n', 1.9345),
+        ("item;kg;z\n1;1.369;0.5\n2;2;1.5\n", 1.6845),
+        ('item,rupees\n1,"₹1,29,999"\n2,-₹1\n', 64999),
+    ],
+)
+def test_other_numbers_tell_what_a_mark_means(text, mean):
+    Path("weights.csv").write_text(text)
+    trained("--item-features", "weights.csv")
+    assert np.load("model/item_feature_centres.npy")[0] == pytest.approx(mean)
+
+
 def test_a_price_that_stands_for_none_leaves_the_others_their_scale():
     def scale_with(last_price):
         Path("prices.csv").write_text("item,price\n" + "".join(f"{i},{i + 0.5}\n" for i in range(19)) + last_price)

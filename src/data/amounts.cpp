@@ -1,0 +1,77 @@
+#include "data/amounts.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace halfstep {
+namespace {
+
+// The single bytes are as a spreadsheet on Windows saves them.
+constexpr std::array<std::string_view, 10> kCurrencies{"$", "€", "£",    "¥",    "₹",
+                                                       "₩", "₽", "\x80", "\xA3", "\xA5"};
+constexpr std::array<std::string_view, 6> kThousandsMarks{" ", "\u00A0", "\u202F", "\xA0", "'", "’"};
+
+bool take_first(std::string_view& text, std::string_view start) {
+  const bool has = text.starts_with(start);
+  text.remove_prefix(has ? start.size() : 0);
+  return has;
+}
+
+bool take_last(std::string_view& text, std::string_view end) {
+  const bool has = text.ends_with(end);
+  text.remove_suffix(has ? end.size() : 0);
+  return has;
+}
+
+std::string_view take_digits(std::string_view& text) {
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  text.remove_prefix(digits.size());
+  return digits;
+}
+
+std::string_view without_currency(std::string_view word) {
+  for (const auto take : {take_first, take_last}) {
+    const auto takes = [&](std::string_view text) { return take(word, text); };
+    if (!std::ranges::any_of(kCurrencies, takes)) continue;
+    std::ignore = std::ranges::any_of(kThousandsMarks, takes);
+    break;
+  }
+  return word;
+}
+
+std::optional<std::string> read_amount(std::string_view word, Decimal decimal) {
+  std::string plain = take_first(word, "-") ? "-" : "";
+  word = without_currency(word);
+  if (plain.empty() && take_first(word, "-")) plain = "-";
+  const std::string_view lead = take_digits(word);
+  if (lead.empty()) return std::nullopt;
+  plain += lead;
+
+  const auto takes = [&](std::string_view mark) { return take_first(word, mark); };
+  std::size_t group = 0;
+  while (takes(decimal == Decimal::kPoint ? "," : ".") || std::ranges::any_of(kThousandsMarks, takes)) {
+    const std::string_view digits = take_digits(word);
+    // India has groups of two before the last.
+    const bool fits = digits.size() == 3 || (digits.size() == 2 && group != 3 && decimal == Decimal::kPoint);
+    if (!fits || lead.size() > 3 || lead[0] == '0') return std::nullopt;
+    group = digits.size();
+    plain += digits;
+  }
+  if (group == 2) return std::nullopt;
+  if (takes(decimal == Decimal::kPoint ? "." : ",")) (plain += '.') += take_digits(word);
+  return word.empty() ? std::optional(plain) : std::nullopt;
+}
+
+}  // namespace
+
+void DecimalPoll::hear(std::string_view word) {
+  lead_of_point_ +=
+      (read_amount(word, Decimal::kPoint) ? 1 : 0) - (read_amount(word, Decimal::kComma) ? 1 : 0);
+}
+
+std::optional<std::string> plain_amount(std::string_view word, Decimal usual) {
+  std::optional<std::string> plain = read_amount(word, usual);
+  return plain ? plain : read_amount(word, usual == Decimal::kPoint ? Decimal::kComma : Decimal::kPoint);
+}
+
+}  // namespace halfstep
