@@ -76,6 +76,8 @@ struct Features {
   Array<float> bias_weights;
   /// Of the ids and their features in training.
   std::uint64_t fingerprint = 0;
+  /// The catalogue's column that had the ids in training. Empty if that is not known.
+  std::string id_column;
 
   /// With the constant.
   [[nodiscard]] Index size() const { return static_cast<Index>(values.size()) + 1; }

@@ -6,18 +6,30 @@
 
 #include "base/fail.hpp"
 #include "data/cells.hpp"
+#include "halfstep/interactions.hpp"
 
 namespace halfstep {
 
-CatalogueIndex::CatalogueIndex(const Catalogue& catalogue)
+bool may_hold_ids(const TableColumn& column) {
+  return std::ssize(column.words) == column.rows() &&
+         std::ranges::adjacent_find(column.offsets) == column.offsets.end() &&
+         std::ranges::none_of(column.words,
+                              [](const std::string& word) { return id_fault(word) != nullptr; });
+}
+
+CatalogueIndex::CatalogueIndex(const Catalogue& catalogue, const std::string& id_column)
     : catalogue_(catalogue), rows_(catalogue.ids.size()) {
+  const auto named = std::ranges::find(catalogue.columns, id_column, &TableColumn::name);
+  const bool others = named != catalogue.columns.end() && may_hold_ids(*named);
+  id_column_ = others ? id_column : catalogue.id_column;
+  const std::vector<std::string>& ids = others ? named->words : catalogue.ids;
   std::iota(rows_.begin(), rows_.end(), 0);
-  std::ranges::sort(rows_, Ids::precedes, [&](Offset row) { return std::string_view(catalogue.ids[row]); });
+  std::ranges::sort(rows_, Ids::precedes, [&](Offset row) { return std::string_view(ids[row]); });
   std::string lines;
   for (std::size_t i = 0; i < rows_.size(); ++i) {
-    if (i > 0 && catalogue.ids[rows_[i]] == catalogue.ids[rows_[i - 1]]) continue;
+    if (i > 0 && ids[rows_[i]] == ids[rows_[i - 1]]) continue;
     starts_.push_back(static_cast<Offset>(i));
-    (lines += catalogue.ids[rows_[i]]) += '\n';
+    (lines += ids[rows_[i]]) += '\n';
   }
   starts_.push_back(std::ssize(rows_));
   ids_ = Ids(std::move(lines));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "halfstep/features.hpp"
@@ -7,12 +8,20 @@
 
 namespace halfstep {
 
+/// Whether each of its rows has one word, which could be an id.
+bool may_hold_ids(const TableColumn& column);
+
 /// A catalogue's cells by id. The catalogue must outlive it.
 class CatalogueIndex {
  public:
-  explicit CatalogueIndex(const Catalogue& catalogue);
+  /// The ids are those of the column that is named, if each row has one there, and else the catalogue's own.
+  explicit CatalogueIndex(const Catalogue& catalogue, const std::string& id_column = {});
+  /// By the column that had the ids in training.
+  CatalogueIndex(const Catalogue& catalogue, const std::optional<Features>& features)
+      : CatalogueIndex(catalogue, features ? features->id_column : std::string()) {}
 
   [[nodiscard]] const Catalogue& catalogue() const { return catalogue_; }
+  [[nodiscard]] const std::string& id_column() const { return id_column_; }
   [[nodiscard]] const Ids& ids() const { return ids_; }
 
   /// The distinct cells of all an id's rows, in order. Numbers are spelled.
@@ -27,6 +36,7 @@ class CatalogueIndex {
   }
 
   const Catalogue& catalogue_;
+  std::string id_column_;
   Ids ids_;
   Array<Offset> rows_;
   Array<Offset> starts_;

@@ -210,12 +210,15 @@ Features define_features(const CatalogueIndex& index, std::span<const Index> war
   // In the order of their names, so that the file's does not count.
   std::vector<const TableColumn*> columns;
   columns.reserve(catalogue.columns.size());
-  for (const TableColumn& column : catalogue.columns) columns.push_back(&column);
+  for (const TableColumn& column : catalogue.columns) {
+    if (column.name != index.id_column()) columns.push_back(&column);
+  }
   std::ranges::sort(columns, {}, &TableColumn::name);
   if (const auto twin = std::ranges::adjacent_find(columns, {}, &TableColumn::name); twin != columns.end())
     refuse("two columns are named {}", shown((*twin)->name));
 
   Definer definer(index, warm);
+  definer.features.id_column = index.id_column();
   for (const TableColumn* column : columns) {
     const auto choice = std::ranges::find(choices, column->name, &Choice::name);
     if (choice == choices.end() && !choices.empty()) continue;

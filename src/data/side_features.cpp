@@ -7,12 +7,21 @@
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "comm/runs.hpp"
+#include "data/column_names.hpp"
 #include "data/id_runs.hpp"
 #include "data/layout.hpp"
 #include "data/renumber.hpp"
 
 namespace halfstep {
 namespace {
+
+void require_same(Communicator& ranks, std::uint64_t digest, Axis axis) {
+  if (any_rank(ranks, gather_values(ranks, digest)[0] != digest)) {
+    throw Agreed<InputError>(
+        fmt::format("the ranks have different {} features; give them the same file, and no pipe",
+                    axis == Axis::kUsers ? "user" : "item"));
+  }
+}
 
 /// Returns the new row of each old id. The added ids' counts are 0.
 std::vector<Index> unite(Ids& ids, Array<Offset>& counts, const Ids& more) {
@@ -40,6 +49,35 @@ void add_users(Communicator& ranks, Ratings& ratings, const Ids& users) {
   ratings.first_user = cuts_of_runs(ranks, ratings.own_users())[ranks.rank()];
 }
 
+/// A table may have an `id` and a `sku`, and only the data tells which it uses. Another column takes the
+/// place of the catalogue's own if it has more of the data's ids. One whose name is not an id's may be a
+/// price that happens to fit, so it must have most of them, and the catalogue's own none.
+CatalogueIndex index_for(Communicator& ranks, const Catalogue& catalogue, const Ratings& ratings, Axis axis) {
+  const bool of_users = axis == Axis::kUsers;
+  const Ids& known = of_users ? ratings.users : ratings.items;
+  const auto over_ranks = [&](Offset own) { return of_users ? sum_values(ranks, own) : own; };
+  const auto found_in = [&](const CatalogueIndex& index) {
+    return over_ranks(known.size() - std::ranges::count(known.rows_in(index.ids()), -1));
+  };
+  std::optional<CatalogueIndex> best;
+  collectively(ranks, [&] { best.emplace(catalogue); });
+  require_same(ranks, hash_text(catalogue.columns.size(), best->ids().lines()), axis);
+  const Offset all = over_ranks(known.size());
+  const Offset in_own = found_in(*best);
+  const auto side = of_users ? ColumnName::Of::kUser : ColumnName::Of::kItem;
+  for (Offset most = in_own; const TableColumn& column : catalogue.columns) {
+    const ColumnName name(column.name);
+    const bool is_named = name.id_rank(side) > 0 || name.identifies(side) || name.plain() == "id";
+    if (any_rank(ranks, most == all || (!is_named && in_own > 0) || !may_hold_ids(column))) continue;
+    CatalogueIndex other(catalogue, column.name);
+    const Offset found = found_in(other);
+    if (any_rank(ranks, found <= most || (!is_named && 2 * found <= all))) continue;
+    most = found;
+    best.emplace(std::move(other));
+  }
+  return std::move(*best);
+}
+
 std::uint64_t fingerprint_of(const HostSparse<float>& rows, std::uint64_t key) {
   return parallel_sum<std::uint64_t>(rows.rows, kRowBlock, [&](Offset row) {
     std::uint64_t hash = scramble(key + row);
@@ -55,15 +93,8 @@ SideFeatures SideFeatures::add_to(Communicator& ranks, Ratings& ratings, Axis ax
                                   const Catalogues& catalogues, const TrainObserver& observer) {
   const bool of_users = axis == Axis::kUsers;
   const std::string side = of_users ? "user" : "item";
-  const auto agree = [&](std::uint64_t own) {
-    if (any_rank(ranks, gather_values(ranks, own)[0] != own))
-      throw Agreed<InputError>(
-          fmt::format("the ranks have different {} features; give them the same file, and no pipe", side));
-  };
-  std::optional<CatalogueIndex> indexed;
-  collectively(ranks, [&] { indexed.emplace(*(of_users ? catalogues.users : catalogues.items)); });
-  const CatalogueIndex& index = indexed.value();
-  agree(hash_text(0, index.ids().lines()));
+  const CatalogueIndex index =
+      index_for(ranks, *(of_users ? catalogues.users : catalogues.items), ratings, axis);
   const Index known = of_users ? sum_values(ranks, ratings.own_users()) : ratings.items.size();
   of_users ? add_users(ranks, ratings, index.ids()) : add_items(ratings, index.ids());
   const Ids ids = of_users ? join_runs(ranks, ratings.users) : ratings.items;
@@ -81,14 +112,14 @@ SideFeatures SideFeatures::add_to(Communicator& ranks, Ratings& ratings, Axis ax
   const auto lacking = std::ranges::count(warm, -1);
   std::vector<std::string> notes{
       fmt::format("{} ids in the column {}, of which {} are new; {} with entries have no row",
-                  index.ids().size(), shown(index.catalogue().id_column), ids.size() - known, lacking)};
+                  index.ids().size(), shown(index.id_column()), ids.size() - known, lacking)};
   collectively(ranks, [&] {
     try {
       if (lacking == std::ssize(warm)) {
         const auto first =
             std::ranges::find_if(counts, [](Offset count) { return count > 0; }) - counts.begin();
         refuse("it has none of the data's {}s, such as {}. Its ids are the column {}{}", side,
-               shown(ids[static_cast<Index>(first)]), shown(index.catalogue().id_column),
+               shown(ids[static_cast<Index>(first)]), shown(index.id_column()),
                index.ids().size() > 0 ? ", such as " + shown(index.ids()[0]) : ", which is empty");
       }
       features.definition = define_features(index, warm, catalogues.columns,
@@ -99,8 +130,9 @@ SideFeatures SideFeatures::add_to(Communicator& ranks, Ratings& ratings, Axis ax
       refuse("--{}-features: {}", side, error.what());
     }
   });
-  agree(features.definition.fingerprint =
-            hash_text(fingerprint_of(features.warm, 1) + fingerprint_of(features.cold, 2), ids.lines()));
+  features.definition.fingerprint =
+      hash_text(fingerprint_of(features.warm, 1) + fingerprint_of(features.cold, 2), ids.lines());
+  require_same(ranks, features.definition.fingerprint, axis);
   for (const std::string& note : notes) observer.on_note(fmt::format("{} features: {}", side, note));
   Ids with_entries = ids;
   keep_ids(with_entries, [&](Index row) { return counts[row] > 0; });
@@ -109,7 +141,7 @@ SideFeatures SideFeatures::add_to(Communicator& ranks, Ratings& ratings, Axis ax
     observer.on_warning(
         fmt::format("--{0}-features has no row for {1} of the {2} {0}s that have entries. Its ids are taken "
                     "from the column {3}",
-                    side, lacking, warm.size(), shown(index.catalogue().id_column)));
+                    side, lacking, warm.size(), shown(index.id_column())));
   }
   return features;
 }

@@ -21,7 +21,8 @@ void each_array(AnyFeatures& features, Offset factors, bool biased, const Visit&
 
 json::Json describe_features(const Features& features) {
   json::Json description{{"columns", json::Json::array()},
-                         {"fingerprint", fmt::format("{:016x}", features.fingerprint)}};
+                         {"fingerprint", fmt::format("{:016x}", features.fingerprint)},
+                         {"id_column", features.id_column}};
   for (const auto& [name, kind, size] : features.columns)
     description["columns"].push_back({{"name", name}, {"kind", name_of(kind)}, {"features", size}});
   return json::Json::parse(json::text_of(description));  // a name need not be UTF-8
@@ -37,6 +38,7 @@ Features features_described_by(const json::Json& description) {
     read("features", own.size);
   }
   features.fingerprint = std::strtoull(description.at("fingerprint").get<std::string>().c_str(), nullptr, 16);
+  features.id_column = description.value("id_column", "");
   return features;
 }
 

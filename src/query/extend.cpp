@@ -87,7 +87,7 @@ Newcomers find_newcomers(const Model& model, const Ratings& ratings, Axis axis, 
   const char* name = axis == Axis::kUsers ? "user" : "item";
   std::optional<CatalogueIndex> index;
   if (catalogue != nullptr) {
-    Ids described = index.emplace(*catalogue).ids();
+    Ids described = index.emplace(*catalogue, side.features).ids();
     const std::vector<Index> rows = described.rows_in(side.ids);
     const std::vector<Index> with_entries = described.rows_in(history.users);
     for (std::size_t i = 0; i < rows.size(); ++i) count += rows[i] < 0 && with_entries[i] < 0 ? 1 : 0;

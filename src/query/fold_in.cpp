@@ -106,7 +106,8 @@ NewUsers fold_in(Served& served, const Interactions& history) {
   if (model.kind() == ModelKind::kNmf) refuse("--history needs a model of kind als or sequence, not nmf");
   const Catalogue* catalogue = history.catalogues.users.get();
   if (history.users.size() == 0 && catalogue != nullptr && !catalogue->ids.empty())
-    return fold_in(served, {.users = CatalogueIndex(*catalogue).ids(), .catalogues = history.catalogues});
+    return fold_in(served, {.users = CatalogueIndex(*catalogue, model.users.features).ids(),
+                            .catalogues = history.catalogues});
   Priors priors(model.users, model.options, catalogue, history.users, "user");
   if (!model.network) return solve_users(served, history, std::move(priors));
   NewUsers fresh = follow_events(served, history, model.network->options.file_order);

@@ -76,7 +76,7 @@ Priors::Priors(const Side& side, const TrainOptions& options, const Catalogue* c
   if (!side.features && catalogue != nullptr) refuse("the model was trained without any");
   if (!side.features) return;
   const Catalogue none;
-  const CatalogueIndex index(catalogue != nullptr ? *catalogue : none);
+  const CatalogueIndex index(catalogue != nullptr ? *catalogue : none, side.features);
   const std::vector<Index> places = ids.rows_in(index.ids());
   means = prior_means(*side.features, features_of(*side.features, index, places), options);
   for (const Index place : places) described.push_back(place >= 0);

@@ -90,6 +90,22 @@ def test_every_table_of_python_gives_the_model_of_its_file(items):
     assert models == models[-1:] * 5
 
 
+@pytest.mark.parametrize(("name", "first_id", "ranks"), [("sku", 10, 1), ("ref", 500, 2)])
+def test_the_ids_are_in_the_column_that_has_the_datas(items, name, first_id, ranks):
+    def model_with(table):
+        table[:-1].to_csv("old.csv", index=False)
+        table[-1:].to_csv("new.csv", index=False)
+        trained("--item-features", "old.csv", "--user-features", "people.csv", "--device", "cpu", ranks=ranks)
+        run("extend", "model", "--item-features", "new.csv", "--output", "later", "--overwrite")
+        return bytes_of("later")
+
+    users = pd.read_csv("users.csv")
+    users.to_csv("people.csv", index=False)
+    expected = model_with(items)
+    users.rename(columns={"user": "customer"}).assign(id=users.user + 7).to_csv("people.csv", index=False)
+    assert model_with(items.rename(columns={"item": name}).assign(id=items.item + first_id)) == expected
+
+
 def test_columns_and_their_kinds_can_be_chosen():
     trained(*BOTH, "--feature-columns", "title,brand_id:number")
     manifest = json.loads(Path("model/model.json").read_text())
