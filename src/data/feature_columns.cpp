@@ -78,6 +78,9 @@ FeatureKind kind_of(const CatalogueIndex& index, const TableColumn& column) {
   const Index length = common_length(column);
   // Many numbers with a stray word among them are numbers, and the word is refused.
   if (others > 0 && (distinct.size() <= kMostSizes || length != 1)) return FeatureKind::kCategory;
+  // So are lists of unequal lengths, such as 7.5|8, whose few numbers come again and again.
+  if (length == 0 && distinct.size() <= kMostSizes && column.words.size() > 2 * distinct.size())
+    return FeatureKind::kCategory;
   if (!whole) return length == 1 ? FeatureKind::kNumber : FeatureKind::kEmbedding;
   if (length != 1 || names_codes(column.name)) return FeatureKind::kCategory;
   for (Index id = 0; id < index.ids().size(); ++id) {

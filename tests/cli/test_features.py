@@ -254,6 +254,12 @@ def test_other_numbers_tell_what_a_mark_means(text, mean):
     assert np.load("model/item_feature_centres.npy")[0] == pytest.approx(mean)
 
 
+def test_lists_of_sizes_are_a_category():
+    Path("shoes.csv").write_text("item,sizes\n" + "".join(f"{i},{['7.5|8', '9'][i % 2]}\n" for i in range(20)))
+    said = run("train", "events.csv", "--output", "model", *SMALL, "--item-features", "shoes.csv").stderr
+    assert "'sizes' is a category of 3 values" in said
+
+
 def test_a_price_that_stands_for_none_leaves_the_others_their_scale():
     def scale_with(last_price):
         Path("prices.csv").write_text("item,price\n" + "".join(f"{i},{i + 0.5}\n" for i in range(19)) + last_price)
