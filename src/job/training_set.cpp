@@ -60,6 +60,14 @@ void TrainingSet::add_features(const Catalogues& catalogues) {
             .emplace(SideFeatures::add_to(ranks, ratings_, axis, catalogues, observer_));
     (axis == Axis::kUsers ? part.users : part.items).features = own.definition;
     (axis == Axis::kUsers ? size_.users : size_.items) = own.warm.rows + own.cold.rows;
+    const DroppedRows& dropped = part.dropped;
+    if (own.cold.rows > 0 &&
+        (axis == Axis::kUsers ? dropped.heavy_users + dropped.light_users : dropped.light_items) > 0) {
+      observer_.on_warning(fmt::format(
+          "{0}s that the limits on entries dropped are placed by their features, if --{0}-features has them. "
+          "Their rows do not count as seen; `recommend --block-pairs` keeps those out of lists",
+          axis == Axis::kUsers ? "user" : "item"));
+    }
     size_.described_rows += own.warm.rows + own.cold.rows;
     size_.features += own.definition.size();
     size_.feature_entries += std::ssize(own.warm.values) + std::ssize(own.cold.values);

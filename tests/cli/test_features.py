@@ -260,6 +260,16 @@ def test_lists_of_sizes_are_a_category():
     assert "'sizes' is a category of 3 values" in said
 
 
+def test_dropped_ids_are_placed_by_their_features_with_a_warning():
+    Path("rare.csv").write_text("user,item,rating\n1,23,5\n")
+    job = ["train", "events.csv", "rare.csv", "--output", "model", *SMALL, *BOTH, "--quiet"]
+    said = run(*job, "--min-item-entries", 2).stderr
+    assert "items that the limits on entries dropped" in said
+    assert "users that the limits" not in said
+    assert "23" in ids_of("model", "item")
+    assert "the limits" not in run(*job, "--overwrite").stderr
+
+
 def test_a_price_that_stands_for_none_leaves_the_others_their_scale():
     def scale_with(last_price):
         Path("prices.csv").write_text("item,price\n" + "".join(f"{i},{i + 0.5}\n" for i in range(19)) + last_price)
