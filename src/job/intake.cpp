@@ -91,7 +91,7 @@ Intake take_in(Context& context, Interactions data, const TrainOptions& given,
   std::optional<ValueSummary> values;
   if (kind == ValueKind::kRating && !given.feedback) values = summarise_values(ranks, data);
   const Choice choice =
-      given.feedback ? Choice{*given.feedback, "as asked"} : choose_feedback(data, kind, values);
+      given.feedback ? Choice{*given.feedback, "as the options say"} : choose_feedback(data, kind, values);
 
   Intake intake{.options = given, .rows = sum_values<Offset>(ranks, std::ssize(data.entries))};
   intake.options.feedback = choice.feedback;

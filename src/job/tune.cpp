@@ -127,7 +127,7 @@ Tuning tune(Context& context, const Interactions& data, const TrainOptions& star
 Tuning search(Context& context, const Interactions& data, const std::optional<Interactions>& validation,
               const TrainOptions& start, const TuneOptions& options,
               const std::function<void(const Trial&)>& on_trial,
-              const std::function<void()>& between_iterations, const std::function<bool()>& should_stop) {
+              const std::function<void()>& between_iterations, const TrainObserver& observer) {
   const ThreadScope threads(context.threads());
   Split parts;
   collectively(context.communicator(), [&] {
@@ -148,8 +148,9 @@ Tuning search(Context& context, const Interactions& data, const std::optional<In
   parts.train.catalogues = data.catalogues;
   TrainOptions first = start;
   first.factors = std::min(start.factors, options.max_factors);
-  const TrainObserver silent;
-  TrainingSet set(context, std::move(parts.train), first, silent, {.validated_k = options.k, .search = true});
+  TrainObserver voice{.on_note = [&](const std::string& note) { observer.on_note("search: " + note); }};
+  TrainingSet set(context, std::move(parts.train), first, voice, {.validated_k = options.k, .search = true});
+  voice = {};
   set.shard();
   set.hold_out(std::move(parts.test), {.k = {options.k}, .keep_seen = options.keep_seen});
   if (set.validation()->evaluator().counts().users == 0 && !set.part.baseline.value().rmse) {
@@ -158,7 +159,7 @@ Tuning search(Context& context, const Interactions& data, const std::optional<In
   }
   const std::function<void()> step = [&] {
     between_iterations();
-    if (any_rank(context.communicator(), should_stop()))
+    if (any_rank(context.communicator(), observer.should_stop()))
       throw Agreed<Stopped>("stopped during the search, which is not saved");
   };
   return Search(set, options, on_trial, step).run(!validation);

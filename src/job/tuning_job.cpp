@@ -34,9 +34,9 @@ TrainingResult run_job(Context& context, TuningJob job, const JobObserver& obser
       run.voice.on_step();
       run.voice.on_trial(trial, ++trials);
     };
-    const Tuning& tuning =
-        run.result.tuning.emplace(search(context, data, guidance.validation, job.options, job.search,
-                                         on_trial, run.voice.on_step, run.voice.should_stop));
+    const Tuning& tuning = run.result.tuning.emplace(
+        search(context, data, guidance.validation, job.options, job.search, on_trial, run.voice.on_step,
+               {.on_note = run.voice.on_note, .should_stop = run.voice.should_stop}));
     run.end_phase("search");
     run.voice.on_tuning(tuning);
     const Trial& best = tuning.trials[tuning.best];

@@ -296,6 +296,12 @@ def test_a_table_of_users_leaves_the_trained_ones_their_lists():
     )
 
 
+def test_tune_tells_of_the_columns_before_it_searches():
+    said = run("tune", "events.csv", "--output", "model", *SMALL, *BOTH, "--trials", 1).stderr
+    assert said.index("'price' is a number") < said.index("trial")
+    assert "search: explicit feedback, since the values are ratings" in said
+
+
 def test_a_trial_of_tune_scores_as_its_options_do_alone(sample):
     run("split", sample, "--train", "train.csv", "--test", "test.csv")
     pd.DataFrame({"item": range(300), "kind": [f"k{item % 7}" for item in range(300)]}).to_csv("items.csv", index=False)
