@@ -1,6 +1,7 @@
 // One-sided Jacobi (Hestenes 1958), in one block. It turns pairs of columns of a positive definite matrix
 // until all are orthogonal. Each is then an eigenvector times its eigenvalue. In a sweep, every pair is
-// turned once.
+// turned once. A turn's cosine goes into a scale that each column carries, which halves its multiplications
+// (Gentleman 1973).
 //
 // Columns go in couples, and a group of eight lanes holds two couples in registers. It keeps one, and passes
 // the other to and fro with the next group through shared memory. Two couples that have met swap, as in an
@@ -39,7 +40,14 @@ struct Column {
   /// Carried through the rotations, and taken anew in each sweep.
   /// It steers them, and is no part of the result.
   float squared_norm;
+  /// The column is `fours` times this. A turn takes no more than a factor of sqrt(2) from it.
+  float scale = 1;
 
+  __device__ void apply_scale() {
+#pragma unroll
+    for (float4& four : fours) four = {scale * four.x, scale * four.y, scale * four.z, scale * four.w};
+    scale = 1;
+  }
   __device__ void load(const float* from) {
 #pragma unroll
     for (int i = 0; i < kFours; ++i) fours[i] = reinterpret_cast<const float4*>(from)[index_of(i)];
@@ -53,18 +61,19 @@ struct Column {
 
 template <int kLength>
 __device__ float dot(const Column<kLength>& left, const Column<kLength>& right) {
-  float sum = 0;
+  // One sum would wait for each of its terms in turn.
+  float2 sums{};
 #pragma unroll
   for (int i = 0; i < Column<kLength>::kFours; ++i) {
     const float4 a = left.fours[i];
     const float4 b = right.fours[i];
-    sum = fmaf(a.x, b.x, fmaf(a.y, b.y, fmaf(a.z, b.z, fmaf(a.w, b.w, sum))));
+    sums = {fmaf(a.x, b.x, fmaf(a.y, b.y, sums.x)), fmaf(a.z, b.z, fmaf(a.w, b.w, sums.y))};
   }
-  return lane_sum<1, kLanesAGroup>(sum);
+  return lane_sum<1, kLanesAGroup>(sums.x + sums.y) * (left.scale * right.scale);
 }
 
-__device__ float4 combine(float p, float4 a, float q, float4 b) {
-  return {p * a.x + q * b.x, p * a.y + q * b.y, p * a.z + q * b.z, p * a.w + q * b.w};
+__device__ float4 plus_times(float4 a, float q, float4 b) {
+  return {fmaf(q, b.x, a.x), fmaf(q, b.y, a.y), fmaf(q, b.z, a.z), fmaf(q, b.w, a.w)};
 }
 
 enum class Swap : std::uint8_t { kNo, kYes };
@@ -88,28 +97,26 @@ __device__ bool needs_another_sweep(float aa, float bb, float ab, float tangent)
 }
 
 /// Makes two columns orthogonal, and says whether they were far from it.
-/// An `idle` group has no partner. It runs along for its warp's shuffles, and leaves `kept` as it is.
+/// An `idle` group has no partner. It runs along for its warp's shuffles, and turns nothing.
 template <Swap kSwap, int kLength>
 __device__ bool rotate(Column<kLength>& passed, Column<kLength>& kept, bool idle) {
-  const float aa = passed.squared_norm;
-  const float bb = kept.squared_norm;
-  const float ab = dot(passed, kept) * (idle ? 0.0F : 1.0F);
-  const float tangent = tangent_of_turn(aa, bb, ab);
+  const Column<kLength> a = passed;
+  const Column<kLength> b = kept;
+  const float ab = dot(a, b) * (idle ? 0.0F : 1.0F);
+  const float tangent = tangent_of_turn(a.squared_norm, b.squared_norm, ab);
   const float cosine = rsqrtf(1 + tangent * tangent);
-  const float sine = cosine * tangent;
-  // A swap is a further quarter turn.
-  const bool swap = kSwap == Swap::kYes && !idle;
-  const float c = swap ? sine : cosine;
-  const float s = swap ? -cosine : sine;
+  const auto turn = [&](const Column<kLength>& own, const Column<kLength>& other, float by,
+                        Column<kLength>& to) {
+    const float of_other = by * quotient(other.scale, own.scale);
 #pragma unroll
-  for (int i = 0; i < Column<kLength>::kFours; ++i) {
-    const float4 a = passed.fours[i];
-    passed.fours[i] = combine(c, a, -s, kept.fours[i]);
-    kept.fours[i] = combine(s, a, c, kept.fours[i]);
-  }
-  passed.squared_norm = swap ? bb + tangent * ab : aa - tangent * ab;
-  kept.squared_norm = swap ? aa - tangent * ab : bb + tangent * ab;
-  return needs_another_sweep(aa, bb, ab, tangent) && !idle;
+    for (int i = 0; i < Column<kLength>::kFours; ++i)
+      to.fours[i] = plus_times(own.fours[i], of_other, other.fours[i]);
+    to.squared_norm = own.squared_norm + by * ab;
+    to.scale = cosine * own.scale;
+  };
+  turn(a, b, -tangent, kSwap == Swap::kYes ? kept : passed);
+  turn(b, a, tangent, kSwap == Swap::kYes ? passed : kept);
+  return needs_another_sweep(a.squared_norm, b.squared_norm, ab, tangent) && !idle;
 }
 
 template <int kLength>
@@ -125,24 +132,25 @@ __device__ bool meet(Couple<kLength>& passed, Couple<kLength>& kept, bool idle) 
   return far;
 }
 
-/// Where each group leaves the couple that it passes.
+/// Where each group leaves the couple that it passes. The last has a further box, to meet a copy of its own.
 template <int kLength>
 struct Mailboxes {
-  static constexpr int kGroups = kLength / kColumnsAGroup;
-  alignas(16) float columns[kGroups][2][kLength];
-  float2 squared_norms[kGroups];
+  static constexpr int kBoxes = kLength / kColumnsAGroup + 1;
+  alignas(16) float columns[kBoxes][2][kLength];
+  float4 terms[kBoxes];
 
   __device__ void put(int box, const Couple<kLength>& couple) {
     couple[0].store(columns[box][0]);
     couple[1].store(columns[box][1]);
     if (lane_index() % kLanesAGroup == 0)
-      squared_norms[box] = {couple[0].squared_norm, couple[1].squared_norm};
+      terms[box] = {couple[0].squared_norm, couple[1].squared_norm, couple[0].scale, couple[1].scale};
   }
   __device__ void take(int box, Couple<kLength>& couple) const {
     couple[0].load(columns[box][0]);
     couple[1].load(columns[box][1]);
-    couple[0].squared_norm = squared_norms[box].x;
-    couple[1].squared_norm = squared_norms[box].y;
+    const float4 own = terms[box];
+    couple[0].squared_norm = own.x, couple[1].squared_norm = own.y;
+    couple[0].scale = own.z, couple[1].scale = own.w;
   }
 };
 
@@ -158,8 +166,9 @@ __device__ bool sweep(Couple<kLength>& passed, Couple<kLength>& kept, Mailboxes<
     far |= meet(passed, kept, false);
     __syncwarp();
     mail.put(group, passed);
+    if (last) mail.put(group + 1, kept);
     __syncthreads();
-    if (!last) mail.take(group + 1, passed);
+    mail.take(group + 1, passed);
     far |= meet(passed, kept, last);
     __syncwarp();
     if (!last) mail.put(group + 1, passed);
@@ -191,6 +200,7 @@ __global__ __launch_bounds__(kLength / kColumnsAGroup * kLanesAGroup) void ortho
     each_column(
         [](Column<kLength>& column, const float* /*stored*/) { column.squared_norm = dot(column, column); });
     far = __syncthreads_or(sweep(passed, kept, mail) ? 1 : 0) != 0;
+    each_column([](Column<kLength>& column, const float* /*stored*/) { column.apply_scale(); });
   }
   each_column([](const Column<kLength>& column, float* stored) { column.store(stored); });
   if (thread_index() == 0) *converged = far ? 0 : 1;
