@@ -26,7 +26,7 @@ enum class Pass : std::uint8_t {
 };
 
 /// The pass before step number `step`, counted from 0.
-inline Pass pass_before(int step, const CgOptions& options) {
+HALFSTEP_SHARED Pass pass_before(int step, const CgOptions& options) {
   return step + 1 == options.steps && options.tolerance == 0 ? Pass::kCurvature : Pass::kProduct;
 }
 

@@ -65,7 +65,7 @@ __global__ __launch_bounds__(kMostFactors / kStepPackets) void step_rows(
   if (kPass != Pass::kStart || cg.progress.finished) team.store(cg.x, problem.solved[row]);
   if (StepTeam::leads()) wave.progress[place] = cg.progress;
   if (kPass == Pass::kCurvature || cg.progress.finished) return;
-  team.store(cg.r, wave.r[place]);
+  if (pass_before(cg.progress.steps, problem.cg) == Pass::kProduct) team.store(cg.r, wave.r[place]);
   team.store(cg.p, wave.p[place]);
   if (unfinished != nullptr && StepTeam::leads()) *unfinished = 1;
 }
