@@ -27,8 +27,8 @@ class CpuBackend final : public Backend {
                    Draws draws) override;
   void publish(const Rows& rows, const Table& table, Index first) override;
   void gather(const void* array, std::size_t row_bytes, const Buffer<Index>& rows, void* out) override;
-  Array<WideSum> gram(const Rows& rows, float scale, Precision precision) override;
-  Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) override;
+  void add_gram(const Rows& rows, float scale, Precision precision, WideSum* triangle) override;
+  std::vector<float> diagonalize(View<double> matrix, Precision precision, const Rows& vectors) override;
   void rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) override;
   void rotate_table(const Table& table, const Rows& shape, const float* matrix) override;
   void publish_rotated(const Rows& rows, const float* matrix, const Table& table, Index first) override;

@@ -99,13 +99,11 @@ void Als::start_from(Axis axis, const Ids& ids, const Side& side) {
 
 Array<float> Als::basis(Axis axis) const {
   if (!half(other_than(axis)).lagging_ridge) return {};
-  const std::span<const float> vectors = half(axis).fixed.basis().vectors();
-  return {vectors.begin(), vectors.end()};
+  return half(axis).fixed.basis().vectors();
 }
 
 void Als::resume_basis(Axis axis, std::span<const float> basis) {
-  if (!basis.empty() && half(other_than(axis)).lagging_ridge)
-    half(axis).fixed.basis().start_from(basis, factors(axis).rows().factors);
+  if (!basis.empty() && half(other_than(axis)).lagging_ridge) half(axis).fixed.basis().start_from(basis);
 }
 
 Features Als::features(Axis axis) {

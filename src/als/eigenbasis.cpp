@@ -1,12 +1,12 @@
 #include "als/eigenbasis.hpp"
 
-#include <Eigen/Core>
 #include <numeric>
 
+#include "als/lag_check.hpp"
 #include "base/profiled.hpp"
-#include "base/random.hpp"
-#include "base/square.hpp"
 #include "comm/collectives.hpp"
+#include "linalg/eigensystem.hpp"
+#include "linalg/shapes.hpp"
 
 namespace halfstep {
 namespace {
@@ -15,108 +15,82 @@ namespace {
 constexpr float kLeastTrueEigenvalue = 0x1p-32F;
 
 /// Without their eigenvectors, the table, the starts and so the solutions are exactly 0 along them.
-void drop_lacking_directions(Eigensystem& eigen) {
-  const float largest = std::ranges::max(eigen.values);
-  const std::size_t size = eigen.values.size();
-  for (std::size_t j = 0; j < size; ++j) {
-    if (eigen.values[j] >= kLeastTrueEigenvalue * largest) continue;
-    std::fill_n(&eigen.vectors[j * size], size, 0.0F);
+void drop_lacking_directions(Backend& backend, std::span<float> values, const Rows& vectors) {
+  const float largest = std::ranges::max(values);
+  for (Offset j = 0; j < std::ssize(values); ++j) {
+    if (values[j] >= kLeastTrueEigenvalue * largest) continue;
+    backend.zero(vectors[j], vectors.stride * sizeof(float));
     // Any will do that the preconditioner can divide by.
-    eigen.values[j] = largest;
+    values[j] = largest;
   }
 }
 
-using PaddedMatrix = Eigen::Map<const Eigen::MatrixXf, 0, Eigen::OuterStride<>>;
-
-/// With E = D^-1/2 O D^-1/2, a lagging solve leaves at most |E|^2 of what an exact one would gain, and from
-/// |E| = 1 on it may do harm.
-constexpr float kLargestLag = 0.75F;
-/// Beside the largest of D, a smaller one would be lost in the rounding of O.
-constexpr float kLeastLaggingDiagonal = 0x1p-14F;
-
-bool is_nearly_diagonal(const PaddedMatrix& off_diagonal, const Eigen::ArrayXf& diagonal) {
-  if (!(diagonal.minCoeff() > kLeastLaggingDiagonal * diagonal.maxCoeff())) return false;
-  // Power iteration approaches |E| from below. A direction that does harm would never shrink, and 99 times in
-  // 100 a random start has more of it than this.
-  const float enough = 0.01F / std::sqrt(static_cast<float>(diagonal.size()));
-  const Eigen::ArrayXf scales = diagonal.sqrt().inverse();
-  Eigen::VectorXf v(diagonal.size());
-  for (Offset i = 0; i < v.size(); ++i) v[i] = to_normal(draw(0, i));
-  for (v.normalize(); v.norm() > enough;) {
-    const float before = v.norm();
-    const Eigen::VectorXf scaled = scales * v.array();
-    v = scales * (off_diagonal * scaled).array();
-    if (!(v.norm() <= kLargestLag * before)) return false;
-  }
-  return true;
-}
+View<float> padded_view(const Rows& square) { return {square.data, square.stride, square.stride}; }
 
 }  // namespace
 
-Eigenbasis::Eigenbasis(Backend& backend, int stride, Precision precision)
+Eigenbasis::Eigenbasis(Backend& backend, int factors, Precision precision)
     : backend_(backend),
+      size_(factors),
+      stride_(stride_for(factors)),
       precision_(precision),
-      matrices_(backend, Offset{2} * stride * stride),
-      on_host_(matrices_.size()),
-      spectrum_(backend, stride) {}
+      squares_(backend, Offset{kSquares} * stride_ * stride_),
+      spectrum_(backend, stride_) {
+  squares_.zero();
+}
 
-void Eigenbasis::find(Communicator& ranks, std::span<const double> gram, int size, Lacking lacking) {
+void Eigenbasis::find(Communicator& ranks, const Gram& gram, Lacking lacking) {
   const Profiled profiled("eigenvectors");
-  Eigensystem eigen = backend_.diagonalize(gram, size, precision_);
-  // Eigenvectors are not unique, and hosts may differ, so all ranks take the first one's.
-  ranks.broadcast(std::as_writable_bytes(std::span(eigen.values)), 0);
-  ranks.broadcast(std::as_writable_bytes(std::span(eigen.vectors)), 0);
+  const View<double> matrix{reinterpret_cast<double*>(square(kLag).data), size_, size_};
+  const Rows vectors = square(kBack).slice(0, size_);
+  gram.write_to(matrix);
+  std::vector<float> values = backend_.diagonalize(matrix, precision_, vectors);
+  if (ranks.size() > 1) {
+    // Eigenvectors are not unique, and hosts may differ, so all ranks take the first one's.
+    on_host_.resize(vectors.elements());
+    const std::span bytes = std::as_writable_bytes(std::span(on_host_));
+    backend_.download(bytes.data(), vectors.data, bytes.size());
+    ranks.broadcast(std::as_writable_bytes(std::span(values)), 0);
+    ranks.broadcast(bytes, 0);
+    backend_.upload(vectors.data, bytes.data(), bytes.size());
+  }
   // Mixed precision's eigenvalues are too coarse to tell which they are, and get a floor instead.
-  if (lacking == Lacking::kDropped && precision_ != Precision::kMixed) drop_lacking_directions(eigen);
-  vectors_ = std::move(eigen.vectors);
-  upload_vectors(size);
-  upload_values(std::move(eigen.values));
+  if (lacking == Lacking::kDropped && precision_ != Precision::kMixed)
+    drop_lacking_directions(backend_, values, vectors);
+  transpose_vectors();
+  upload_values(std::move(values));
   lags_ = false;
 }
 
-std::span<float> Eigenbasis::turned(std::span<const double> gram, int size) {
-  const auto stride = static_cast<int>(spectrum_.size());
-  const std::span<float> matrix(on_host_.data(), on_host_.size() / 2);
-  pad_square(gram.data(), size, matrix.data(), stride);
-  products_.reserve(backend_, 2 * matrix.size());
-  products_.upload(matrix);
-  const Rows whole{products_.data(), stride, size, stride};
-  const Rows half_turned{whole[stride], stride, size, stride};
-  const Rows transposed_basis{matrices_.data() + matrix.size(), stride, size, stride};
-  backend_.rotate(whole, into(), half_turned, Precision::kFp32);
-  backend_.rotate(transposed_basis, half_turned.data, whole, Precision::kFp32);
-  backend_.download(matrix.data(), whole.data, matrix.size_bytes());
-  return matrix;
-}
-
-bool Eigenbasis::keep(Communicator& ranks, std::span<const double> gram, int size, float least_ridge) {
-  if (vectors_.empty()) return false;
-  const auto stride = static_cast<Offset>(spectrum_.size());
-  const std::span<float> matrix = turned(gram, size);
-  std::vector<float> diagonal(size);
-  for (Offset i = 0; i < size; ++i) diagonal[i] = std::exchange(matrix[i * stride + i], 0.0F);
+bool Eigenbasis::keep(Communicator& ranks, const Gram& gram, float least_ridge) {
+  if (!has_vectors_) return false;
+  gram.write_to(padded_view(square(kLag)));
+  backend_.rotate(square(kLag), into(), square(kSpare), Precision::kFp32);
+  backend_.rotate(square(kBack), square(kSpare).data, square(kLag), Precision::kFp32);
+  auto [diagonal, lags] = split_off_lag(backend_, square(kLag), least_ridge, square(kSpare).data);
   // Hosts may differ, so the first rank decides.
-  lags_ = any_rank(ranks, ranks.rank() == 0 && std::ranges::max(diagonal) > 0 &&
-                              is_nearly_diagonal({matrix.data(), size, size, Eigen::OuterStride<>(stride)},
-                                                 Eigen::ArrayXf::Map(diagonal.data(), size) + least_ridge));
-  if (!lags_) return false;
-  for (float& element : matrix) element = -element;
-  products_.upload(matrix);
-  upload_values(std::move(diagonal));
-  return true;
+  lags_ = any_rank(ranks, ranks.rank() == 0 && lags);
+  if (lags_) upload_values(std::move(diagonal));
+  return lags_;
 }
 
-void Eigenbasis::start_from(std::span<const float> vectors, int size) {
-  vectors_.assign(vectors.begin(), vectors.end());
-  upload_vectors(size);
+Array<float> Eigenbasis::vectors() const {
+  return has_vectors_ ? download_packed(backend_, square(kBack).slice(0, size_)) : Array<float>();
 }
 
-void Eigenbasis::upload_vectors(Offset size) {
-  const auto stride = static_cast<Offset>(spectrum_.size());
-  float* back = &on_host_[stride * stride];
-  pad_square(vectors_.data(), size, back, stride);
-  transpose_square(back, stride, on_host_.data());
-  matrices_.upload(on_host_);
+void Eigenbasis::start_from(std::span<const float> vectors) {
+  Array<float> padded(square(kBack).elements(), 0.0F);
+  for (Offset j = 0; j < size_; ++j)
+    std::ranges::copy(vectors.subspan(j * size_, size_), &padded[j * stride_]);
+  backend_.upload(square(kBack).data, padded.data(), padded.size() * sizeof(float));
+  transpose_vectors();
+}
+
+void Eigenbasis::transpose_vectors() {
+  map_cells(
+      backend_.matrices<float>(), {stride_, stride_},
+      cell::Affine<float>{1, 0, 0, padded_view(square(kBack)).transposed(), padded_view(square(kInto))});
+  has_vectors_ = true;
 }
 
 void Eigenbasis::upload_values(std::vector<float> values) {

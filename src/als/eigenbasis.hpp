@@ -1,7 +1,6 @@
 #pragma once
 
-#include "comm/communicator.hpp"
-#include "device/backend.hpp"
+#include "linalg/gram.hpp"
 
 namespace halfstep {
 
@@ -39,45 +38,49 @@ inline bool may_lag(const TrainOptions& resolved, Offset rows) {
 /// turned back, so that the stored factors keep one basis from start to end.
 class Eigenbasis {
  public:
-  Eigenbasis(Backend& backend, int stride, Precision precision);
+  Eigenbasis(Backend& backend, int factors, Precision precision);
 
-  /// Of a Gram matrix of size x size. Every rank calls it, and gets the same.
-  void find(Communicator& ranks, std::span<const double> gram, int size, Lacking lacking);
+  /// Every rank calls it, and gets the same.
+  void find(Communicator& ranks, const Gram& gram, Lacking lacking);
 
   /// The same with the eigenvectors that it has, if they make the matrix nearly diagonal for rows of this
   /// ridge. Returns whether they do.
-  bool keep(Communicator& ranks, std::span<const double> gram, int size, float least_ridge);
+  bool keep(Communicator& ranks, const Gram& gram, float least_ridge);
 
   /// As in Eigensystem, or empty before any are found.
-  [[nodiscard]] std::span<const float> vectors() const { return vectors_; }
+  [[nodiscard]] Array<float> vectors() const;
   /// Gives keep() those of an earlier run.
-  void start_from(std::span<const float> vectors, int size);
+  void start_from(std::span<const float> vectors);
 
   /// Q and its transpose, stride x stride. A dropped direction's eigenvector is 0.
-  [[nodiscard]] const float* into() const { return matrices_.data(); }
-  [[nodiscard]] const float* back() const { return matrices_.data() + matrices_.size() / 2; }
+  [[nodiscard]] const float* into() const { return square(kInto).data; }
+  [[nodiscard]] const float* back() const { return square(kBack).data; }
   /// As in RowProblem.
   [[nodiscard]] const float* spectrum() const { return spectrum_.data(); }
   [[nodiscard]] float least_eigenvalue() const { return least_eigenvalue_; }
   /// After keep(): -O of a Lag, stride x stride. After find(): null.
-  [[nodiscard]] const float* lag() const { return lags_ ? products_.data() : nullptr; }
+  [[nodiscard]] const float* lag() const { return lags_ ? square(kLag).data : nullptr; }
 
  private:
-  /// Q'GQ, of stride x stride, in on_host_.
-  std::span<float> turned(std::span<const double> gram, int size);
-  void upload_vectors(Offset size);
+  /// The last two together hold the Gram matrix in double, while its eigenvectors are found.
+  enum Square : std::uint8_t { kInto, kBack, kLag, kSpare, kSquares };
+
+  [[nodiscard]] Rows square(Square which) const {
+    return {squares_.data() + Offset{which} * stride_ * stride_, stride_, size_, stride_};
+  }
+  void transpose_vectors();
   void upload_values(std::vector<float> values);
 
   Backend& backend_;
+  int size_;
+  int stride_;
   Precision precision_;
-  Buffer<float> matrices_;
-  /// As large as those. New pages for each half-step would cost more than filling them.
-  Array<float> on_host_;
+  Buffer<float> squares_;
   Buffer<float> spectrum_;
+  /// The eigenvectors on their way between ranks.
+  Array<float> on_host_;
   float least_eigenvalue_ = 0;
-  Array<float> vectors_;
-  /// Room for two matrices, once keep() has needed it.
-  Buffer<float> products_;
+  bool has_vectors_ = false;
   bool lags_ = false;
 };
 

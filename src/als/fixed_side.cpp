@@ -1,7 +1,6 @@
 #include "als/fixed_side.hpp"
 
 #include "base/profiled.hpp"
-#include "base/square.hpp"
 
 namespace halfstep {
 namespace {
@@ -22,14 +21,18 @@ FixedSide::FixedSide(Backend& backend, Communicator& ranks, Exchange& exchange, 
       factor_bytes_(element_bytes(storage_) * factors.rows().stride),
       table_rows_(plan.sharded() ? factors.rows().count : factors.layout().slots()),
       table_(backend, factor_bytes_ * table_rows_, plan.home_of_table(factor_bytes_ * table_rows_)),
-      biases_(backend, factors.biased() ? table_rows_ : 0, plan.home_of_table(sizeof(float) * table_rows_)),
-      implicit_(options.feedback == Feedback::kImplicit),
-      gram_(backend, factors, options.precision) {
+      biases_(backend, factors.biased() ? table_rows_ : 0, plan.home_of_table(sizeof(float) * table_rows_)) {
   table_.zero();
   biases_.zero();
+  if (options.feedback != Feedback::kImplicit) return;
+  gram_.emplace(backend, factors, options.precision);
   const int stride = factors.rows().stride;
-  if (implicit_ && options.nonnegative) dense_gram_ = Buffer<float>(backend, Offset{stride + 1} * stride);
-  if (implicit_ && !options.nonnegative) basis_.emplace(backend, stride, options.precision);
+  if (options.nonnegative) {
+    dense_gram_ = Buffer<float>(backend, Offset{stride + 1} * stride);
+    dense_gram_.zero();
+  } else {
+    basis_.emplace(backend, options.factors, options.precision);
+  }
 }
 
 Table FixedSide::table() const {
@@ -37,7 +40,7 @@ Table FixedSide::table() const {
   // A rotation keeps norms, so the largest norm bounds every factor in any basis.
   const int exponent = std::ilogb(std::max(std::sqrt(factors_.summary.largest.squared_norm), 0x1p-60F)) + 1;
   return {table_.data(), storage_,
-          std::ldexp(1.0F, exponent - (implicit_ ? kImplicitTableExponent : kExplicitTableExponent))};
+          std::ldexp(1.0F, exponent - (gram_ ? kImplicitTableExponent : kExplicitTableExponent))};
 }
 
 void FixedSide::publish(const Rows& own, const float* basis, const Table& table, const RowRun& run) {
@@ -74,13 +77,7 @@ void FixedSide::publish_all(const float* basis) {
 }
 
 void FixedSide::add_to_gram(const Rows& solved, const RowSummary& summary) {
-  if (implicit_ && plan_.rows == Home::kHost) gram_.add_early(solved, summary.largest.factor);
-}
-
-void FixedSide::upload_dense_gram() {
-  Array<float> padded(dense_gram_.size(), 0.0F);
-  pad_square(gram_.total(ranks_).data(), factors_.rows().factors, padded.data(), factors_.rows().stride);
-  dense_gram_.upload(padded);
+  if (gram_ && plan_.rows == Home::kHost) gram_->add_early(solved, summary.largest.factor);
 }
 
 FixedView FixedSide::prepare(Lacking lacking, float stretch, std::optional<float> lagging_ridge) {
@@ -88,9 +85,8 @@ FixedView FixedSide::prepare(Lacking lacking, float stretch, std::optional<float
   const bool sent = sent_unit_ == table().unit;
   const Rows& own = factors_.rows();
   if (basis_) {
-    const Array<double> gram = gram_.total(ranks_);
-    if (!lagging_ridge || !basis_->keep(ranks_, gram, own.factors, *lagging_ridge))
-      basis_->find(ranks_, gram, own.factors, lacking);
+    const Gram& gram = gram_.value().total(ranks_);
+    if (!lagging_ridge || !basis_->keep(ranks_, gram, *lagging_ridge)) basis_->find(ranks_, gram, lacking);
     if (sent || plan_.rows == Home::kHost) {
       // The rotation reads wide rows several times, which had better not be across the link.
       if (!sent) publish_all(nullptr);
@@ -102,7 +98,8 @@ FixedView FixedSide::prepare(Lacking lacking, float stretch, std::optional<float
   } else if (!sent) {
     publish_all(nullptr);
   }
-  if (dense_gram_.size() > 0) upload_dense_gram();
+  if (dense_gram_.size() > 0)
+    gram_.value().total(ranks_).write_to<float>({dense_gram_.data(), own.stride, own.stride});
   Table shrunk = table();
   if (storage_ == Storage::kFloat16) {
     shrunk.unit /= stretch;

@@ -54,7 +54,7 @@ class FixedSide {
   /// Call it when the factors change in any other way.
   void forget() {
     sent_unit_.reset();
-    gram_.forget();
+    if (gram_) gram_->forget();
   }
 
   /// Exchanges what has not been sent. The result holds until the factors change.
@@ -83,7 +83,6 @@ class FixedSide {
   void publish(const Rows& own, const float* basis, const Table& table, const RowRun& run);
   void publish(const SolvedRun& solved, const float* basis);
   void publish_all(const float* basis);
-  void upload_dense_gram();
   void fetch_rows(const FixedView& part, const Fetch& fetch, Offset first_row, Workroom& room);
 
   Backend& backend_;
@@ -96,8 +95,8 @@ class FixedSide {
   Index table_rows_;
   Buffer<std::byte> table_;
   Buffer<float> biases_;
-  bool implicit_;
-  SideGram gram_;
+  /// Of implicit feedback.
+  std::optional<SideGram> gram_;
   std::optional<Eigenbasis> basis_;
   Buffer<float> dense_gram_;
   /// The table's unit, while it holds the factors as they were sent.

@@ -72,7 +72,8 @@ Needs RankShare::needs(const Plan& plan) const {
   const double on_host = plan.rows == Home::kHost ? movable : 0;
 
   const double whole_tables = plan.sharded() ? 0 : rows() * ranks_ * table_bytes_;
-  const double bases = implicit ? factor_bytes_ * factor_bytes_ * (lagging_rows() > 0 ? 2 : 1) : 0;
+  // Each side has four squares of floats, and a triangle as large as two.
+  const double bases = implicit ? 3 * factor_bytes_ * factor_bytes_ : 0;
   const bool turns = implicit || options_.rating_scale;
   const double one_batch = resident ? larger * (sizeof(RowResult) + (turns ? factor_bytes_ : 0)) +
                                           2 * lagging_rows() * factor_bytes_

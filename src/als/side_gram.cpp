@@ -9,19 +9,23 @@ float SideGram::bound() const {
 }
 
 void SideGram::add_early(const Rows& batch, float largest_factor) {
-  if (!early_) early_ = Early{bound(), Gram(batch.factors, bound(), precision_)};
+  if (!early_) {
+    early_ = Early{bound()};
+    gram_.start(bound());
+  }
   if (largest_factor >= early_->bound) return;
-  early_->gram.add(backend_, batch);
+  gram_.add(batch);
   early_->rows += batch.count;
 }
 
-Array<double> SideGram::total(Communicator& ranks) {
-  std::optional<Early> early = std::exchange(early_, std::nullopt);
-  if (early && early->bound == bound() && early->rows == side_.rows().count)
-    return std::move(early->gram).total(ranks);
-  Gram gram(side_.rows().factors, bound(), precision_);
-  gram.add(backend_, side_.rows());
-  return std::move(gram).total(ranks);
+const Gram& SideGram::total(Communicator& ranks) {
+  const std::optional<Early> early = std::exchange(early_, std::nullopt);
+  if (!early || early->bound != bound() || early->rows != side_.rows().count) {
+    gram_.start(bound());
+    gram_.add(side_.rows());
+  }
+  gram_.finish(ranks);
+  return gram_;
 }
 
 }  // namespace halfstep

@@ -11,7 +11,7 @@ namespace halfstep {
 class SideGram {
  public:
   SideGram(Backend& backend, const Factors& side, Precision precision)
-      : backend_(backend), side_(side), precision_(precision) {}
+      : side_(side), gram_(backend, side.rows().factors, precision) {}
 
   /// Takes each batch of a half-step's rows as it is solved, while the side still has its old summary. That
   /// saves total() a pass over them, unless the side's largest factor turns out to have crossed a power of
@@ -20,22 +20,20 @@ class SideGram {
   /// Call it when the factors change after that.
   void forget() { early_.reset(); }
 
-  /// factors x factors. Every rank calls it, and gets the same.
-  Array<double> total(Communicator& ranks);
+  /// Every rank calls it, and gets the same. It holds until the next call of any kind.
+  const Gram& total(Communicator& ranks);
 
  private:
   struct Early {
     float bound;
-    Gram gram;
     Index rows = 0;
   };
 
   /// The power of two above the factors, which sets the unit that they are rounded to.
   [[nodiscard]] float bound() const;
 
-  Backend& backend_;
   const Factors& side_;
-  Precision precision_;
+  Gram gram_;
   std::optional<Early> early_;
 };
 

@@ -16,6 +16,8 @@
 #include "device/matrix.hpp"
 #include "device/ranking_problem.hpp"
 #include "device/row_problem.hpp"
+#include "device/wide_sum.hpp"
+#include "halfstep/matrix.hpp"
 
 namespace halfstep {
 
@@ -37,37 +39,11 @@ enum class RowKind : std::uint8_t { kPlain, kWithPrior, kNonnegative };
 enum class Draws : std::uint8_t { kSigned, kPositive };
 enum class Select : std::uint8_t { kAllRows, kFailedRows };
 
-/// A whole number beyond int64, as high * 2^kLowBits + low. Its parts add up on their own.
-struct WideSum {
-  static constexpr int kLowBits = 24;
-
-  std::int64_t high;
-  std::int64_t low;
-
-  static HALFSTEP_SHARED WideSum of(std::int64_t number) {
-    return {number >> kLowBits, number & ((1 << kLowBits) - 1)};
-  }
-  WideSum& operator+=(const WideSum& other) { return *this = {high + other.high, low + other.low}; }
-  /// The same however the number is divided between the parts.
-  [[nodiscard]] double value() const {
-    const WideSum carried = of(low);
-    return static_cast<double>(high + carried.high) * (1 << kLowBits) + static_cast<double>(carried.low);
-  }
-};
-
 /// The bytes of the whole numbers that a Gram matrix is made of, and their range, less room for rounding.
 constexpr int gram_digits(Precision precision) { return precision == Precision::kMixed ? 2 : 3; }
 constexpr float gram_range(Precision precision) {
   return static_cast<float>((1 << (8 * gram_digits(precision) - 1)) - 2);
 }
-/// Where element (i, j) of a lower triangle lies.
-HALFSTEP_SHARED Offset triangle_index(Offset i, Offset j) { return i * (i + 1) / 2 + j; }
-
-/// G = sum over j of values[j] v_j v_j', where v_j is row j of `vectors`.
-struct Eigensystem {
-  std::vector<float> values;
-  Array<float> vectors;
-};
 
 /// What a rank has to solve.
 struct Workload {
@@ -99,8 +75,6 @@ inline constexpr const char* kNoEigenvalues = "the eigenvalues of the Gram matri
 
 template <class T>
 class MatrixKernels;
-template <class T>
-struct HostSparse;
 class SparseProduct;
 using BackendMatrices =
     std::tuple<std::shared_ptr<MatrixKernels<float>>, std::shared_ptr<MatrixKernels<double>>>;
@@ -124,11 +98,12 @@ class Backend : public Memory {
   /// Copies rows[i] of an array to row i of `out`. A row is 4 bytes, or a multiple of 16.
   virtual void gather(const void* array, std::size_t row_bytes, const Buffer<Index>& rows, void* out) = 0;
 
-  /// The lower triangle of Z'Z, row by row, where Z is scale * rows rounded to whole numbers.
+  /// Adds the lower triangle of Z'Z, row by row, where Z is scale * rows rounded to whole numbers.
   /// None of those may be larger in size than gram_range(precision).
-  virtual Array<WideSum> gram(const Rows& rows, float scale, Precision precision) = 0;
-  /// Of a symmetric positive semidefinite matrix.
-  virtual Eigensystem diagonalize(std::span<const double> matrix, int size, Precision precision) = 0;
+  virtual void add_gram(const Rows& rows, float scale, Precision precision, WideSum* triangle) = 0;
+  /// Returns the eigenvalues of a packed, symmetric, positive semidefinite matrix, which it may overwrite.
+  /// Row j of `vectors` becomes the eigenvector of value j.
+  virtual std::vector<float> diagonalize(View<double> matrix, Precision precision, const Rows& vectors) = 0;
   /// product = rows matrix, where the matrix is stride x stride. A row's product depends on no other row.
   virtual void rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) = 0;
   /// The same in place, for a table whose sizes are those of `shape`.

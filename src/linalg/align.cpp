@@ -57,7 +57,8 @@ HostMatrix<double> cross_product(Backend& backend, Communicator& ranks, const Mo
     std::ranges::transform(std::span(model.items.factors).subspan(row * factors, factors), to,
                            [&](float factor) { return factor * scale; });
   };
-  Gram gram(2 * factors, 1, Precision::kFp32);
+  Gram gram(backend, 2 * factors, Precision::kFp32);
+  gram.start(1);
   Array<float> both(kBatchRows * stride, 0.0F);
   Buffer<float> on_device(backend, both.size());
   for (Offset first = 0; first < std::ssize(shared.own); first += kBatchRows) {
@@ -67,9 +68,10 @@ HostMatrix<double> cross_product(Backend& backend, Communicator& ranks, const Mo
       copy_scaled(older, shared.older[first + i], older_scale, &both[i * stride + factors]);
     }
     on_device.upload(both);
-    gram.add(backend, {on_device.data(), count, 2 * factors, stride});
+    gram.add({on_device.data(), count, 2 * factors, stride});
   }
-  const Array<double> whole = std::move(gram).total(ranks);
+  gram.finish(ranks);
+  const Array<double> whole = gram.download();
   HostMatrix<double> cross{factors, factors, {}};
   for (Offset i = 0; i < factors; ++i)
     std::copy_n(&whole[(2 * i + 1) * factors], factors, std::back_inserter(cross.values));

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "base/fail.hpp"
-#include "device/backend.hpp"
+#include "linalg/eigensystem.hpp"
 #include "nmf/nmf_gradient.hpp"
 
 namespace halfstep {
@@ -19,7 +19,7 @@ HostMatrix<T> singular_directions(Context& context, const HostMatrix<T>& gram, i
   const double scale = std::max<double>(std::ranges::max(gram.values), std::numeric_limits<T>::min());
   std::vector<double> scaled(gram.values.size());
   std::ranges::transform(gram.values, scaled.begin(), [&](T value) { return value / scale; });
-  const Eigensystem eigen = context.backend().diagonalize(scaled, static_cast<int>(size), Precision::kFp32);
+  const Eigensystem eigen(context.backend(), scaled, static_cast<int>(size), Precision::kFp32);
   std::vector<Offset> order(size);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](Offset j) { return eigen.values[j]; });

@@ -110,7 +110,7 @@ TEST_P(Placements, AGramMatrixThatWasSummedEarlyCountsOnlyIfItIsWholeAndInTheRig
     side.measure(alone);
     // The summary stays, so the rows are seen to be 0 only by a further pass over them.
     side.scale(0);
-    const Array<double> matrix = gram.total(alone);
+    const Array<double> matrix = gram.total(alone).download();
     double trace = 0;
     for (std::size_t i = 0; i < matrix.size(); i += 17) trace += matrix[i];
     return trace;

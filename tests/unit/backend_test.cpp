@@ -3,6 +3,7 @@
 #include "comm/collectives.hpp"
 #include "device/matrix_kernels.hpp"
 #include "kernels/cuda/als/jacobi.hpp"
+#include "linalg/eigensystem.hpp"
 #include "linalg/gram.hpp"
 #include "tests/support/support.hpp"
 
@@ -35,10 +36,11 @@ std::vector<double> gram_of(Backend& backend, const Array<float>& rows, int fact
   const Buffer<float> buffer(backend, rows);
   const Rows all{buffer.data(), static_cast<Index>(rows.size() / stride_for(factors)), factors,
                  stride_for(factors)};
-  Gram gram(factors, std::abs(std::ranges::max(rows, {}, [](float x) { return std::abs(x); })), precision);
+  Gram gram(backend, factors, precision);
+  gram.start(std::abs(std::ranges::max(rows, {}, [](float x) { return std::abs(x); })));
   for (Index first = 0; first < all.count; first += batch)
-    gram.add(backend, all.slice(first, std::min(batch, all.count - first)));
-  const Array<double> total = std::move(gram).total(*single_rank());
+    gram.add(all.slice(first, std::min(batch, all.count - first)));
+  const Array<double> total = gram.download();
   return {total.begin(), total.end()};
 }
 
@@ -149,14 +151,14 @@ TEST_P(Operations, PublishesRotatedRowsToTheBytesOfTwoPasses) {
 }
 
 TEST_P(Operations, DiagonalizesFullSingularAndClusteredMatrices) {
-  for (const Offset size : {1, 2, 9, 64, 65, 128, 129}) {
+  for (const Offset size : {1, 2, 9, 35, 64, 65, 100, 128, 129}) {
     for (const Index rows : {3, 500, 0}) {
       const auto factors = static_cast<int>(size);
       std::vector<double> gram = exact_gram(
           rows > 0 ? padded_rows(rows, factors, factors) : random_numbers(size * size, 1), size, size);
       // Nearly a multiple of the identity, like the Gram matrix of random starting factors.
       for (Offset i = 0; rows == 0 && i < size; ++i) gram[i * size + i] += 5000;
-      const Eigensystem eigen = context().backend().diagonalize(gram, factors, defaults().precision);
+      const Eigensystem eigen(context().backend(), gram, factors, defaults().precision);
       std::vector<double> rebuilt(gram.size());
       std::vector<double> identity(gram.size());
       for (Offset i = 0; i < size * size; ++i) {
@@ -180,9 +182,17 @@ class Jacobi : public OnDevice {};
 
 TEST_P(Jacobi, SaysWhenItHasNotConverged) {
   Backend& gpu = context().backend();
-  const std::vector<double> gram = exact_gram(padded_rows(500, 64, 64), 64, 64);
-  EXPECT_FALSE(cuda::by_jacobi(gpu, gram, 64, 1).has_value());
-  EXPECT_TRUE(cuda::by_jacobi(gpu, gram, 64, 15).has_value());
+  for (const int size : {3, 35, 64, 101}) {
+    const Buffer<double> gram(gpu, exact_gram(padded_rows(500, size, size), size, size));
+    const Buffer<float> vectors(gpu, Offset{size} * stride_for(size));
+    const auto converges_in = [&](int sweeps) {
+      return cuda::by_jacobi(gpu, {gram.data(), size, size}, {vectors.data(), size, size, stride_for(size)},
+                             sweeps)
+          .has_value();
+    };
+    EXPECT_FALSE(converges_in(1)) << size;
+    EXPECT_TRUE(converges_in(15)) << size;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Jacobi, testing::Values(Setup::kCuda), setup_name);

@@ -5,14 +5,15 @@
 
 namespace halfstep::cpu {
 
-Eigensystem CpuBackend::diagonalize(std::span<const double> matrix, int size, Precision /*precision*/) {
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(
-      Eigen::MatrixXd::Map(matrix.data(), size, size));
+std::vector<float> CpuBackend::diagonalize(View<double> matrix, Precision /*precision*/,
+                                           const Rows& vectors) {
+  const Offset size = matrix.rows;
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(Eigen::MatrixXd::Map(matrix.data, size, size));
   if (solver.info() != Eigen::Success) throw Error(kNoEigenvalues);
   // Eigen's columns are contiguous, so its eigenvectors are our rows.
-  const double* values = solver.eigenvalues().data();
-  const double* vectors = solver.eigenvectors().data();
-  return {{values, values + size}, {vectors, vectors + matrix.size()}};
+  auto padded = Eigen::MatrixXf::Map(vectors.data, vectors.stride, size);
+  padded.setZero().topRows(size) = solver.eigenvectors().cast<float>();
+  return {solver.eigenvalues().begin(), solver.eigenvalues().end()};
 }
 
 }  // namespace halfstep::cpu

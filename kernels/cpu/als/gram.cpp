@@ -49,8 +49,7 @@ class TriangleSums {
 
 }  // namespace
 
-Array<WideSum> CpuBackend::gram(const Rows& rows, float scale, Precision /*precision*/) {
-  Array<WideSum> total(triangle_index(rows.factors, 0), WideSum{});
+void CpuBackend::add_gram(const Rows& rows, float scale, Precision /*precision*/, WideSum* triangle) {
   std::mutex lock;
   const Offset share = ceil_div<Offset>(rows.count, omp_get_max_threads());
   parallel_blocks(rows.count, std::clamp(share, kBlockRows, kMostRowsASum), [&](Offset begin, Offset end) {
@@ -61,9 +60,8 @@ Array<WideSum> CpuBackend::gram(const Rows& rows, float scale, Precision /*preci
             rows.slice(static_cast<Index>(row), static_cast<Index>(std::min(kBlockRows, end - row))), scale);
     });
     const std::scoped_lock turn(lock);
-    for (std::size_t i = 0; i < total.size(); ++i) total[i] += WideSum::of(own.sums[i]);
+    for (std::size_t i = 0; i < own.sums.size(); ++i) triangle[i] += WideSum::of(own.sums[i]);
   });
-  return total;
 }
 
 }  // namespace halfstep::cpu

@@ -170,20 +170,14 @@ __global__ __launch_bounds__(kGramThreads, kDigits == 2 ? 2 : 1) void add_tiles(
 
 }  // namespace
 
-Array<WideSum> CudaBackend::gram(const Rows& rows, float scale, Precision precision) {
+void CudaBackend::add_gram(const Rows& rows, float scale, Precision precision, WideSum* triangle) {
   const auto tiles = static_cast<int>(triangle_index(ceil_div(rows.factors, kTileFactors), 0));
   const Offset runs_to_fill_gpu = std::max(multiprocessors() * 2 / tiles, 1);
   const Offset run_rows = std::clamp<Offset>(round_up<Offset>(rows.count / runs_to_fill_gpu + 1, kStageRows),
                                              kShortestRun, kLongestRun);
-
-  Array<WideSum> triangle(triangle_index(rows.factors, 0));
-  auto* on_gpu = scratch<WideSum>(triangle.size());
-  zero(on_gpu, triangle.size() * sizeof(WideSum));
   launch("forming the Gram matrix", gram_digits(precision) == 2 ? add_tiles<2> : add_tiles<3>,
          {ceil_div<Offset>(rows.count, run_rows) * tiles, kGramThreads}, queue(), rows, scale, tiles,
-         static_cast<int>(run_rows), on_gpu);
-  download(triangle.data(), on_gpu, triangle.size() * sizeof(WideSum));
-  return triangle;
+         static_cast<int>(run_rows), triangle);
 }
 
 }  // namespace halfstep::cuda

@@ -13,9 +13,8 @@
 //     meeting   B (A D) (C F)   E          the kept couple, and the one that the next group passes
 //     meeting   (B D)   (A F)   (C E)      and so on
 
-#include <array>
+#include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "kernels/cuda/als/jacobi.hpp"
 #include "kernels/cuda/backend.hpp"
@@ -31,6 +30,9 @@ constexpr int kColumnsAGroup = 4;
 /// last sweep meets nothing above these, and so leaves the cosines below the table's rounding.
 constexpr float kLastSweepCosine = 1e-2F;
 constexpr float kLastSweepProduct = 2e-4F;
+/// The matrix is scaled to trace 1, and shifted so that a singular one still has a column for every
+/// eigenvector.
+constexpr double kShift = 1e-5;
 
 /// Eight lanes' view of a column of kLength floats.
 template <int kLength>
@@ -52,9 +54,25 @@ struct Column {
 #pragma unroll
     for (int i = 0; i < kFours; ++i) fours[i] = reinterpret_cast<const float4*>(from)[index_of(i)];
   }
-  __device__ void store(float* to) const {
+  __device__ void store(float* to, int length = kLength) const {
 #pragma unroll
-    for (int i = 0; i < kFours; ++i) reinterpret_cast<float4*>(to)[index_of(i)] = fours[i];
+    for (int i = 0; i < kFours; ++i) {
+      if (length == kLength || 4 * index_of(i) < length)
+        reinterpret_cast<float4*>(to)[index_of(i)] = fours[i];
+    }
+  }
+  /// Column j of a symmetric matrix, scaled and shifted. Outside the matrix it is 0.
+  __device__ void take_from(const View<double>& matrix, int j, double by) {
+    const auto at = [&](int i) {
+      return i < matrix.rows && j < matrix.rows
+                 ? static_cast<float>(matrix(j, i) * by + (i == j ? kShift : 0))
+                 : 0;
+    };
+#pragma unroll
+    for (int i = 0; i < kFours; ++i) {
+      const int first = 4 * index_of(i);
+      fours[i] = {at(first), at(first + 1), at(first + 2), at(first + 3)};
+    }
   }
   __device__ static int index_of(int four) { return four * kLanesAGroup + lane_index() % kLanesAGroup; }
 };
@@ -178,84 +196,75 @@ __device__ bool sweep(Couple<kLength>& passed, Couple<kLength>& kept, Mailboxes<
   return far;
 }
 
-/// `columns` are kLength apart, and there are four for each group. Sets *converged to 1 or 0.
+/// A group for each four columns, filled up to whole warps with columns of zeros. A value that it does not
+/// find becomes NaN.
 template <int kLength>
-__global__ __launch_bounds__(kLength / kColumnsAGroup * kLanesAGroup) void orthogonalize(float* columns,
-                                                                                         int most_sweeps,
-                                                                                         float* converged) {
+__global__ __launch_bounds__(kLength / kColumnsAGroup *
+                             kLanesAGroup) void orthogonalize(View<double> matrix, int most_sweeps,
+                                                              Rows vectors, float* values) {
   __shared__ Mailboxes<kLength> mail;
-  float* own = columns + Offset{thread_index() / kLanesAGroup} * kColumnsAGroup * kLength;
+  __shared__ bool is_padding[kLength];
   Couple<kLength> passed;
   Couple<kLength> kept;
   const auto each_column = [&](const auto& visit) {
-    visit(passed[0], own);
-    visit(passed[1], own + kLength);
-    visit(kept[0], own + Offset{2} * kLength);
-    visit(kept[1], own + Offset{3} * kLength);
+    const int first = thread_index() / kLanesAGroup * kColumnsAGroup;
+    visit(passed[0], first);
+    visit(passed[1], first + 1);
+    visit(kept[0], first + 2);
+    visit(kept[1], first + 3);
+  };
+  const auto measure = [](Column<kLength>& column, int /*j*/) {
+    column.apply_scale();
+    column.squared_norm = dot(column, column);
   };
 
-  each_column([](Column<kLength>& column, const float* stored) { column.load(stored); });
+  double trace = 1e-300;
+  for (int i = lane_index(); i < matrix.rows; i += kWarpSize) trace += matrix(i, i);
+  trace = lane_sum(trace);
+  each_column([&](Column<kLength>& column, int j) { column.take_from(matrix, j, 1 / trace); });
+  each_column(measure);
   bool far = true;
   for (int i = 0; i < most_sweeps && far; ++i) {
-    each_column(
-        [](Column<kLength>& column, const float* /*stored*/) { column.squared_norm = dot(column, column); });
     far = __syncthreads_or(sweep(passed, kept, mail) ? 1 : 0) != 0;
-    each_column([](Column<kLength>& column, const float* /*stored*/) { column.apply_scale(); });
+    each_column(measure);
   }
-  each_column([](const Column<kLength>& column, float* stored) { column.store(stored); });
-  if (thread_index() == 0) *converged = far ? 0 : 1;
-}
 
-float length_of(std::span<const float> column) {
-  // One sum would wait for each of its terms in turn.
-  std::array<float, 8> squares{};
-  for (std::size_t first = 0; first < column.size(); first += squares.size()) {
-    for (std::size_t i = 0; i < squares.size(); ++i) squares[i] += column[first + i] * column[first + i];
-  }
-  return std::sqrt(std::reduce(squares.begin(), squares.end()));
+  // The swaps have moved the padding among the other columns.
+  const bool leads = lane_index() % kLanesAGroup == 0;
+  each_column([&](const Column<kLength>& column, int j) {
+    if (leads) is_padding[j] = column.squared_norm == 0;
+  });
+  if (thread_index() < vectors.count) values[thread_index()] = NAN;
+  __syncthreads();
+  each_column([&](Column<kLength>& column, int j) {
+    int before = 0;
+    for (int i = lane_index() % kLanesAGroup; i < j; i += kLanesAGroup) before += is_padding[i] ? 0 : 1;
+    __syncwarp();
+    before = lane_sum<1, kLanesAGroup>(before);
+    if (far || is_padding[j] || before >= vectors.count) return;
+    const float norm = sqrtf(column.squared_norm);
+    column.scale = 1 / norm;
+    column.apply_scale();
+    column.store(vectors[before], vectors.stride);
+    if (leads) values[before] = static_cast<float>((norm - kShift) * trace);
+  });
 }
 
 }  // namespace
 
-std::optional<Eigensystem> by_jacobi(Backend& cuda_backend, std::span<const double> matrix, int size,
-                                     int most_sweeps) {
+std::optional<std::vector<float>> by_jacobi(Backend& cuda_backend, View<double> matrix, const Rows& vectors,
+                                            int most_sweeps) {
   auto& gpu = dynamic_cast<CudaBackend&>(cuda_backend);
-  // The matrix is scaled to trace 1, and shifted so
-  // that a singular one still has a column for every eigenvector.
-  constexpr double kShift = 1e-5;
-  double trace = 1e-300;
-  for (Offset i = 0; i < size; ++i) trace += matrix[i * size + i];
-  const Offset length = size <= kMostJacobiSize / 2 ? kMostJacobiSize / 2 : kMostJacobiSize;
-  // Whole warps, filled up with columns of zeros. After them comes the kernel's verdict.
-  const int count = round_up(size, kColumnsAGroup * kWarpSize / kLanesAGroup);
-  std::vector<float> columns(count * length + 1);
-  for (Offset i = 0; i < size; ++i) {
-    for (Offset j = 0; j < size; ++j)
-      columns[i * length + j] = static_cast<float>(matrix[i * size + j] * (1 / trace));
-    columns[i * length + i] += kShift;
-  }
-
-  auto* on_gpu = gpu.scratch<float>(columns.size());
-  gpu.upload(on_gpu, columns.data(), columns.size() * sizeof(float));
+  std::vector<float> values(vectors.count);
+  auto* on_gpu = gpu.scratch<float>(values.size());
+  const int threads = round_up(ceil_div(vectors.count, kColumnsAGroup) * kLanesAGroup, kWarpSize);
   launch("diagonalising the Gram matrix",
-         length == kMostJacobiSize ? orthogonalize<kMostJacobiSize> : orthogonalize<kMostJacobiSize / 2>,
-         {1, count / kColumnsAGroup * kLanesAGroup}, gpu.queue(), on_gpu, most_sweeps,
-         on_gpu + count * length);
-  gpu.download(columns.data(), on_gpu, columns.size() * sizeof(float));
-  if (columns.back() == 0) return std::nullopt;
-  columns.pop_back();
-
-  Eigensystem result;
-  result.vectors.reserve(matrix.size());
-  for (auto column = columns.begin(); column != columns.end(); column += length) {
-    const float norm = length_of(std::span(column, length));
-    if (norm == 0) continue;  // padding
-    result.values.push_back(static_cast<float>((norm - kShift) * trace));
-    std::transform(column, column + size, column, [&](float x) { return x * (1 / norm); });
-    result.vectors.insert(result.vectors.end(), column, column + size);
-  }
-  if (std::ssize(result.values) != size) return std::nullopt;
-  return result;
+         vectors.count > kMostJacobiSize / 2 ? orthogonalize<kMostJacobiSize>
+                                             : orthogonalize<kMostJacobiSize / 2>,
+         {1, threads}, gpu.queue(), matrix, most_sweeps, vectors, on_gpu);
+  gpu.download(values.data(), on_gpu, values.size() * sizeof(float));
+  if (std::ranges::any_of(values, [](float value) { return std::isnan(value); })) return std::nullopt;
+  return values;
 }
 
 }  // namespace halfstep::cuda

@@ -114,7 +114,7 @@ void fold(Lines lines, const Function& function, const Destination<T>& destinati
 }  // namespace
 
 template <class T>
-CudaMatrixKernels<T>::CudaMatrixKernels(CudaBackend& gpu) : gpu_(gpu), tallies_(gpu, kMostTallies + 1) {}
+CudaMatrixKernels<T>::CudaMatrixKernels(CudaBackend& gpu) : gpu_(gpu) {}
 
 template <class T>
 void CudaMatrixKernels<T>::map(Extent extent, const Mapper<T>& mapper) {
@@ -128,7 +128,7 @@ void CudaMatrixKernels<T>::map(Extent extent, const Mapper<T>& mapper) {
 
 template <class T>
 Tally CudaMatrixKernels<T>::total(Extent extent, const Reducer<T>& reducer) {
-  const Destination<T> last{tallies_.data() + kMostTallies, {}};
+  const Destination<T> last{tallies_.reserve(gpu_, kMostTallies + 1) + kMostTallies, {}};
   std::visit(
       [&](const auto& function) {
         fold({extent, Each::kWhole}, function, last, tallies_.data(), gpu_.queue());
@@ -143,7 +143,8 @@ template <class T>
 void CudaMatrixKernels<T>::reduce(Lines lines, const Reducer<T>& reducer, const TallyOutput<T>& output) {
   std::visit(
       [&](const auto& function) {
-        fold(lines, function, Destination<T>{nullptr, output}, tallies_.data(), gpu_.queue());
+        fold(lines, function, Destination<T>{nullptr, output}, tallies_.reserve(gpu_, kMostTallies + 1),
+             gpu_.queue());
       },
       reducer);
 }
