@@ -23,7 +23,6 @@ dependencies:
   - cuda-version>=12.2,<13
   - cuda-nvcc
   - cuda-cudart-dev
-  - cuda-nvtx-dev
   - libcublas-dev
   - libcusolver-dev
   - libcusparse-dev
