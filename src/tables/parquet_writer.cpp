@@ -30,17 +30,28 @@ class Gate final : public arrow::io::OutputStream {
   arrow::io::OutputStream* output = nullptr;
 };
 
-class EncodedGroup {
+arrow::Status write_footer(const parquet::FileMetaData& footer, arrow::io::OutputStream& output) {
+  PARQUET_CATCH_NOT_OK(parquet::WriteFileMetaData(footer, &output));
+  return arrow::Status::OK();
+}
+
+}  // namespace
+
+class ParquetWriter::EncodedGroup {
  public:
-  arrow::Status encode(const arrow::RecordBatch& rows) {
+  arrow::Status encode(const arrow::RecordBatch& rows, Floats floats) {
+    parquet::WriterProperties::Builder properties;
     // An index of pages would come after the group, and is dropped.
-    const auto properties = parquet::WriterProperties::Builder()
-                                .compression(arrow::Compression::SNAPPY)
-                                ->disable_write_page_index()
-                                ->max_row_group_length(rows.num_rows() + 1)
-                                ->build();
-    ARROW_ASSIGN_OR_RAISE(writer_, parquet::arrow::FileWriter::Open(
-                                       *rows.schema(), arrow::default_memory_pool(), gate_, properties));
+    properties.compression(arrow::Compression::SNAPPY)
+        ->disable_write_page_index()
+        ->max_row_group_length(rows.num_rows() + 1);
+    for (const std::shared_ptr<arrow::Field>& field : rows.schema()->fields()) {
+      if (floats == Floats::kDistinct && arrow::is_floating(field->type()->id()))
+        properties.disable_dictionary(field->name());
+    }
+    ARROW_ASSIGN_OR_RAISE(
+        writer_, parquet::arrow::FileWriter::Open(*rows.schema(), arrow::default_memory_pool(), gate_,
+                                                  properties.build()));
     ARROW_RETURN_NOT_OK(writer_->NewBufferedRowGroup());
     return writer_->WriteRecordBatch(rows);
   }
@@ -61,18 +72,23 @@ class EncodedGroup {
   std::unique_ptr<parquet::arrow::FileWriter> writer_;
 };
 
-arrow::Status write_footer(const parquet::FileMetaData& footer, arrow::io::OutputStream& output) {
-  PARQUET_CATCH_NOT_OK(parquet::WriteFileMetaData(footer, &output));
-  return arrow::Status::OK();
-}
+ParquetWriter::ParquetWriter(std::shared_ptr<arrow::io::OutputStream> output, ArrowCheck<Error> check,
+                             Floats floats)
+    : output_(std::move(output)), check_(std::move(check)), floats_(floats) {}
 
-}  // namespace
+ParquetWriter::~ParquetWriter() = default;
 
 void ParquetWriter::write(Offset groups, const GroupOf& group_of) {
   std::vector<EncodedGroup> encoded(groups);
-  parallel_for(groups, 1, [&](Offset group) { check_(encoded[group].encode(*group_of(group))); });
-  if (!footer_) check_(output_->Write(kParquetMagic));
-  for (EncodedGroup& group : encoded) {
+  parallel_for(groups + 1, 1, [&](Offset task) {
+    task == 0 ? append_waiting() : check_(encoded[task - 1].encode(*group_of(task - 1), floats_));
+  });
+  waiting_ = std::move(encoded);
+}
+
+void ParquetWriter::append_waiting() {
+  for (EncodedGroup& group : std::exchange(waiting_, {})) {
+    if (!footer_) check_(output_->Write(kParquetMagic));
     const std::shared_ptr<parquet::FileMetaData> own = check_(std::move(group).append_to(*output_));
     if (footer_) {
       footer_->AppendRowGroups(*own);
@@ -82,6 +98,9 @@ void ParquetWriter::write(Offset groups, const GroupOf& group_of) {
   }
 }
 
-void ParquetWriter::finish() { check_(write_footer(*footer_, *output_)); }
+void ParquetWriter::finish() {
+  append_waiting();
+  check_(write_footer(*footer_, *output_));
+}
 
 }  // namespace halfstep

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "tables/arrow.hpp"
+#include "tables/table_writer.hpp"
 
 namespace halfstep {
 
@@ -18,18 +19,25 @@ class ParquetWriter {
   using GroupOf = std::function<std::shared_ptr<arrow::RecordBatch>(Offset group)>;
 
   /// The output is empty so far.
-  ParquetWriter(std::shared_ptr<arrow::io::OutputStream> output, ArrowCheck<Error> check)
-      : output_(std::move(output)), check_(std::move(check)) {}
+  ParquetWriter(std::shared_ptr<arrow::io::OutputStream> output, ArrowCheck<Error> check, Floats floats);
+  ~ParquetWriter();
 
-  /// Appends so many groups, which all have the same columns.
+  /// Encodes so many groups, which all have the same columns. Meanwhile one thread appends those of the last
+  /// call.
   void write(Offset groups, const GroupOf& group_of);
   /// After at least one group, which may be empty.
   void finish();
 
  private:
+  class EncodedGroup;
+
+  void append_waiting();
+
   std::shared_ptr<arrow::io::OutputStream> output_;
   ArrowCheck<Error> check_;
-  /// Of the groups so far.
+  Floats floats_;
+  std::vector<EncodedGroup> waiting_;
+  /// Of the groups that have been appended.
   std::shared_ptr<parquet::FileMetaData> footer_;
 };
 

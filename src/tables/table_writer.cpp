@@ -216,7 +216,7 @@ TableWriter::TableWriter(const File& file, std::vector<std::string> names, const
     state.output = check(arrow::io::CompressedOutputStream::Make(state.codec.get(), state.output));
   }
   if (state.is_parquet()) {
-    state.parquet.emplace(state.output, check);
+    state.parquet.emplace(state.output, check, options.floats);
     return;
   }
   std::string header;

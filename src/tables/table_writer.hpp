@@ -45,11 +45,16 @@ using ColumnCells =
 
 Offset count_rows(const ColumnCells& column);
 
+/// Parquet's dictionary shrinks ratings. For scores it is in vain, and takes longer than all their other
+/// columns.
+enum class Floats : std::uint8_t { kRepeated, kDistinct };
+
 struct WriteOptions {
   /// Puts an apostrophe before a CSV id that a spreadsheet would take for a formula.
   bool spreadsheet = false;
   /// The most rows in a row group of Parquet. Each batch starts a new one, and a thread encodes each.
   Offset group_rows = kRowGroup;
+  Floats floats = Floats::kRepeated;
 };
 
 /// Writes a table a batch at a time: Parquet if the name ends in .parquet, else CSV, compressed if the name

@@ -32,7 +32,7 @@ JsonRows::Row row_of(std::span<const ColumnCells> columns, Offset row) {
 
 RowWriter::RowWriter(const RowOutput& output, std::vector<std::string> columns,
                      const std::vector<std::string>& inputs)
-    : options_{output.spreadsheet, kRowGroup / 4}, table_{std::move(columns)} {
+    : options_{output.spreadsheet, kRowGroup / 8, Floats::kDistinct}, table_{std::move(columns)} {
   if (output.returned && !output.path.empty())
     refuse("rows that are returned cannot also be written to a file");
   if (output.json && !output.path.empty()) refuse("--json prints on stdout, so it cannot go with --output");
