@@ -72,6 +72,19 @@ __device__ inline void copy_8_bytes(std::uint32_t to, const void* from) {
   asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(to), "l"(from) : "memory");
 }
 
+/// Of a run that is read from end to end, so L2 fetches ahead.
+template <class Cell>
+__device__ void copy_run(Cell* to, const Cell* from) {
+  if constexpr (sizeof(Cell) == 16) {
+    asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from)
+                 : "memory");
+  } else {
+    static_assert(sizeof(Cell) == 8);
+    asm volatile("cp.async.ca.shared.global.L2::256B [%0], [%1], 8;" ::"r"(shared_address(to)), "l"(from)
+                 : "memory");
+  }
+}
+
 __device__ inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 __device__ inline void wait_for_all_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }

@@ -93,8 +93,10 @@ TEST_P(Operations, GramOfTheLargestNumbersDoesNotOverflow) {
 TEST_P(Operations, ARowIsRotatedToTheSameBytesAloneAmongOthersAndInATable) {
   Backend& backend = context().backend();
   for (const int factors : {3, 64, 70, 128, 130, 300}) {
-    // A GPU cuts many wide rows into other panels than few.
-    const Index count = factors == 130 ? 7001 : 211;
+    // A GPU has other panels for many wide rows than for few, and for still more another kernel.
+    const Index count = context().device() == Device::kCpu || factors < 130 ? 211
+                        : factors == 130                                    ? 7001
+                                                                            : 12001;
     const int stride = stride_for(factors);
     const Array<float> rows = padded_rows(count, factors, stride);
     Array<float> matrix = padded_rows(factors, factors, stride);
@@ -125,7 +127,7 @@ TEST_P(Operations, ARowIsRotatedToTheSameBytesAloneAmongOthersAndInATable) {
 }
 
 TEST_P(Operations, PublishesRotatedRowsToTheBytesOfTwoPasses) {
-  constexpr Index kCount = 211;
+  const Index count = context().device() == Device::kCpu ? 211 : 17011;
   constexpr Index kFirst = 3;
   Backend& backend = context().backend();
   const Storage storage = storage_of(defaults().precision);
@@ -134,18 +136,24 @@ TEST_P(Operations, PublishesRotatedRowsToTheBytesOfTwoPasses) {
     Array<float> matrix = padded_rows(factors, factors, stride);
     matrix.resize(Offset{stride} * stride, 0.0F);
     const Buffer<float> square(backend, matrix);
-    const Buffer<float> from(backend, padded_rows(kCount, factors, stride));
-    const Rows rows{from.data(), kCount, factors, stride};
-    Buffer<std::byte> bytes(backend, element_bytes(storage) * (kFirst + kCount) * stride);
+    const Buffer<float> from(backend, padded_rows(count, factors, stride));
+    const Rows rows{from.data(), count, factors, stride};
+    Buffer<std::byte> bytes(backend, element_bytes(storage) * (kFirst + count) * stride);
     const Table table{bytes.data(), storage, mixed() ? 0.25F : 1};
 
     bytes.zero();
     backend.publish(rows, table, kFirst);
-    backend.rotate_table(table, {nullptr, kFirst + kCount, factors, stride}, square.data());
+    backend.rotate_table(table, {nullptr, kFirst + count, factors, stride}, square.data());
     const Array<std::byte> expected = bytes.download();
     bytes.zero();
     ASSERT_FALSE(bytes.download() == expected) << factors;
     backend.publish_rotated(rows, square.data(), table, kFirst);
+    EXPECT_TRUE(bytes.download() == expected) << factors;
+    // A GPU has another kernel for few wide rows than for many.
+    bytes.zero();
+    for (Index first = 0; first < count; first += 1000)
+      backend.publish_rotated(rows.slice(first, std::min(1000, count - first)), square.data(), table,
+                              kFirst + first);
     EXPECT_TRUE(bytes.download() == expected) << factors;
   }
 }

@@ -1,53 +1,16 @@
 // Rows times a square matrix, on tensor cores. cuBLAS chooses its kernel by the number of rows, which
-// would let a row's last bits depend on how many its rank has. Here every row takes the same steps.
-//
-// A warp takes 16 rows and a panel of 64 or 128 columns. It reads the rows straight into its fragments, and
-// the matrix through L1, after arrange() has put that in the order of theirs. A 16-bit table is multiplied in
-// 16 bits, and float32 rows in TF32, which has as many digits. For float32's precision each number is split
-// in two, x = x1 + x2, and the product is x1 y2 + x2 y1 + x1 y1.
+// would let a row's last bits depend on how many its rank has. Here every row takes the same steps, in either
+// kernel.
 
+#include "kernels/cuda/als/rotation_panel.cuh"
 #include "kernels/cuda/backend.hpp"
-#include "kernels/cuda/launch.cuh"
-#include "kernels/cuda/ptx.cuh"
 
 namespace halfstep::cuda {
+namespace rotation {
 namespace {
 
-constexpr int kRotationWarps = 6;
-constexpr int kWarpRows = 16;
+constexpr int kWarps = 6;
 constexpr int kWidestPanel = 128;
-
-/// The matrix is cut into squares of 16. Lane (group, member) has four adjacent numbers of each of its rows
-/// in a square, from 4 member on, and ends with the same four of their products. Any order of the sum will
-/// do, so those serve as they are for two products of depth 8.
-struct Square {
-  /// Half h has, for the lane, rows 4 member to 4 member + 3 of column column_of(h, group).
-  uint4 halves[2][kWarpSize];
-
-  __device__ static int column_of(int half, int group) { return group / 2 * 4 + half * 2 + group % 2; }
-};
-
-struct Split {
-  uint4 high, low;
-
-  __device__ explicit Split(float4 x) : high(rounded(x)) {
-    low = rounded({x.x - __uint_as_float(high.x), x.y - __uint_as_float(high.y),
-                   x.z - __uint_as_float(high.z), x.w - __uint_as_float(high.w)});
-  }
-
-  __device__ static uint4 rounded(float4 x) {
-    return {ptx::to_tf32(x.x), ptx::to_tf32(x.y), ptx::to_tf32(x.z), ptx::to_tf32(x.w)};
-  }
-};
-
-/// The matrix in `across` x `across` squares, padded with zeros.
-struct Arranged {
-  Square* high;
-  Square* low;
-  /// For each square and lane, both of its halves in 16 bits.
-  uint4* narrow;
-  int across;
-};
 
 /// A block of two warps a square.
 __global__ void arrange(const float* matrix, int stride, Arranged arranged) {
@@ -64,120 +27,82 @@ __global__ void arrange(const float* matrix, int stride, Arranged arranged) {
       ptx::narrow({at(0), at(1)}), ptx::narrow({at(2), at(3)})};
 }
 
-/// Four adjacent numbers of a row, as they are stored.
-template <class Element>
-using Four = std::conditional_t<std::is_same_v<Element, float>, float4, uint2>;
-
-__device__ void store(float2 first, float2 second, float4& to) {
-  to = {first.x, first.y, second.x, second.y};
-}
-__device__ void store(float2 first, float2 second, uint2& to) {
-  to = {ptx::narrow(first), ptx::narrow(second)};
-}
-
-/// Rows that are multiplied as they are stored.
-template <class Element>
-struct AsStored {
-  const Element* data;
-
-  using Stored = Four<Element>;
-
-  [[nodiscard]] __device__ static Stored as_operand(Stored four) { return four; }
-};
-
-/// Rows of float32 that are multiplied as a 16-bit table would hold them.
-struct Narrowed {
-  const float* data;
-  float scale;
-
-  using Stored = float4;
-
-  [[nodiscard]] __device__ uint2 as_operand(float4 x) const {
-    return {ptx::narrow({scale * x.x, scale * x.y}), ptx::narrow({scale * x.z, scale * x.w})};
-  }
-};
-
-__device__ void multiply(float* sums, uint4 upper, uint4 lower, uint4 b) {
-  ptx::mma_tf32(sums, {{upper.x, lower.x, upper.y, lower.y}}, {{b.x, b.y}});
-  ptx::mma_tf32(sums, {{upper.z, lower.z, upper.w, lower.w}}, {{b.z, b.w}});
-}
-
-/// Adds a lane's two rows of a square times so many of the matrix's squares, from number `first` on.
-template <Precision kPrecision, int kSquares>
-__device__ void add_products(const float4 (&rows)[2], const Arranged& matrix, int first,
-                             float (&sums)[kSquares][2][4]) {
-  const Split upper(rows[0]);
-  const Split lower(rows[1]);
-#pragma unroll
-  for (int i = 0; i < 2 * kSquares; ++i) {
-    const auto of = [&](const Square* part) {
-      return __ldg(&part[first + i / 2].halves[i % 2][lane_index()]);
-    };
-    const uint4 high = of(matrix.high);
-    if constexpr (kPrecision == Precision::kFp32) {
-      // Tensor cores cut their sums short instead of rounding them, so a long sum is kept outside.
-      float part[4] = {};
-      multiply(part, upper.high, lower.high, of(matrix.low));
-      multiply(part, upper.low, lower.low, high);
-      multiply(part, upper.high, lower.high, high);
-#pragma unroll
-      for (int j = 0; j < 4; ++j) sums[i / 2][i % 2][j] += part[j];
-    } else {
-      multiply(sums[i / 2][i % 2], upper.high, lower.high, high);
-    }
-  }
-}
-
-template <Precision kPrecision, int kSquares>
-__device__ void add_products(const uint2 (&rows)[2], const Arranged& matrix, int first,
-                             float (&sums)[kSquares][2][4]) {
-  const ptx::FragmentA a{{rows[0].x, rows[1].x, rows[0].y, rows[1].y}};
-#pragma unroll
-  for (int i = 0; i < kSquares; ++i) {
-    const uint4 b = __ldg(matrix.narrow + Offset{first + i} * kWarpSize + lane_index());
-    ptx::mma(sums[i][0], a, {{b.x, b.y}});
-    ptx::mma(sums[i][1], a, {{b.z, b.w}});
-  }
-}
-
-/// `to` may be `from` if there is one panel: a warp has read all of its rows before it writes any.
+/// A warp takes a tile, and reads the matrix through L1. `to` may be `from` if there is one panel: a warp has
+/// read all of its rows before it writes any.
 template <class Source, class Element, Precision kPrecision, int kSquares>
-__global__ __launch_bounds__(kRotationWarps* kWarpSize, 2) void rotate_rows(Source from, Offset count,
-                                                                            int stride, Arranged matrix,
-                                                                            Element* to) {
+__global__ __launch_bounds__(kWarps* kWarpSize, 2) void rotate_rows(Source from, Offset count, int stride,
+                                                                    Arranged matrix, Element* to) {
   const int panels = matrix.across / kSquares;
   const int first_square = static_cast<int>(blockIdx.x % panels) * kSquares;
-  const Offset upper_row =
-      (Offset{blockIdx.x / panels} * kRotationWarps + warp_index()) * kWarpRows + lane_index() / 4;
-  // Calls visit(square, which of the lane's two rows, offset) for its Fours in kSquares squares.
-  const auto each_four = [&](int first, const auto& visit) {
-#pragma unroll
-    for (int i = 0; i < 2 * kSquares; ++i) {
-      const Offset row = upper_row + i % 2 * 8;
-      const int column = (first + i / 2) * 16 + lane_index() % 4 * 4;
-      if (row < count && column < stride) visit(i / 2, i % 2, row * stride + column);
-    }
-  };
-
-  float sums[kSquares][2][4] = {};
+  Panel<kPrecision, 1, kSquares> panel((Offset{blockIdx.x / panels} * kWarps + warp_index()) * kSide, count,
+                                       stride);
   for (int first = 0; first < matrix.across; first += kSquares) {
-    typename Source::Stored own[kSquares][2] = {};
-    each_four(first, [&](int square, int row, Offset at) {
-      own[square][row] = __ldcg(reinterpret_cast<const Source::Stored*>(from.data + at));
-    });
+    typename Source::Stored own[kSquares][2];
+    panel.load(from, first, own);
 #pragma unroll
-    for (int depth = 0; depth < kSquares; ++depth) {
-      const Four<Element> rows[2] = {from.as_operand(own[depth][0]), from.as_operand(own[depth][1])};
-      add_products<kPrecision>(rows, matrix, (first + depth) * matrix.across + first_square, sums);
-    }
+    for (int depth = 0; depth < kSquares; ++depth)
+      panel.add(from, own[depth], matrix + ((first + depth) * matrix.across + first_square));
   }
+  panel.write(first_square, to);
+}
 
-  each_four(first_square, [&](int square, int row, Offset at) {
-    const auto pair_of = [&](int half) {
-      return float2{sums[square][half][row * 2], sums[square][half][row * 2 + 1]};
-    };
-    store(pair_of(0), pair_of(1), *reinterpret_cast<Four<Element>*>(to + at));
-  });
+/// Wide rows wait for L2, since each panel reads them again and each block reads its panel. Where there are
+/// many, a warp takes two tiles, and both operands pass through a ring in shared memory, a square at a time.
+struct Tall {
+  static constexpr int kThreads = 4 * kWarpSize;
+  static constexpr int kTiles = 2;
+  static constexpr int kRows = kThreads / kWarpSize * kTiles * kSide;
+  static constexpr int kSquares = kWidestPanel / kSide;
+  static constexpr int kStages = 4;
+
+  template <class Source, class Element>
+  struct Stage {
+    static constexpr int kCells = sizeof(Element) * kSquares * kSide * kSide / sizeof(uint4);
+    uint4 matrix[kCells];
+    /// Each thread reads back its own.
+    typename Source::Stored fours[2 * kTiles][kThreads];
+  };
+};
+
+template <class Source, class Element>
+__global__ __launch_bounds__(Tall::kThreads, 2) void rotate_many_rows(Source from, Offset count, int stride,
+                                                                      Arranged matrix, Element* to) {
+  using Stage = Tall::Stage<Source, Element>;
+  using Own = Panel<Precision::kMixed, Tall::kTiles, Tall::kSquares>;
+  auto* ring = dynamic_shared<Stage>();
+  const int panels = matrix.across / Tall::kSquares;
+  const int first_square = static_cast<int>(blockIdx.x % panels) * Tall::kSquares;
+  Own panel(Offset{blockIdx.x / panels} * Tall::kRows + Offset{warp_index()} * Tall::kTiles * kSide, count,
+            stride);
+
+  const int squares = stride / kSide;
+  const auto request = [&](int depth) {
+    if (depth < squares) {
+      Stage& stage = ring[depth % Tall::kStages];
+      const Arranged part = matrix + (depth * matrix.across + first_square);
+      const uint4* cells = std::is_same_v<Element, float> ? part.high->halves[0] : part.narrow;
+#pragma unroll
+      for (int first = 0; first < Stage::kCells; first += Tall::kThreads)
+        ptx::copy_run(stage.matrix + first + thread_index(), cells + first + thread_index());
+#pragma unroll
+      for (int row = 0; row < Own::kLaneRows; ++row)
+        ptx::copy_run(&stage.fours[row][thread_index()], panel.four_of(from, depth, row));
+    }
+    ptx::commit_copies();
+  };
+  for (int depth = 0; depth < Tall::kStages - 1; ++depth) request(depth);
+#pragma unroll 1
+  for (int depth = 0; depth < squares; ++depth) {
+    ptx::wait_for_copies<Tall::kStages - 2>();
+    __syncthreads();
+    request(depth + Tall::kStages - 1);
+    Stage& stage = ring[depth % Tall::kStages];
+    typename Source::Stored own[Own::kLaneRows];
+#pragma unroll
+    for (int row = 0; row < Own::kLaneRows; ++row) own[row] = stage.fours[row][thread_index()];
+    panel.add(from, own, {.high = reinterpret_cast<Square*>(stage.matrix), .narrow = stage.matrix});
+  }
+  panel.write(first_square, to);
 }
 
 template <class Element, Precision kPrecision>
@@ -200,7 +125,14 @@ class Rotation {
 
   template <class Source>
   void apply(Source from, Offset count, Element* to) const {
-    const Offset runs = ceil_div<Offset>(count, kRotationWarps * kWarpRows);
+    const Offset tall_blocks = ceil_div<Offset>(count, Tall::kRows) * (matrix_.across / Tall::kSquares);
+    if (kPrecision == Precision::kMixed && stride_ > kWidestPanel &&
+        tall_blocks >= 2 * gpu_.multiprocessors()) {
+      return launch(kDoing, rotate_many_rows<Source, Element>,
+                    {tall_blocks, Tall::kThreads, Tall::kStages * sizeof(Tall::Stage<Source, Element>)},
+                    gpu_.queue(), from, count, stride_, matrix_, to);
+    }
+    const Offset runs = ceil_div<Offset>(count, kWarps * kSide);
     // Narrower panels give few rows more blocks, and the same bytes. Rows of one panel may be turned in
     // place.
     const bool few = stride_ > kWidestPanel && runs * ceil_div(stride_, panel_) < gpu_.multiprocessors();
@@ -208,8 +140,7 @@ class Rotation {
     const auto kernel = panel == kWidestPanel ? rotate_rows<Source, Element, kPrecision, kWidestPanel / 16>
                                               : rotate_rows<Source, Element, kPrecision, kWidestPanel / 32>;
     const Offset blocks = runs * (matrix_.across * 16 / panel);
-    launch(kDoing, kernel, {blocks, kRotationWarps * kWarpSize}, gpu_.queue(), from, count, stride_, matrix_,
-           to);
+    launch(kDoing, kernel, {blocks, kWarps * kWarpSize}, gpu_.queue(), from, count, stride_, matrix_, to);
   }
 
  private:
@@ -238,6 +169,12 @@ void rotate_in_place(CudaBackend& gpu, Element* rows, const Rows& shape, const f
 }
 
 }  // namespace
+}  // namespace rotation
+
+using rotation::AsStored;
+using rotation::Narrowed;
+using rotation::rotate_in_place;
+using rotation::Rotation;
 
 void CudaBackend::rotate(const Rows& rows, const float* matrix, const Rows& product, Precision precision) {
   // With so few factors, three products cost little, and a solution keeps all its digits.
