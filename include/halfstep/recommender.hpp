@@ -83,8 +83,8 @@ class Answer {
 
   /// Of what was left out, and of who gets popular items.
   [[nodiscard]] const std::vector<std::string>& warnings() const;
-  /// For a caller who found that so many of the lists were empty.
-  [[nodiscard]] std::vector<std::string> warnings_of_empty(Offset lists) const;
+  /// What to say once the lists have been made, if so many of them were empty.
+  [[nodiscard]] std::vector<std::string> later_warnings(Offset empty_lists) const;
 
  private:
   std::shared_ptr<const Answerer> answerer_;

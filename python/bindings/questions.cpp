@@ -40,7 +40,7 @@ nb::tuple columns_of(const Answer& answer) {
       }
     }
   });
-  std::ranges::for_each(answer.warnings_of_empty(empty), warn);
+  std::ranges::for_each(answer.later_warnings(empty), warn);
   const std::size_t count = rows.size();
   return nb::make_tuple(to_numpy(std::move(numbers), {count}), to_numpy(std::move(ranks), {count}),
                         to_numpy(std::move(rows), {count}), to_numpy(std::move(scores), {count}));

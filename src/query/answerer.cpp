@@ -75,10 +75,12 @@ std::string_view Answer::id_of(const ScoredItem& listed) const {
 bool Answer::is_popular(Offset list) const { return answerer_->is_popular(list); }
 const std::vector<std::string>& Answer::warnings() const { return answerer_->warnings; }
 
-std::vector<std::string> Answer::warnings_of_empty(Offset lists) const {
+std::vector<std::string> Answer::later_warnings(Offset empty_lists) const {
   const FilterState* filter = answerer_->filter.state();
-  if (lists == 0 || (filter != nullptr && filter->leaves_nothing)) return {};
-  return {fmt::format("nothing was left to list in {} of the {} lists", lists, size())};
+  std::vector<std::string> texts = answerer_->served->devices.take_warnings();
+  if (empty_lists > 0 && (filter == nullptr || !filter->leaves_nothing))
+    texts.push_back(fmt::format("nothing was left to list in {} of the {} lists", empty_lists, size()));
+  return texts;
 }
 
 }  // namespace halfstep

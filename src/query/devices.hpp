@@ -34,8 +34,16 @@ class Desk {
     Station& own = station();
     const std::scoped_lock turn(own.turn);
     own.tidy();
-    if (borrowed_ == nullptr && !own.context) own.context.emplace(options);
+    if (borrowed_ == nullptr && !own.context)
+      own.owes_warning = !own.context.emplace(options).warning().empty();
     return work(borrowed_ != nullptr ? *borrowed_ : *own.context, own.tables[ticket]);
+  }
+
+  /// That of a context which it has opened itself, and only once. It waits for no turn.
+  std::vector<std::string> take_warnings() {
+    Station& own = station();
+    return own.owes_warning.exchange(false) ? std::vector{own.context.value().warning()}
+                                            : std::vector<std::string>();
   }
 
   /// Frees the tables whose tickets have gone, or if the desk is taken leaves that to the next turn.
@@ -51,6 +59,7 @@ class Desk {
     /// The check of an Interruption may ask a question too.
     std::recursive_mutex turn;
     std::optional<Context> context;
+    std::atomic<bool> owes_warning = false;
     std::map<Ticket::weak_type, DeviceTables, std::owner_less<>> tables;
   };
 
@@ -76,6 +85,8 @@ class Devices {
   [[nodiscard]] bool host_takes(Offset subjects) const {
     return subjects <= kFewSubjects && desk_->options.device != Device::kCuda;
   }
+
+  [[nodiscard]] std::vector<std::string> take_warnings() const { return desk_->take_warnings(); }
 
   /// Returns work(context, tables).
   template <class Work>

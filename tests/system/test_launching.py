@@ -53,8 +53,13 @@ def test_a_gpu_that_was_withheld_gets_none(old_driver, withheld):
     assert run(*TRAIN, under=["env", old_driver, withheld]).stderr == ""
 
 
-def test_python_warns_of_it_too(old_driver):
-    fit = "import halfstep; halfstep.ALS(2).fit({'user': [1, 1, 2], 'item': [1, 2, 1]})"
+@pytest.mark.parametrize(
+    "call",
+    ["ALS(2).fit({'user': [1, 1, 2], 'item': [1, 2, 1]})", "Recommender('model').recommend([1, 2, 3] * 200)"],
+)
+def test_python_warns_of_it_too(old_driver, call):
+    run(*TRAIN, "--device", "cpu")
+    fit = f"import halfstep; halfstep.{call}"
     variables = [old_driver, "CUDA_VISIBLE_DEVICES=0", f"PYTHONPATH={ROOT}/build/python"]
     done = subprocess.run(["env", *variables, sys.executable, "-c", fit], capture_output=True, text=True, check=True)
     assert f"UserWarning: {UNUSED}" in done.stderr

@@ -142,7 +142,7 @@ class Lister {
         empty_lists += cells.empty_lists;
       });
     }
-    std::ranges::for_each(answer.warnings_of_empty(empty_lists), voice.on_warning);
+    std::ranges::for_each(answer.later_warnings(empty_lists), voice.on_warning);
     RowTable table;
     on_first_rank(ranks_, [&] { table = writer->finish(); });
     return table;
