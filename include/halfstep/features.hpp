@@ -22,6 +22,10 @@ struct TableColumn {
   Array<float> numbers;
   /// How to read 1,369 and 1.369 if no other word of the column tells.
   bool decimal_comma = false;
+  /// Catalogue::of() sets these: how it read the first number that had a comma or a thousands mark, and
+  /// whether the column itself left that open.
+  std::string sample_reading;
+  bool reading_is_guessed = false;
 
   /// Gives the next row the cells that have been added since the last call.
   void end_row() { offsets.push_back(std::ssize(words) + std::ssize(numbers)); }
@@ -43,6 +47,8 @@ struct Catalogue {
   /// Of the file or folder that it was read from, if any.
   std::string path;
   std::uint64_t bytes = 0;
+  /// Whether the caller named the column of ids. If not, training may find that another has the data's.
+  bool id_column_was_given = false;
 };
 
 /// Either may be null. In a job of several ranks, each has the whole of both.

@@ -18,16 +18,26 @@ bool is_enclosed(std::string_view text, char open, char close) {
   return text.size() >= 2 && text.front() == open && text.back() == close;
 }
 
-void make_numbers_plain(std::span<std::string> words, Decimal otherwise) {
+void make_numbers_plain(TableColumn& column) {
   DecimalPoll poll;
-  for (const std::string& word : words) poll.hear(word);
-  for (std::string& word : words) {
-    std::optional<std::string> plain = plain_amount(word, poll.winner(otherwise));
+  for (const std::string& word : column.words) poll.hear(word);
+  const Decimal decimal = poll.winner(column.decimal_comma ? Decimal::kComma : Decimal::kPoint);
+  for (std::string& word : column.words) {
+    std::optional<std::string> plain = plain_amount(word, decimal);
     if (!plain) continue;
-    // pandas writes a column of whole numbers as floats once one is missing.
-    if (plain->ends_with(".0")) plain->resize(plain->size() - 2);
+    if (column.sample_reading.empty() &&
+        word.find_first_of(decimal == Decimal::kPoint ? "," : ",.") != std::string::npos) {
+      column.sample_reading = fmt::format("{} is read as {}", shown(word), *plain);
+      column.reading_is_guessed = poll.winner(Decimal::kEither) == Decimal::kEither;
+    }
     word = std::move(*plain);
   }
+}
+
+/// pandas writes a column of whole numbers as floats once one is missing.
+void drop_zero_fraction(std::string& word) {
+  if (word.size() > 2 && word.ends_with(".0") && word.find_first_not_of("-0123456789") == word.size() - 2)
+    word.resize(word.size() - 2);
 }
 
 /// So that a value is the same word in every form of file.
@@ -60,15 +70,16 @@ void add_cell(std::string_view cell, std::vector<std::string>& words) {
     add_word(cell.substr(0, end = std::min(cell.find('|'), cell.size())), words);
 }
 
-TableColumn tidied(TableColumn column) {
+TableColumn tidied(TableColumn column, ColumnName::Of side) {
   if (!column.numbers.empty()) return column;
-  TableColumn tidy{column.name};
+  TableColumn tidy{.name = column.name, .decimal_comma = column.decimal_comma};
   for (Offset row = 0; row < column.rows(); ++row) {
     for (Offset i = column.offsets[row]; i < column.offsets[row + 1]; ++i)
       add_cell(column.words[i], tidy.words);
     tidy.end_row();
   }
-  make_numbers_plain(tidy.words, column.decimal_comma ? Decimal::kComma : Decimal::kPoint);
+  if (!ColumnName(column.name).may_name_ids(side)) make_numbers_plain(tidy);
+  std::ranges::for_each(tidy.words, drop_zero_fraction);
   return tidy;
 }
 
@@ -109,11 +120,15 @@ Catalogue Catalogue::of(std::vector<TableColumn> columns, std::string_view side,
   if (columns.size() < 2) refuse("a table of features needs a column of {} ids and at least one more", side);
   for (const TableColumn& column : columns) check_column(column, std::max<Offset>(columns[0].rows(), 0));
   const std::size_t place = find_ids(columns, side, id_column);
-  const TableColumn ids = std::move(columns[place]);
-  columns.erase(columns.begin() + static_cast<Offset>(place));
+  const auto own = side == "user" ? ColumnName::Of::kUser : ColumnName::Of::kItem;
+  const TableColumn ids = columns[place];
+  const bool given = !id_column.empty() && ids.name == id_column;
+  // One that is taken only for being first stays a column too, since the data may tell otherwise.
+  if (given || ColumnName(ids.name).may_name_ids(own))
+    columns.erase(columns.begin() + static_cast<Offset>(place));
   std::erase_if(columns, numbers_the_rows);
 
-  Catalogue catalogue{.id_column = ids.name};
+  Catalogue catalogue{.id_column = ids.name, .id_column_was_given = given};
   catalogue.ids.reserve(ids.rows());
   for (Offset row = 0; row < ids.rows(); ++row) {
     const bool is_one = ids.numbers.empty() && ids.offsets[row + 1] == ids.offsets[row] + 1;
@@ -122,7 +137,7 @@ Catalogue Catalogue::of(std::vector<TableColumn> columns, std::string_view side,
     if (const char* fault = id_fault(id))
       refuse("the {} id of row {}, in the column {}, {}", side, row + 1, shown(ids.name), fault);
   }
-  parallel_for(columns.size(), 1, [&](std::size_t i) { columns[i] = tidied(std::move(columns[i])); });
+  parallel_for(columns.size(), 1, [&](std::size_t i) { columns[i] = tidied(std::move(columns[i]), own); });
   catalogue.columns = std::move(columns);
   return catalogue;
 }

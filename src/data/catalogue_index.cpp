@@ -10,17 +10,23 @@
 
 namespace halfstep {
 
-bool may_hold_ids(const TableColumn& column) {
-  return std::ssize(column.words) == column.rows() &&
-         std::ranges::adjacent_find(column.offsets) == column.offsets.end() &&
-         std::ranges::none_of(column.words,
-                              [](const std::string& word) { return id_fault(word) != nullptr; });
+namespace {
+
+void check_ids(const TableColumn& column) {
+  for (Offset row = 0; row < column.rows(); ++row) {
+    const bool is_one = column.numbers.empty() && column.offsets[row + 1] == column.offsets[row] + 1;
+    if (const char* fault = id_fault(is_one ? std::string_view(column.words[column.offsets[row]]) : ""))
+      refuse("the id of row {}, in the column {}, {}", row + 1, shown(column.name), fault);
+  }
 }
+
+}  // namespace
 
 CatalogueIndex::CatalogueIndex(const Catalogue& catalogue, const std::string& id_column)
     : catalogue_(catalogue), rows_(catalogue.ids.size()) {
   const auto named = std::ranges::find(catalogue.columns, id_column, &TableColumn::name);
-  const bool others = named != catalogue.columns.end() && may_hold_ids(*named);
+  const bool others = named != catalogue.columns.end() && id_column != catalogue.id_column;
+  if (others) check_ids(*named);
   id_column_ = others ? id_column : catalogue.id_column;
   const std::vector<std::string>& ids = others ? named->words : catalogue.ids;
   std::iota(rows_.begin(), rows_.end(), 0);

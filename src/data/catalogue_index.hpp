@@ -8,17 +8,16 @@
 
 namespace halfstep {
 
-/// Whether each of its rows has one word, which could be an id.
-bool may_hold_ids(const TableColumn& column);
-
 /// A catalogue's cells by id. The catalogue must outlive it.
 class CatalogueIndex {
  public:
-  /// The ids are those of the column that is named, if each row has one there, and else the catalogue's own.
+  /// The ids are those of the column that is named, if there is one, and else the catalogue's own.
+  /// Throws InputError if a row has none.
   explicit CatalogueIndex(const Catalogue& catalogue, const std::string& id_column = {});
   /// By the column that had the ids in training.
   CatalogueIndex(const Catalogue& catalogue, const std::optional<Features>& features)
-      : CatalogueIndex(catalogue, features ? features->id_column : std::string()) {}
+      : CatalogueIndex(catalogue,
+                       features && !catalogue.id_column_was_given ? features->id_column : std::string()) {}
 
   [[nodiscard]] const Catalogue& catalogue() const { return catalogue_; }
   [[nodiscard]] const std::string& id_column() const { return id_column_; }

@@ -24,6 +24,10 @@ class ColumnName {
   [[nodiscard]] int id_rank(Of side) const;
   /// Such as "customer_email" or "product_code".
   [[nodiscard]] bool identifies(Of side) const;
+  /// Either of those, or "id".
+  [[nodiscard]] bool may_name_ids(Of side) const {
+    return id_rank(side) > 0 || identifies(side) || plain_ == "id";
+  }
   /// Such as "customer_name", which several may share.
   [[nodiscard]] bool labels(Of side) const;
   /// One that pandas, R or a database wrote.

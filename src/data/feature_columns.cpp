@@ -100,7 +100,10 @@ class Definer {
     const Index before = features.size();
     std::string outcome = kind == FeatureKind::kCategory ? add_categories(column, choice != nullptr)
                                                          : add_numbers(column, kind);
-    if (features.size() > before) features.columns.push_back({column.name, kind, features.size() - before});
+    if (features.size() == before) return outcome;
+    features.columns.push_back({column.name, kind, features.size() - before});
+    if (kind != FeatureKind::kCategory && !column.sample_reading.empty())
+      outcome += "; " + column.sample_reading;
     return outcome;
   }
 

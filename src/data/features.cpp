@@ -91,7 +91,13 @@ std::vector<std::string> warnings_of_values(const Features& features, const Cata
   std::vector<std::string> warnings;
   Index first = 0;
   for (std::size_t i = 0; i < columns.size(); first += features.columns[i++].size) {
-    if (features.columns[i].kind != FeatureKind::kCategory) continue;
+    if (features.columns[i].kind != FeatureKind::kCategory) {
+      if (!columns[i]->reading_is_guessed) continue;
+      warnings.push_back(fmt::format(
+          "in the column {}, {}; if that is wrong, write it without thousands marks and with a further digit",
+          shown(columns[i]->name), columns[i]->sample_reading));
+      continue;
+    }
     const auto values = std::span(features.values).subspan(first, features.columns[i].size);
     const auto is_known = [&](const std::string& word) { return std::ranges::binary_search(values, word); };
     Offset strangers = 0;

@@ -27,7 +27,8 @@ Features define_features(const CatalogueIndex& index, std::span<const Index> war
 HostSparse<float> features_of(const Features& features, const CatalogueIndex& index,
                               std::span<const Index> places);
 
-/// Of the ids at `places` whose categories say nothing, since training never saw their values.
+/// Of the ids at `places` whose categories say nothing, since training never saw their values, and of numbers
+/// whose marks had to be guessed.
 std::vector<std::string> warnings_of_values(const Features& features, const CatalogueIndex& index,
                                             std::span<const Index> places);
 /// If a catalogue has a known id with ".0" after it or zeros before it, as spreadsheets and pandas leave

@@ -7,7 +7,7 @@
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "comm/runs.hpp"
-#include "data/column_names.hpp"
+#include "data/id_column.hpp"
 #include "data/id_runs.hpp"
 #include "data/layout.hpp"
 #include "data/renumber.hpp"
@@ -49,35 +49,6 @@ void add_users(Communicator& ranks, Ratings& ratings, const Ids& users) {
   ratings.first_user = cuts_of_runs(ranks, ratings.own_users())[ranks.rank()];
 }
 
-/// A table may have an `id` and a `sku`, and only the data tells which it uses. Another column takes the
-/// place of the catalogue's own if it has more of the data's ids. One whose name is not an id's may be a
-/// price that happens to fit, so it must have most of them, and the catalogue's own none.
-CatalogueIndex index_for(Communicator& ranks, const Catalogue& catalogue, const Ratings& ratings, Axis axis) {
-  const bool of_users = axis == Axis::kUsers;
-  const Ids& known = of_users ? ratings.users : ratings.items;
-  const auto over_ranks = [&](Offset own) { return of_users ? sum_values(ranks, own) : own; };
-  const auto found_in = [&](const CatalogueIndex& index) {
-    return over_ranks(known.size() - std::ranges::count(known.rows_in(index.ids()), -1));
-  };
-  std::optional<CatalogueIndex> best;
-  collectively(ranks, [&] { best.emplace(catalogue); });
-  require_same(ranks, hash_text(catalogue.columns.size(), best->ids().lines()), axis);
-  const Offset all = over_ranks(known.size());
-  const Offset in_own = found_in(*best);
-  const auto side = of_users ? ColumnName::Of::kUser : ColumnName::Of::kItem;
-  for (Offset most = in_own; const TableColumn& column : catalogue.columns) {
-    const ColumnName name(column.name);
-    const bool is_named = name.id_rank(side) > 0 || name.identifies(side) || name.plain() == "id";
-    if (any_rank(ranks, most == all || (!is_named && in_own > 0) || !may_hold_ids(column))) continue;
-    CatalogueIndex other(catalogue, column.name);
-    const Offset found = found_in(other);
-    if (any_rank(ranks, found <= most || (!is_named && 2 * found <= all))) continue;
-    most = found;
-    best.emplace(std::move(other));
-  }
-  return std::move(*best);
-}
-
 std::uint64_t fingerprint_of(const HostSparse<float>& rows, std::uint64_t key) {
   return parallel_sum<std::uint64_t>(rows.rows, kRowBlock, [&](Offset row) {
     std::uint64_t hash = scramble(key + row);
@@ -93,8 +64,19 @@ SideFeatures SideFeatures::add_to(Communicator& ranks, Ratings& ratings, Axis ax
                                   const Catalogues& catalogues, const TrainObserver& observer) {
   const bool of_users = axis == Axis::kUsers;
   const std::string side = of_users ? "user" : "item";
-  const CatalogueIndex index =
-      index_for(ranks, *(of_users ? catalogues.users : catalogues.items), ratings, axis);
+  const Catalogue& catalogue = *(of_users ? catalogues.users : catalogues.items);
+  require_same(ranks, catalogue.columns.size(), axis);
+  const std::string id_column = choose_id_column(ranks, catalogue, ratings, axis);
+  std::optional<CatalogueIndex> indexed;
+  collectively(ranks, [&] {
+    try {
+      indexed.emplace(catalogue, id_column);
+    } catch (const InputError& error) {
+      refuse("--{}-features: {}", side, error.what());
+    }
+  });
+  const CatalogueIndex& index = indexed.value();
+  require_same(ranks, hash_text(0, index.ids().lines()), axis);
   const Index known = of_users ? sum_values(ranks, ratings.own_users()) : ratings.items.size();
   of_users ? add_users(ranks, ratings, index.ids()) : add_items(ratings, index.ids());
   const Ids ids = of_users ? join_runs(ranks, ratings.users) : ratings.items;

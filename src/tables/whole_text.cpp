@@ -62,7 +62,9 @@ bool is_header(const Record& record) {
 }
 
 /// Spreadsheets separate by semicolons where the comma is taken, but other programs do so beside points too.
+/// Between commas, a cell with one may as well be a list.
 bool has_decimal_commas(const TextSample& sample) {
+  if (sample.separator.text == ",") return false;
   DecimalPoll poll;
   for (const Record& record : sample.records) {
     for (const std::string& cell : record.cells) poll.hear(cell);

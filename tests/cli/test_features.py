@@ -106,6 +106,37 @@ def test_the_ids_are_in_the_column_that_has_the_datas(items, name, first_id, ran
     assert model_with(items.rename(columns={"item": name}).assign(id=items.item + first_id)) == expected
 
 
+def test_a_column_that_numbers_the_rows_is_not_taken_for_the_ids(items):
+    def said_of(table, *flags, **options):
+        table.to_csv("table.csv", index=False)
+        job = ["train", "events.csv", "--output", "model", "--overwrite", "--item-features", "table.csv"]
+        return run(*job, *SMALL, *flags, **options).stderr
+
+    numbered = items.assign(id=range(23))
+    assert "in the column 'item'" in said_of(numbered)
+    assert "in the column 'item'" in said_of(numbered.assign(item=items.item + 15), "--item-column", "item")
+    assert "'brand_id' is a category" in said_of(
+        items.dropna(subset="brand_id")[["brand_id", "item"]].rename(columns={"item": "ref"})
+    )
+    skus = numbered.rename(columns={"item": "sku"})
+    assert "in the column 'sku'" in said_of(skus)
+    gap = skus.assign(sku=skus.sku.where(skus.sku != 2))
+    assert "the id of row 2, in the column 'sku', is empty" in said_of(gap, status=2)
+    assert "in the column 'sku', is empty" in refusal(
+        "extend", "model", "--item-features", "table.csv", "--output", "later"
+    )
+
+
+def test_how_a_mark_was_read_is_said():
+    Path("old.csv").write_text("item;kg\n1;1,5\n2;2,5\n")
+    Path("new.csv").write_text("item;kg\n99;1.369\n")
+    said = run("train", "events.csv", "--output", "model", *SMALL, "--item-features", "old.csv").stderr
+    assert "'kg' is a number; '1,5' is read as 1.5" in said
+    extend = ["extend", "model", "--output", "later", "--overwrite", "--quiet", "--item-features"]
+    assert "in the column 'kg', '1.369' is read as 1369" in run(*extend, "new.csv").stderr
+    assert "is read as" not in run(*extend, "old.csv").stderr
+
+
 def test_columns_and_their_kinds_can_be_chosen():
     trained(*BOTH, "--feature-columns", "title,brand_id:number")
     manifest = json.loads(Path("model/model.json").read_text())
@@ -245,6 +276,7 @@ def test_prices_as_a_spreadsheet_shows_them_are_the_same_numbers(form, marks, se
         ("item;kg\n1;1.369\n2;2.5\n", 1.9345),
         ('item,kg\n1,"1,369"\n2,"2,5"\n', 1.9345),
         ("item;kg;z\n1;1.369;0.5\n2;2;1.5\n", 1.6845),
+        ('item,kg,sizes\n1,1.101,"38,40"\n2,2.101,"40,42"\n', 1.601),
         ('item,rupees\n1,"₹1,29,999"\n2,-₹1\n', 64999),
     ],
 )
