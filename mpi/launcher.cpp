@@ -2,6 +2,7 @@
 
 #include "mpi/launcher.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/fail.hpp"
@@ -26,9 +27,10 @@ std::optional<int> rank_by_launcher() {
 }
 
 void check_size_against_launcher(int size) {
-  const std::optional<int> by_mpi = from_environment({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"});
+  const std::optional<int> by_mpi = from_environment({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PALS_LOCAL_SIZE"});
   const std::optional<int> by_slurm = from_environment({"SLURM_STEP_NUM_TASKS"});
-  const int started = by_mpi.value_or(by_slurm.value_or(1));
+  // Some launchers tell only of this host's processes, or only the rank.
+  const int started = std::max(by_mpi.value_or(by_slurm.value_or(1)), rank_by_launcher().value_or(0) + 1);
   if (started <= size) return;
   if (started == by_slurm) {
     refuse(
