@@ -14,12 +14,15 @@
 namespace halfstep {
 namespace {
 
-/// Implicit feedback, which needs cuBLAS and the most kinds of kernel.
-void try_training(Context& context) {
+/// Implicit feedback has the most kinds of kernel. In float32 a GPU also opens cuSOLVER, and with it cuBLAS
+/// and cuSPARSE.
+void try_training(Context& context, Precision precision) {
   Interactions data = generate(kShapes[0].with_entries(20'000));
   if (context.rank() > 0) data = {};
   std::vector<double> losses;
-  train(context, std::move(data), {.feedback = Feedback::kImplicit, .factors = 16, .iterations = 2},
+  TrainOptions options{.feedback = Feedback::kImplicit, .factors = 16, .iterations = 2};
+  options.precision = precision;
+  train(context, std::move(data), options,
         {.on_iteration = [&](const Iteration& iteration) { losses.push_back(iteration.loss); }});
   collectively(context.communicator(), [&] {
     if (!(losses.back() < losses.front()))
@@ -124,7 +127,8 @@ ClusterCheck check_cluster(Context& context, const std::filesystem::path& folder
     result.all_gather = links.all_gather();
     result.all_to_all = links.all_to_all();
   }
-  try_training(context);
+  for (const Precision precision : {TrainOptions().precision, Precision::kFp32})
+    try_training(context, precision);
   return result;
 }
 
