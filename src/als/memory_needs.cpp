@@ -119,7 +119,10 @@ Needs RankShare::needs(const Plan& plan) const {
   if (device_ == Device::kCuda) {
     const double sharding =
         entries_ * sizeof(Entry) + regrouped + (plan.rows == Home::kHost ? 2 * one_side : 0);
-    return {device, sorting, std::max(merging, one_side + std::max(sharding, on_host + saving)) + ids};
+    // Gram matrices and eigenvectors pass between ranks through the host.
+    const double passing = ranks_ > 1 ? bases / 2 : 0;
+    return {device, sorting,
+            std::max(merging, one_side + std::max(sharding, on_host + saving + passing)) + ids};
   }
   const double training = device + on_host + (resident ? 0 : room_on_cpu());
   // What the threads that read the data have freed, and their heaps keep.
