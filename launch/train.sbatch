@@ -50,7 +50,12 @@ status=0
 srun "--mpi=$plugin" --gpu-bind=none --kill-on-bad-exit=0 --wait=120 \
   "$halfstep" train --config "$job" --resume "${device[@]}" "$@" || status=$?
 if [ "$status" -eq 75 ]; then
-  echo "halfstep saved a checkpoint; requeueing job $SLURM_JOB_ID"
+  # A slot that is too short for reading the data would otherwise be repeated for ever.
+  if [ "${SLURM_RESTART_COUNT:-0}" -ge "${HALFSTEP_MOST_REQUEUES:-20}" ]; then
+    echo "halfstep was stopped, and has been requeued $SLURM_RESTART_COUNT times; give it more --time, or raise HALFSTEP_MOST_REQUEUES" >&2
+    exit "$status"
+  fi
+  echo "halfstep was stopped; requeueing job $SLURM_JOB_ID"
   exec scontrol requeue "$SLURM_JOB_ID"
 fi
 exit "$status"

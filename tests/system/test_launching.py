@@ -33,7 +33,9 @@ def old_driver():
     return f"LD_LIBRARY_PATH={Path.cwd()}:{os.environ.get('LD_LIBRARY_PATH', '')}"
 
 
-@pytest.mark.parametrize("granted", ["CUDA_VISIBLE_DEVICES=0", "SLURM_JOB_ID=7 SLURM_JOB_GPUS=0,1"])
+@pytest.mark.parametrize(
+    "granted", ["CUDA_VISIBLE_DEVICES=0", "SLURM_JOB_ID=7 SLURM_JOB_GPUS=0,1", "SLURM_JOB_ID=7 CUDA_VISIBLE_DEVICES=0"]
+)
 def test_a_gpu_that_goes_unused_gets_a_warning_even_when_quiet(old_driver, granted):
     under = ["env", old_driver, *granted.split()]
     (warning,) = run(*TRAIN, "--log", "log", under=under, ranks=2).stderr.splitlines()
@@ -70,6 +72,8 @@ def test_python_warns_of_it_too(old_driver, call):
     ("variables", "words"),
     [
         ("PMI_SIZE=2", "the launcher started 2 processes, but MPI sees 1; use the mpirun of"),
+        ("PALS_RANKID=0 PALS_LOCAL_SIZE=4", "the launcher started 4 processes"),
+        ("PALS_RANKID=1", "the launcher started 2 processes"),
         ("SLURM_STEP_NUM_TASKS=3", "srun started 3 tasks, but MPI sees 1; use srun --mpi=pmix"),
         ("SLURM_STEP_NUM_TASKS=3 PMI_SIZE=3", "srun started 3 tasks"),
     ],
@@ -146,6 +150,17 @@ def test_sbatch_chooses_a_plugin_that_the_site_has(mpi, variables, words):
     script("halfstep", f"echo 'mpi      {mpi}'")
     given = launched_by("srun", "bash", ROOT / "launch/train.sbatch", "job.toml", HALFSTEP="./halfstep", **variables)
     assert given.startswith(words)
+
+
+@pytest.mark.parametrize(("restarts", "status", "words"), [("19", 0, "requeue 7"), ("20", 75, "requeued 20 times")])
+def test_sbatch_does_not_requeue_for_ever(restarts, status, words):
+    script("srun", "exit 75")
+    script("scontrol", 'echo "$@"')
+    variables = {"SLURM_MPI_TYPE": "pmix", "SLURM_JOB_ID": "7", "SLURM_RESTART_COUNT": restarts}
+    environment = ENVIRONMENT | variables | {"PATH": f"{Path.cwd()}:{os.environ['PATH']}"}
+    done = subprocess.run(["bash", ROOT / "launch/train.sbatch", "j"], capture_output=True, text=True, env=environment)
+    assert done.returncode == status
+    assert words in done.stdout + done.stderr
 
 
 def test_sbatch_insists_on_the_gpus_that_were_granted():
