@@ -7,8 +7,9 @@ namespace halfstep {
 namespace {
 
 // The single bytes are as a spreadsheet on Windows saves them.
-constexpr std::array<std::string_view, 10> kCurrencies{"$", "€", "£",    "¥",    "₹",
-                                                       "₩", "₽", "\x80", "\xA3", "\xA5"};
+constexpr std::string_view kSigns =
+    "$ € £ ¥ ￥ ₹ ₩ ₽ ₺ R$ US$ kr zł Kč USD EUR GBP CHF JPY CNY INR CAD AUD BRL SEK NOK DKK PLN CZK % "
+    "\x80 \xA3 \xA5 ";
 constexpr std::array<std::string_view, 6> kThousandsMarks{" ", "\u00A0", "\u202F", "\xA0", "'", "’"};
 
 bool take_first(std::string_view& text, std::string_view start) {
@@ -30,11 +31,16 @@ std::string_view take_digits(std::string_view& text) {
 }
 
 std::string_view without_currency(std::string_view word) {
+  const auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
+  if (word.empty() || (is_digit(word.front()) && is_digit(word.back()))) return word;
   for (const auto take : {take_first, take_last}) {
     const auto takes = [&](std::string_view text) { return take(word, text); };
-    if (!std::ranges::any_of(kCurrencies, takes)) continue;
-    std::ignore = std::ranges::any_of(kThousandsMarks, takes);
-    break;
+    for (std::string_view signs = kSigns; !signs.empty(); signs.remove_prefix(signs.find(' ') + 1)) {
+      if (!takes(signs.substr(0, signs.find(' ')))) continue;
+      while (std::ranges::any_of(kThousandsMarks, takes)) {
+      }
+      break;
+    }
   }
   return word;
 }
@@ -58,15 +64,19 @@ std::optional<std::string> read_amount(std::string_view word, Decimal decimal) {
     plain += digits;
   }
   if (group == 2) return std::nullopt;
-  if (takes(decimal == Decimal::kPoint ? "." : ",")) (plain += '.') += take_digits(word);
+  if (takes(decimal == Decimal::kPoint ? "." : ",") && !takes("-")) (plain += '.') += take_digits(word);
   return word.empty() ? std::optional(plain) : std::nullopt;
 }
 
 }  // namespace
 
 void DecimalPoll::hear(std::string_view word) {
-  lead_of_point_ +=
-      (read_amount(word, Decimal::kPoint) ? 1 : 0) - (read_amount(word, Decimal::kComma) ? 1 : 0);
+  const std::optional<std::string> by_point = read_amount(word, Decimal::kPoint);
+  const std::optional<std::string> by_comma = read_amount(word, Decimal::kComma);
+  lead_of_point_ += (by_point ? 1 : 0) - (by_comma ? 1 : 0);
+  if (by_point && by_comma && *by_point != *by_comma && without_currency(word) != word &&
+      !word.ends_with('%'))
+    lead_among_prices_ += by_point->size() < by_comma->size() ? 1 : -1;
 }
 
 std::optional<std::string> plain_amount(std::string_view word, Decimal usual) {

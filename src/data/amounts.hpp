@@ -17,11 +17,14 @@ class DecimalPoll {
   void hear(std::string_view word);
   /// `otherwise` is for words that leave it open, as 1,369 and 7 do.
   [[nodiscard]] Decimal winner(Decimal otherwise) const {
-    return lead_of_point_ == 0 ? otherwise : lead_of_point_ > 0 ? Decimal::kPoint : Decimal::kComma;
+    const Offset lead = lead_of_point_ != 0 ? lead_of_point_ : lead_among_prices_;
+    return lead == 0 ? otherwise : lead > 0 ? Decimal::kPoint : Decimal::kComma;
   }
 
  private:
   Offset lead_of_point_ = 0;
+  /// Beside a currency, three digits after a mark are seldom a fraction.
+  Offset lead_among_prices_ = 0;
 };
 
 /// Without its currency and thousands marks, and with a decimal point. Nothing if the word is no such number.

@@ -251,7 +251,10 @@ def test_odd_cells_and_ids_change_nothing_or_are_warned_of(items):
         ("${:,.2f}", ",.", ",", "utf-8"),
         ("{:,.2f} €", ".,", ";", "cp1252"),
         ("{:,.2f}\u00a0€", "\u202f,", "\t", "utf-8"),
-        ("{:,.1f}", "'.", ";", "utf-8"),
+        ("CHF {:,.1f}", "'.", ";", "utf-8"),
+        ("{:,.0f} €", ".,", ",", "utf-8"),
+        (" R$   {:,.0f}.- ", ".,", "\t", "utf-8"),
+        ("{:,.0f} USD", ",.", ";", "utf-8"),
     ],
 )
 def test_prices_as_a_spreadsheet_shows_them_are_the_same_numbers(form, marks, separator, encoding):
