@@ -57,7 +57,8 @@ bool names_codes(const std::string& name) {
   const std::string plain = ColumnName(name).plain();
   const auto ends_with = [&](std::string_view end) { return name.ends_with(end); };
   const auto is_last = [&](std::string_view word) { return plain.ends_with(word); };
-  return std::ranges::any_of(std::array{"_id", "_ID", " id", " ID", "Id", "ID", "_ids", "Ids"}, ends_with) ||
+  return plain == "id" ||
+         std::ranges::any_of(std::array{"_id", "_ID", " id", " ID", "Id", "ID", "_ids", "Ids"}, ends_with) ||
          std::ranges::any_of(
              std::array{"code", "zip", "category", "brand", "genre", "type", "tag", "group", "occupation"},
              is_last);
@@ -81,8 +82,9 @@ FeatureKind kind_of(const CatalogueIndex& index, const TableColumn& column) {
   // So are lists of unequal lengths, such as 7.5|8, whose few numbers come again and again.
   if (length == 0 && distinct.size() <= kMostSizes && column.words.size() > 2 * distinct.size())
     return FeatureKind::kCategory;
+  if (length == 1 && names_codes(column.name)) return FeatureKind::kCategory;
   if (!whole) return length == 1 ? FeatureKind::kNumber : FeatureKind::kEmbedding;
-  if (length != 1 || names_codes(column.name)) return FeatureKind::kCategory;
+  if (length != 1) return FeatureKind::kCategory;
   for (Index id = 0; id < index.ids().size(); ++id) {
     if (index.words_of(id, column).size() > 1) return FeatureKind::kCategory;
   }

@@ -289,6 +289,13 @@ def test_other_numbers_tell_what_a_mark_means(text, mean):
     assert np.load("model/item_feature_centres.npy")[0] == pytest.approx(mean)
 
 
+def test_a_spare_id_and_codes_with_commas_are_no_numbers():
+    Path("codes.csv").write_text("item,id,tag_ids\n" + "".join(f'{i},{i + 7},"{i % 2},5"\n' for i in range(20)))
+    said = run("train", "events.csv", "--output", "model", *SMALL, "--item-features", "codes.csv").stderr
+    assert "'id' is left out" in said
+    assert "'tag_ids' is a category" in said
+
+
 def test_lists_of_sizes_are_a_category():
     Path("shoes.csv").write_text("item,sizes\n" + "".join(f"{i},{['7.5|8', '9'][i % 2]}\n" for i in range(20)))
     said = run("train", "events.csv", "--output", "model", *SMALL, "--item-features", "shoes.csv").stderr
