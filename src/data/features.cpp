@@ -20,7 +20,9 @@ std::vector<const TableColumn*> find_columns(const Features& features, const Cat
   for (const Features::Column& wanted : features.columns) {
     const auto column = std::ranges::find(catalogue.columns, wanted.name, &TableColumn::name);
     if (column == catalogue.columns.end())
-      refuse("the model was trained with the column {}, which these features lack", shown(wanted.name));
+      refuse("the model was trained with the column {}, which these features lack",
+             shown(wanted.name == catalogue.id_column && !features.id_column.empty() ? features.id_column
+                                                                                     : wanted.name));
     found.push_back(&*column);
   }
   return found;

@@ -52,8 +52,8 @@ TextSample sample_of(std::string_view text) {
   return sample_text(text, 0, true, {.header = false});
 }
 
-bool is_header(const Record& record) {
-  return !record.has_number() || std::ranges::any_of(record.cells, [](const std::string& cell) {
+bool names_ids(const Record& record) {
+  return std::ranges::any_of(record.cells, [](const std::string& cell) {
     const ColumnName name(cell);
     const bool has_digit = cell.find_first_of("0123456789") != std::string::npos;
     return !has_digit && (name.plain() == "id" ||
@@ -75,10 +75,11 @@ bool has_decimal_commas(const TextSample& sample) {
 std::vector<TableColumn> columns_of_delimited(std::string_view text) {
   const TextSample sample = sample_of(text);
   const auto first = std::ranges::find_if(sample.records, [&](const Record& record) {
-    return record.width() == sample.usual_width && !record.comment;
+    return !record.comment &&
+           (record.width() == sample.usual_width || (record.width() > 1 && names_ids(record)));
   });
   if (first == sample.records.end()) refuse("it needs a column of ids and at least one more");
-  const bool headed = is_header(*first);
+  const bool headed = !first->has_number() || names_ids(*first);
   std::vector<TableColumn> columns;
   for (const bool commas = has_decimal_commas(sample); const std::string& cell : first->cells)
     columns.push_back({.name = headed ? cell : std::to_string(columns.size() + 1), .decimal_comma = commas});

@@ -157,6 +157,7 @@ def test_columns_and_their_kinds_can_be_chosen():
         ),
         ("item,tag\n1,x\n,y\n", [], "the item id of row 2, in the column 'item', is empty"),
         ("item,tag\n1,x\n2,x\n3,y,z\n", [], "bad.csv: line 4 has 3 fields"),
+        ("item,price\n1,1369,00\n", [], "line 2 has 3 fields"),
         ('item,tag\n1,x\n2,x\n3,"y\n', [], "line 4 has a quote that is not closed"),
         ("item,title\n1,x\n2,y\n", [], "none of its columns gives a feature"),
         ("item\n1\n2\n", [], "a column of ids and at least one more"),
