@@ -145,6 +145,11 @@ Tuning search(Context& context, const Interactions& data, const std::optional<In
   });
   if (!options.validation_last.empty())
     parts = split_off_last(context.communicator(), data, options.validation_last, "--validation-last");
+  if (!validation && data.dropped.rows_of_light_ids > 0) {
+    observer.on_note(
+        "note: the limits on entries drop held-out rows too, so compare these scores only with others under "
+        "the same limits");
+  }
   parts.train.catalogues = data.catalogues;
   TrainOptions first = start;
   first.factors = std::min(start.factors, options.max_factors);

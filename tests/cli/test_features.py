@@ -343,6 +343,10 @@ def test_tune_tells_of_the_columns_before_it_searches():
     said = run("tune", "events.csv", "--output", "model", *SMALL, *BOTH, "--trials", 1).stderr
     assert said.index("'price' is a number") < said.index("trial")
     assert "search: explicit feedback, since the values are ratings" in said
+    assert "drop held-out rows too" not in said
+    Path("rare.csv").write_text("user,item,rating\n1,23,5\n")
+    limited = ["events.csv", "rare.csv", "--output", "limited", *SMALL, "--trials", 1, "--min-item-entries", 2]
+    assert "drop held-out rows too" in run("tune", *limited).stderr
 
 
 def test_a_trial_of_tune_scores_as_its_options_do_alone(sample):
