@@ -35,7 +35,9 @@ class Pruning {
     });
     while (limits_.min_item_entries > 1 && drop_light_items()) {
       parallel_for(data.users.size(), 16 * kRowBlock, [&](Index user) {
+        if (!uses_user(user)) return;
         sets_.erase_if(user, [fates = items.data()](Index item) { return fates[item] != Fate::kKept; });
+        if (!uses_user(user)) users[user] = Fate::kLight;
         drop_if_light(user);
       });
     }

@@ -309,6 +309,8 @@ def test_dropped_ids_are_placed_by_their_features_with_a_warning():
     said = run(*job, "--min-item-entries", 2).stderr
     assert "items that the limits on entries dropped" in said
     assert "users that the limits" not in said
+    Path("rare.csv").write_text("user,item,rating\n31,23,5\n")
+    assert run_json(*job, "--overwrite", "--min-item-entries", 2)["dropped"]["light_users"] == 1
     assert "23" in ids_of("model", "item")
     assert "the limits" not in run(*job, "--overwrite").stderr
 
