@@ -14,7 +14,8 @@ body { font: 15px/1.45 system-ui, sans-serif; max-width: 72rem; margin: 2rem aut
 h1 { font-size: 1.5rem; overflow-wrap: anywhere } h2 { font-size: 1.05rem; margin: 0 0 .5rem }
 main { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); gap: 2rem 3rem }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
-td, th { padding: .15rem .4rem; text-align: right; border-bottom: 1px solid var(--faint); overflow-wrap: anywhere }
+td, th { padding: .15rem .4rem; text-align: right; border-bottom: 1px solid var(--faint) }
+main > * { overflow-x: auto } td:nth-child(2):last-child { overflow-wrap: anywhere }
 td:first-child, th:first-child { text-align: left; white-space: nowrap }
 .bars td { border: 0; white-space: nowrap } .bars td:last-child { width: 65% } .bars div { height: .8rem; background: var(--ink) }
 .warning { grid-column: 1 / -1; margin: 0; padding: .5rem 1rem; border-left: 4px solid var(--alarm); background: #c9702a22 }
