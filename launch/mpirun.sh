@@ -6,8 +6,10 @@ set -euo pipefail
 halfstep=${HALFSTEP:-$(cd "$(dirname "$(readlink -f "$0")")/.." && pwd)/build/bin/halfstep}
 read -ra options <<<"${MPIRUN_ARGS:-}"
 ranks=
+case ${1:-} in -h | --help) exec sed -n '2,4s/^# //p' "$0" ;; esac
 while [ $# -ge 2 ]; do
   case $1 in
+    --hostfile=* | --ranks-per-node=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
     --hostfile) options+=(--hostfile "$2") ;;
     --ranks-per-node) ranks=$2 ;;
     *) break ;;

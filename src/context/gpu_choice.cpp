@@ -16,9 +16,9 @@ GpuChoice choose_gpus(std::span<const RankView> ranks, const ContextOptions& opt
       if (!view.gpus[gpu].empty()) usable[rank].push_back(gpu);
     }
     if (!usable[rank].empty()) continue;
-    const std::string reason = ranks.size() == 1
-                                   ? view.no_gpu_reason
-                                   : fmt::format("{} (rank {} on {})", view.no_gpu_reason, rank, view.host);
+    const std::string reason =
+        ranks.size() == 1 ? view.no_gpu_reason
+                          : fmt::format("{} (says rank {} on {})", view.no_gpu_reason, rank, view.host);
     if (options.device == Device::kCuda) refuse("--device cuda needs a GPU: {}", reason);
     GpuChoice cpus{.reason = "since there is no GPU to use: " + reason};
     if (std::ranges::any_of(ranks, &RankView::meant_to_have_one))

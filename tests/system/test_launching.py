@@ -129,8 +129,9 @@ def launched_by(launcher, *command, **variables):
 
 
 def test_mpirun_sh_passes_on_what_nccl_needs():
-    launch = ROOT / "launch/mpirun.sh", "--ranks-per-node", "2", "train"
+    launch = ROOT / "launch/mpirun.sh", "--ranks-per-node=2", "train"
     given = launched_by("mpirun", *launch, NCCL_DEBUG="INFO", LD_LIBRARY_PATH="/libraries")
+    assert "ppr:2:node" in given
     assert "-x NCCL_DEBUG " in given
     assert "-x LD_LIBRARY_PATH " in given
 

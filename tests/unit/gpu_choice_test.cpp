@@ -39,7 +39,7 @@ TEST(GpuChoice, PassesOverGpusThatAreTooOld) {
 TEST(GpuChoice, WarnsOnlyIfSomeRankWasMeantToHaveAGpu) {
   const RankView without{"b", {}, "no driver"};
   const Views mixed{{"a", {"a0"}, "", true}, without};
-  EXPECT_NE(choose_gpus(mixed, {}).warning.find("no driver (rank 1 on b)"), std::string::npos);
+  EXPECT_NE(choose_gpus(mixed, {}).warning.find("no driver (says rank 1 on b)"), std::string::npos);
   EXPECT_EQ(choose_gpus(mixed, {.device = Device::kCpu}).warning, "");
   EXPECT_EQ(choose_gpus(Views{without, without}, {}).warning, "");
 }
@@ -48,7 +48,7 @@ TEST(GpuChoice, OneRankWithoutAGpuDecidesForAll) {
   const Views views{{"a", {"a0"}}, {"b", {}, "no driver"}};
   const GpuChoice choice = choose_gpus(views, {});
   EXPECT_TRUE(choice.gpus.empty());
-  EXPECT_NE(choice.reason.find("no driver (rank 1 on b)"), std::string::npos);
+  EXPECT_NE(choice.reason.find("no driver (says rank 1 on b)"), std::string::npos);
   EXPECT_TRUE(refuses([&] { choose_gpus(views, {.device = Device::kCuda}); }, "no driver"));
   EXPECT_TRUE(choose_gpus(Views{{"a", {"a0"}}}, {.device = Device::kCpu}).gpus.empty());
 }
