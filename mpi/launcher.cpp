@@ -26,11 +26,11 @@ std::optional<int> rank_by_launcher() {
   return from_environment({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID"});
 }
 
-void check_size_against_launcher(int size) {
+void check_size_against_launcher(int size, std::optional<int> given_rank) {
   const std::optional<int> by_mpi = from_environment({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PALS_LOCAL_SIZE"});
   const std::optional<int> by_slurm = from_environment({"SLURM_STEP_NUM_TASKS"});
   // Some launchers tell only of this host's processes, or only the rank.
-  const int started = std::max(by_mpi.value_or(by_slurm.value_or(1)), rank_by_launcher().value_or(0) + 1);
+  const int started = std::max(by_mpi.value_or(by_slurm.value_or(1)), given_rank.value_or(0) + 1);
   if (started <= size) return;
   if (started == by_slurm) {
     refuse(

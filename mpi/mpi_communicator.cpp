@@ -175,14 +175,14 @@ std::shared_ptr<Communicator> join_job(const JobOptions& options) {
   check_ranges_of(options);
   int rank = 0;
   int size = 1;
+  const std::optional<int> given_rank = rank_by_launcher();
   // MPI_Init takes up to a second, and without a launcher it may abort.
-  const std::shared_ptr<MpiUse> use =
-      rank_by_launcher() || mpi_says(MPI_Initialized) ? MpiUse::join() : nullptr;
+  const std::shared_ptr<MpiUse> use = given_rank || mpi_says(MPI_Initialized) ? MpiUse::join() : nullptr;
   if (use) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
   }
-  check_size_against_launcher(size);
+  check_size_against_launcher(size, given_rank);
   return use ? std::make_shared<MpiCommunicator>(use, rank, size, options) : single_rank();
 }
 
