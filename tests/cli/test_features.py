@@ -291,7 +291,7 @@ def test_other_numbers_tell_what_a_mark_means(text, mean):
 
 
 def test_a_spare_id_and_codes_with_commas_are_no_numbers():
-    Path("codes.csv").write_text("item,id,tag_ids\n" + "".join(f'{i},{i + 7},"{i % 2},5"\n' for i in range(20)))
+    Path("codes.csv").write_text("item_id,id,tag_ids\n" + "".join(f'{i},{i + 7},"{i % 2},5"\n' for i in range(20)))
     said = run("train", "events.csv", "--output", "model", *SMALL, "--item-features", "codes.csv").stderr
     assert "'id' is left out" in said
     assert "'tag_ids' is a category" in said
