@@ -5,8 +5,8 @@
 #include <variant>
 
 #include "device/matrix_kernels.hpp"
-#include "kernels/common/als/gram_functions.hpp"
 #include "kernels/common/linalg/cell_functions.hpp"
+#include "kernels/common/linalg/gram_functions.hpp"
 #include "kernels/common/linalg/layer_functions.hpp"
 #include "kernels/common/nmf/nmf_functions.hpp"
 
