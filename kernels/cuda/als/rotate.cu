@@ -37,7 +37,7 @@ __global__ __launch_bounds__(kWarps* kWarpSize, 2) void rotate_rows(Source from,
   Panel<kPrecision, 1, kSquares> panel((Offset{blockIdx.x / panels} * kWarps + warp_index()) * kSide, count,
                                        stride);
   for (int first = 0; first < matrix.across; first += kSquares) {
-    typename Source::Stored own[kSquares][2];
+    StoredBy<Source> own[kSquares][2];
     panel.load(from, first, own);
 #pragma unroll
     for (int depth = 0; depth < kSquares; ++depth)
@@ -60,7 +60,7 @@ struct Tall {
     static constexpr int kCells = sizeof(Element) * kSquares * kSide * kSide / sizeof(uint4);
     uint4 matrix[kCells];
     /// Each thread reads back its own.
-    typename Source::Stored fours[2 * kTiles][kThreads];
+    StoredBy<Source> fours[2 * kTiles][kThreads];
   };
 };
 
@@ -97,7 +97,7 @@ __global__ __launch_bounds__(Tall::kThreads, 2) void rotate_many_rows(Source fro
     __syncthreads();
     request(depth + Tall::kStages - 1);
     Stage& stage = ring[depth % Tall::kStages];
-    typename Source::Stored own[Own::kLaneRows];
+    StoredBy<Source> own[Own::kLaneRows];
 #pragma unroll
     for (int row = 0; row < Own::kLaneRows; ++row) own[row] = stage.fours[row][thread_index()];
     panel.add(from, own, {.high = reinterpret_cast<Square*>(stage.matrix), .narrow = stage.matrix});

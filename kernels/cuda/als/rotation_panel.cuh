@@ -84,6 +84,9 @@ struct Narrowed {
   }
 };
 
+template <class Source>
+using StoredBy = Source::Stored;
+
 __device__ inline void multiply(float* sums, uint4 upper, uint4 lower, uint4 b) {
   ptx::mma_tf32(sums, {{upper.x, lower.x, upper.y, lower.y}}, {{b.x, b.y}});
   ptx::mma_tf32(sums, {{upper.z, lower.z, upper.w, lower.w}}, {{b.z, b.w}});
@@ -101,28 +104,25 @@ class Panel {
 
   /// The lane's Fours in kDepth squares of its rows, from number `first` on. Those outside the rows are 0.
   template <class Source, int kDepth>
-  __device__ void load(const Source& from, int first,
-                       typename Source::Stored (&own)[kDepth][kLaneRows]) const {
+  __device__ void load(const Source& from, int first, StoredBy<Source> (&own)[kDepth][kLaneRows]) const {
 #pragma unroll
     for (int i = 0; i < kDepth * kLaneRows; ++i) own[i / kLaneRows][i % kLaneRows] = {};
     each_four<kDepth>(first, [&](int square, int row, Offset at) {
-      own[square][row] = __ldcg(reinterpret_cast<const typename Source::Stored*>(from.data + at));
+      own[square][row] = __ldcg(reinterpret_cast<const StoredBy<Source>*>(from.data + at));
     });
   }
 
   /// Where one of those lies, in a square within the rows. Any row past the last stands for the last.
   template <class Source>
-  [[nodiscard]] __device__ const typename Source::Stored* four_of(const Source& from, int square,
-                                                                  int row) const {
+  [[nodiscard]] __device__ const StoredBy<Source>* four_of(const Source& from, int square, int row) const {
     const auto* first =
         from.data + min(upper_row_ + row * Offset{8}, count_ - 1) * stride_ + lane_index() % 4 * 4;
-    return reinterpret_cast<const typename Source::Stored*>(first + square * kSide);
+    return reinterpret_cast<const StoredBy<Source>*>(first + square * kSide);
   }
 
   /// Adds one square of the rows times the matrix's first kSquares.
   template <class Source>
-  __device__ void add(const Source& from, const typename Source::Stored (&own)[kLaneRows],
-                      const Arranged& matrix) {
+  __device__ void add(const Source& from, const StoredBy<Source> (&own)[kLaneRows], const Arranged& matrix) {
     decltype(from.as_operand(own[0])) rows[kLaneRows];
 #pragma unroll
     for (int row = 0; row < kLaneRows; ++row) rows[row] = from.as_operand(own[row]);
