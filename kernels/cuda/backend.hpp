@@ -15,6 +15,9 @@ namespace halfstep::cuda {
 /// The most elements of a table that rotate_table() copies into the scratch space.
 inline constexpr Offset kRotatedAtOnce = 1 << 24;
 
+/// What the matrix kernels of both precisions hold from their first use on.
+inline constexpr double kMatrixLayerBytes = 0x1p20 + 32;
+
 /// What top_items() takes of the scratch space.
 double ranking_scratch_bytes(Offset items, int factors);
 

@@ -65,7 +65,7 @@ struct Footprint {
   double compressing;
   /// Any operation of a half-step.
   double solving;
-  /// What plan_rows() keeps, for all rows of both sides.
+  /// What it keeps between operations: above all that of plan_rows(), for all rows of both sides.
   double plans;
   /// top_items().
   double ranking;

@@ -176,8 +176,10 @@ Footprint CudaBackend::footprint(const Workload& work) const {
                        (std::min(work.rows, (work.entries + kRowCost * work.rows) / kCheapestRun) + 2) +
                    (sizeof(LongPiece) + sizeof(Run) + sizeof(Index)) * work.entries / kLongestWholeRow)
             : 2 * SplitWork::plan_bytes(work.entries);
+  // The matrix layer, through which a Gram matrix passes, keeps room for its sums.
+  const double kept = work.feedback == Feedback::kImplicit ? kMatrixLayerBytes : 0;
   // The radix sort takes two copies of the keys and values, and a little more.
-  return {work.entries * 25, std::max({pieces, implicit, exact, summaries, 0x1p16}), plans,
+  return {work.entries * 25, std::max({pieces, implicit, exact, summaries, 0x1p16}), plans + kept,
           work.items > 0 ? ranking_scratch_bytes(static_cast<Offset>(work.items), work.factors) : 0};
 }
 

@@ -14,6 +14,7 @@ constexpr int kThreads = 256;
 /// every GPU sums in the same order.
 constexpr Offset kWantedBlocks = 1024;
 constexpr Offset kMostTallies = kWantedBlocks * kWarpSize;
+static_assert(2 * (kMostTallies + 1) * sizeof(Tally) == kMatrixLayerBytes);
 
 /// A thread a cell.
 template <class Function>
@@ -114,7 +115,7 @@ void fold(Lines lines, const Function& function, const Destination<T>& destinati
 }  // namespace
 
 template <class T>
-CudaMatrixKernels<T>::CudaMatrixKernels(CudaBackend& gpu) : gpu_(gpu) {}
+CudaMatrixKernels<T>::CudaMatrixKernels(CudaBackend& gpu) : gpu_(gpu), tallies_(gpu, kMostTallies + 1) {}
 
 template <class T>
 void CudaMatrixKernels<T>::map(Extent extent, const Mapper<T>& mapper) {
@@ -128,7 +129,7 @@ void CudaMatrixKernels<T>::map(Extent extent, const Mapper<T>& mapper) {
 
 template <class T>
 Tally CudaMatrixKernels<T>::total(Extent extent, const Reducer<T>& reducer) {
-  const Destination<T> last{tallies_.reserve(gpu_, kMostTallies + 1) + kMostTallies, {}};
+  const Destination<T> last{tallies_.data() + kMostTallies, {}};
   std::visit(
       [&](const auto& function) {
         fold({extent, Each::kWhole}, function, last, tallies_.data(), gpu_.queue());
@@ -143,8 +144,7 @@ template <class T>
 void CudaMatrixKernels<T>::reduce(Lines lines, const Reducer<T>& reducer, const TallyOutput<T>& output) {
   std::visit(
       [&](const auto& function) {
-        fold(lines, function, Destination<T>{nullptr, output}, tallies_.reserve(gpu_, kMostTallies + 1),
-             gpu_.queue());
+        fold(lines, function, Destination<T>{nullptr, output}, tallies_.data(), gpu_.queue());
       },
       reducer);
 }
