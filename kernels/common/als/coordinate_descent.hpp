@@ -10,6 +10,8 @@
 //   each_slot(count, f)    calls f(slot) for at least so many slots
 //   from(lane, value)      that lane's value, to every lane
 //   sum(value)             over the lanes, to every lane
+// One whose vectors always have so many slots says so in kSlots. That much of each column must then be
+// readable.
 
 #include <cmath>
 
@@ -95,14 +97,25 @@ class CoordinateDescent {
   /// For each j in turn, takes step_of(slot, owns) times column j off r. The step of j's owner counts.
   template <class StepOf>
   HALFSTEP_SHARED void take_steps(const StepOf& step_of) {
-    Team::each_slot(ceil_div(size_, Team::kLanes), [&](int slot) {
-      for (int lane = 0, j = slot * Team::kLanes; lane < Team::kLanes && j < size_; ++lane, ++j) {
-        const T* column = s_.column(j);
+    // With no branch between them, a warp loads the columns of several steps together.
+    const auto has_room = [&](int slot) { return requires { Team::kSlots; } || has(slot); };
+    const int slots = ceil_div(size_, Team::kLanes);
+    Team::each_slot(slots, [&](int slot) {
+      const int left = size_ - slot * Team::kLanes;
+      const int lanes = left < Team::kLanes ? left : Team::kLanes;
+#ifdef __CUDA_ARCH__
+#pragma unroll 8
+#endif
+      for (int lane = 0; lane < lanes; ++lane) {
+        const int j = slot * Team::kLanes + lane;
+        const T* column = s_.column(j) + Team::lane();
         const T sum = sums_ != nullptr ? sums_[j] : 0;
-        const T step = Team::from(lane, has(slot) ? step_of(slot, lane == Team::lane()) : 0);
+        const T step = Team::from(lane, has_room(slot) ? step_of(slot, lane == Team::lane()) : 0);
         // A warp would wait longer for the branch than for the column.
         if (Team::kLanes == 1 && step == 0) continue;
-        each([&](int own, int i) { r_[own] -= step * (column[i] - shares_[own] * sum); });
+        Team::each_slot(slots, [&](int own) {
+          if (has_room(own)) r_[own] -= step * (column[Offset{own} * Team::kLanes] - shares_[own] * sum);
+        });
       }
     });
   }

@@ -20,6 +20,8 @@ class DescentSolver {
     float b[kPitch];
     float constant;
   };
+  static_assert(2 * kPitch >= WarpInRegisters<Config::kWidth>::kSlots * kWarpSize,
+                "columns are read in whole slots");
 
   struct Scratch {
     TeamScratch team;
