@@ -145,6 +145,8 @@ void rank_on_backend(Backend& backend, const Rows& items, const Ranking& ranking
     copies->follow_device();
     backend.top_items({own.rows(), items, offsets.data(), own.excluded(), lists.width,
                        slots.data() + first % held_queries * lists.width});
+    // The host takes its page faults while the device is busy.
+    parallel_zero(&lists.slots[first * lists.width], count * lists.width * sizeof(ScoredItem));
     if (const Offset held = first % held_queries + count; held == held_queries || first + count == queries)
       backend.download(&lists.slots[(first + count - held) * lists.width], slots.data(),
                        held * lists.width * sizeof(ScoredItem));

@@ -13,7 +13,7 @@ namespace halfstep::cuda {
 namespace {
 
 constexpr int kSiftThreads = 4 * kWarpSize;
-constexpr int kTilesABlock = 16;
+constexpr int kMostTilesABlock = 16;
 constexpr int kSiftStages = 4;
 /// Each way.
 constexpr int kWarpSquares = kTileSquares / 2;
@@ -46,11 +46,11 @@ __device__ bool may_enter(float most_cosine, const QueryTerms& query, const Pack
 
 class Sifter {
  public:
-  __device__ explicit Sifter(const Round& round)
+  __device__ Sifter(const Round& round, int tiles_a_block)
       : round_(round),
         query_tile_(static_cast<int>(blockIdx.x % round.queries.tiles)),
-        first_tile_(round.first_tile + static_cast<int>(blockIdx.x / round.queries.tiles) * kTilesABlock),
-        end_tile_(min(first_tile_ + kTilesABlock, round.first_tile + round.tiles)) {}
+        first_tile_(round.first_tile + static_cast<int>(blockIdx.x / round.queries.tiles) * tiles_a_block),
+        end_tile_(min(first_tile_ + tiles_a_block, round.first_tile + round.tiles)) {}
 
   __device__ void sift() {
     if (!load_thresholds()) return;
@@ -185,15 +185,19 @@ class Sifter {
 };
 
 /// Where shared memory holds two blocks, one has the tensor cores while the other compares.
-__global__ __launch_bounds__(kSiftThreads, 2) void sift_tiles(const __grid_constant__ Round round) {
-  Sifter(round).sift();
+__global__ __launch_bounds__(kSiftThreads, 2) void sift_tiles(const __grid_constant__ Round round,
+                                                              int tiles_a_block) {
+  Sifter(round, tiles_a_block).sift();
 }
 
 }  // namespace
 
 void sift(const Round& round, cudaStream_t stream) {
-  const Offset blocks = Offset{round.queries.tiles} * ceil_div(round.tiles, kTilesABlock);
-  launch("sifting items", sift_tiles, {blocks, kSiftThreads, sizeof(SiftStorage)}, stream, round);
+  // A whole batch has about a tile of queries for each multiprocessor, and that holds two blocks.
+  const int tiles_a_block = ceil_div(round.tiles, round_up(ceil_div(round.tiles, kMostTilesABlock), 2));
+  const Offset blocks = Offset{round.queries.tiles} * ceil_div(round.tiles, tiles_a_block);
+  launch("sifting items", sift_tiles, {blocks, kSiftThreads, sizeof(SiftStorage)}, stream, round,
+         tiles_a_block);
 }
 
 }  // namespace halfstep::cuda
