@@ -10,11 +10,12 @@ from common import Result, Settings, output_of, table
 
 
 def seconds_of_implicit(data: Path, threads: int) -> float:
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as `implicit` asks, and before NumPy loads
     import implicit
     import numpy as np
     import scipy.sparse
+    from threadpoolctl import threadpool_limits
 
+    threadpool_limits(1, "blas")  # as `implicit` asks
     users, items = np.loadtxt(data, np.int32, delimiter=",", skiprows=1, usecols=(0, 1)).T
     matrix = scipy.sparse.csr_matrix((np.ones(len(users), np.float32), (users, items)))
     seconds: list[float] = []
