@@ -1,15 +1,16 @@
 #include "data/amounts.hpp"
 
 #include <algorithm>
-#include <tuple>
+#include <array>
 
 namespace halfstep {
 namespace {
 
 // The single bytes are as a spreadsheet on Windows saves them.
-constexpr std::string_view kSigns =
-    "$ € £ ¥ ￥ ₹ ₩ ₽ ₺ R$ US$ kr zł Kč USD EUR GBP CHF JPY CNY INR CAD AUD BRL SEK NOK DKK PLN CZK % "
-    "\x80 \xA3 \xA5 ";
+constexpr auto kSigns = std::to_array<std::string_view>(
+    {"$",   "€",   "£",   "¥",   "￥",  "₹",   "₩",   "₽",   "₺",    "R$",   "US$",
+     "kr",  "zł",  "Kč",  "USD", "EUR", "GBP", "CHF", "JPY", "CNY",  "INR",  "CAD",
+     "AUD", "BRL", "SEK", "NOK", "DKK", "PLN", "CZK", "%",   "\x80", "\xA3", "\xA5"});
 constexpr std::array<std::string_view, 6> kThousandsMarks{" ", "\u00A0", "\u202F", "\xA0", "'", "’"};
 
 bool take_first(std::string_view& text, std::string_view start) {
@@ -30,18 +31,19 @@ std::string_view take_digits(std::string_view& text) {
   return digits;
 }
 
+/// kTake() removes a text from one end of the word.
+template <auto kTake>
+void take_sign(std::string_view& word) {
+  const auto takes = [&](std::string_view text) { return kTake(word, text); };
+  if (!std::ranges::any_of(kSigns, takes)) return;
+  while (std::ranges::any_of(kThousandsMarks, takes)) {
+  }
+}
+
 std::string_view without_currency(std::string_view word) {
   const auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
-  if (word.empty() || (is_digit(word.front()) && is_digit(word.back()))) return word;
-  for (const auto take : {take_first, take_last}) {
-    const auto takes = [&](std::string_view text) { return take(word, text); };
-    for (std::string_view signs = kSigns; !signs.empty(); signs.remove_prefix(signs.find(' ') + 1)) {
-      if (!takes(signs.substr(0, signs.find(' ')))) continue;
-      while (std::ranges::any_of(kThousandsMarks, takes)) {
-      }
-      break;
-    }
-  }
+  if (!word.empty() && !is_digit(word.front())) take_sign<take_first>(word);
+  if (!word.empty() && !is_digit(word.back())) take_sign<take_last>(word);
   return word;
 }
 
