@@ -6,6 +6,7 @@
 #include "base/parallel.hpp"
 #include "base/spaces.hpp"
 #include "data/amounts.hpp"
+#include "data/catalogue_index.hpp"
 #include "data/column_names.hpp"
 #include "halfstep/features.hpp"
 
@@ -130,13 +131,8 @@ Catalogue Catalogue::of(std::vector<TableColumn> columns, std::string_view side,
 
   Catalogue catalogue{.id_column = ids.name, .id_column_was_given = given};
   catalogue.ids.reserve(ids.rows());
-  for (Offset row = 0; row < ids.rows(); ++row) {
-    const bool is_one = ids.numbers.empty() && ids.offsets[row + 1] == ids.offsets[row] + 1;
-    const std::string& id =
-        catalogue.ids.emplace_back(is_one ? without_spaces(ids.words[ids.offsets[row]]) : "");
-    if (const char* fault = id_fault(id))
-      refuse("the {} id of row {}, in the column {}, {}", side, row + 1, shown(ids.name), fault);
-  }
+  const std::string what = fmt::format("{} id", side);
+  for (Offset row = 0; row < ids.rows(); ++row) catalogue.ids.emplace_back(id_in_row(ids, row, what));
   parallel_for(columns.size(), 1, [&](std::size_t i) { columns[i] = tidied(std::move(columns[i]), own); });
   catalogue.columns = std::move(columns);
   return catalogue;

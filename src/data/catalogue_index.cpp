@@ -5,28 +5,25 @@
 #include <numeric>
 
 #include "base/fail.hpp"
+#include "base/spaces.hpp"
 #include "data/cells.hpp"
 #include "halfstep/interactions.hpp"
 
 namespace halfstep {
 
-namespace {
-
-void check_ids(const TableColumn& column) {
-  for (Offset row = 0; row < column.rows(); ++row) {
-    const bool is_one = column.numbers.empty() && column.offsets[row + 1] == column.offsets[row] + 1;
-    if (const char* fault = id_fault(is_one ? std::string_view(column.words[column.offsets[row]]) : ""))
-      refuse("the id of row {}, in the column {}, {}", row + 1, shown(column.name), fault);
-  }
+std::string_view id_in_row(const TableColumn& column, Offset row, std::string_view what) {
+  const bool is_one = column.numbers.empty() && column.offsets[row + 1] == column.offsets[row] + 1;
+  const std::string_view id = is_one ? without_spaces(column.words[column.offsets[row]]) : "";
+  if (const char* fault = id_fault(id))
+    refuse("the {} of row {}, in the column {}, {}", what, row + 1, shown(column.name), fault);
+  return id;
 }
-
-}  // namespace
 
 CatalogueIndex::CatalogueIndex(const Catalogue& catalogue, const std::string& id_column)
     : catalogue_(catalogue), rows_(catalogue.ids.size()) {
   const auto named = std::ranges::find(catalogue.columns, id_column, &TableColumn::name);
   const bool others = named != catalogue.columns.end() && id_column != catalogue.id_column;
-  if (others) check_ids(*named);
+  for (Offset row = 0; others && row < named->rows(); ++row) id_in_row(*named, row, "id");
   id_column_ = others ? id_column : catalogue.id_column;
   const std::vector<std::string>& ids = others ? named->words : catalogue.ids;
   std::iota(rows_.begin(), rows_.end(), 0);

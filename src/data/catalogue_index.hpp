@@ -8,6 +8,9 @@
 
 namespace halfstep {
 
+/// Throws InputError, which speaks of "the `what`", unless the row has one word that can be an id.
+std::string_view id_in_row(const TableColumn& column, Offset row, std::string_view what);
+
 /// A catalogue's cells by id. The catalogue must outlive it.
 class CatalogueIndex {
  public:
