@@ -186,9 +186,10 @@ def test_what_a_stage_asks_for_is_near_what_it_takes(job_of):
 def test_training_that_is_let_in_under_ulimit_v_ends_with_a_model():
     run("generate", "--shape", "uuid", "--entries", 100_000, "--output", "events.csv")
     job = ["train", "events.csv", "--output", "model", "--overwrite", "--factors", 256, "--iterations", 0, *ONE_CPU]
-    run(*job, **within(2600 * 10**6))
-    # What the libraries map depends on the build, so the limit falls until the job first fails.
-    outcomes = (run(*job, status=None, **within(megabytes * 10**6)) for megabytes in range(1600, 0, -200))
-    refused = next(done for done in outcomes if done.returncode != 0)
-    assert refused.returncode == 2
-    assert "are left for data by ulimit -v" in refused.stderr
+    outcomes = [run(*job, status=None, **within(megabytes * 10**6)) for megabytes in (1000, 1200, 1400, 1600, 2600)]
+    # A build without CUDA maps so much less that it is refused only lower down.
+    for megabytes in (800, 600, 400):
+        if outcomes[0].returncode == 0:
+            outcomes.insert(0, run(*job, status=None, **within(megabytes * 10**6)))
+    assert {done.returncode for done in outcomes} == {0, 2}
+    assert "are left for data by ulimit -v" in outcomes[0].stderr
