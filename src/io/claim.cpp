@@ -11,6 +11,7 @@
 
 #include "base/fail.hpp"
 #include "io/link_switch.hpp"
+#include "io/paths.hpp"
 
 namespace halfstep {
 namespace fs = std::filesystem;
@@ -72,12 +73,12 @@ fs::path place_of(const fs::path& output) try {
   for (int links = 0; links < kMostLinks; ++links) {
     if (!path.has_filename()) path = path.parent_path();
     if (path.filename() == "." || path.filename() == "..") {
-      path = fs::weakly_canonical(path);
+      path = without_links(path);
       continue;
     }
-    path = fs::weakly_canonical(path.parent_path()) / path.filename();
+    path = without_links(path.parent_path()) / path.filename();
     if (!fs::is_symlink(path) || is_switched(path)) return path;
-    if (path.parent_path() == fs::weakly_canonical("/proc/self/fd")) return path;
+    if (path.parent_path() == without_links("/proc/self/fd")) return path;
     path = path.parent_path() / fs::read_symlink(path);
   }
   throw std::system_error(ELOOP, std::generic_category());

@@ -8,12 +8,24 @@ namespace fs = std::filesystem;
 namespace {
 
 /// Empty if it cannot be reached.
-fs::path resolved(const fs::path& path) {
-  std::error_code unreachable;
-  return path.empty() ? path : fs::weakly_canonical(fs::absolute(path), unreachable);
+fs::path resolved(const fs::path& path) try {
+  return path.empty() ? path : without_links(path);
+} catch (const fs::filesystem_error&) {
+  return {};
 }
 
 }  // namespace
+
+// weakly_canonical() first asks what exists and then resolves that, and fails if it has gone in between.
+fs::path without_links(const fs::path& path) {
+  const fs::path whole = fs::absolute(path);
+  std::error_code error;
+  fs::path found = fs::canonical(whole, error);
+  if (!error) return found;
+  const bool absent = error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory;
+  if (!absent || !whole.has_relative_path()) throw fs::filesystem_error("cannot reach", path, error);
+  return (without_links(whole.parent_path()) / whole.filename()).lexically_normal();
+}
 
 std::string beside_folder(const std::string& folder, const std::string& suffix) {
   const fs::path path = fs::path(folder).lexically_normal();
@@ -21,12 +33,14 @@ std::string beside_folder(const std::string& folder, const std::string& suffix) 
 }
 
 bool lies_within(const fs::path& path, const fs::path& folder) {
-  const fs::path way = resolved(path).lexically_relative(resolved(folder));
-  return !way.empty() && *way.begin() != "..";
+  const fs::path place = resolved(path);
+  const fs::path way = place.lexically_relative(resolved(folder));
+  return !place.empty() && !way.empty() && *way.begin() != "..";
 }
 
 bool same_place(const fs::path& first, const fs::path& second) {
-  return !resolved(first).empty() && resolved(first) == resolved(second);
+  const fs::path place = resolved(first);
+  return !place.empty() && place == resolved(second);
 }
 
 void check_outside(const std::string& output, const std::vector<std::string>& inputs) {
