@@ -13,6 +13,8 @@ constexpr auto kSigns = std::to_array<std::string_view>(
      "AUD", "BRL", "SEK", "NOK", "DKK", "PLN", "CZK", "%",   "\x80", "\xA3", "\xA5"});
 constexpr std::array<std::string_view, 6> kThousandsMarks{" ", "\u00A0", "\u202F", "\xA0", "'", "’"};
 
+bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+
 bool take_first(std::string_view& text, std::string_view start) {
   const bool has = text.starts_with(start);
   text.remove_prefix(has ? start.size() : 0);
@@ -41,7 +43,6 @@ void take_sign(std::string_view& word) {
 }
 
 std::string_view without_currency(std::string_view word) {
-  const auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
   if (!word.empty() && !is_digit(word.front())) take_sign<take_first>(word);
   if (!word.empty() && !is_digit(word.back())) take_sign<take_last>(word);
   return word;
@@ -52,8 +53,10 @@ std::optional<std::string> read_amount(std::string_view word, Decimal decimal) {
   word = without_currency(word);
   if (plain.empty() && take_first(word, "-")) plain = "-";
   const std::string_view lead = take_digits(word);
-  if (lead.empty()) return std::nullopt;
-  plain += lead;
+  const char* point = decimal == Decimal::kPoint ? "." : ",";
+  const bool bare_fraction = word.size() > 1 && word.starts_with(point) && is_digit(word[1]);
+  if (lead.empty() && !bare_fraction) return std::nullopt;
+  plain += lead.empty() ? "0" : lead;
 
   const auto takes = [&](std::string_view mark) { return take_first(word, mark); };
   std::size_t group = 0;
@@ -66,7 +69,7 @@ std::optional<std::string> read_amount(std::string_view word, Decimal decimal) {
     plain += digits;
   }
   if (group == 2) return std::nullopt;
-  if (takes(decimal == Decimal::kPoint ? "." : ",") && !takes("-")) (plain += '.') += take_digits(word);
+  if (takes(point) && !takes("-")) (plain += '.') += take_digits(word);
   return word.empty() ? std::optional(plain) : std::nullopt;
 }
 

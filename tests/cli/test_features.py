@@ -282,6 +282,8 @@ def test_prices_as_a_spreadsheet_shows_them_are_the_same_numbers(form, marks, se
         ("item;kg;z\n1;1.369;0.5\n2;2;1.5\n", 1.6845),
         ('item,kg,sizes\n1,1.101,"38,40"\n2,2.101,"40,42"\n', 1.601),
         ('item,rupees\n1,"₹1,29,999"\n2,-₹1\n', 64999),
+        ("item,price\n1,$.99\n2,-$.49\n", 0.25),
+        ("item;price\n1;,5 €\n2;1.000 €\n", 500.25),
     ],
 )
 def test_other_numbers_tell_what_a_mark_means(text, mean):
