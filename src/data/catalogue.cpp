@@ -98,6 +98,13 @@ bool numbers_the_rows(const TableColumn& column) {
   return name.is_row_number() && (column.name.empty() || !name.plain().empty());
 }
 
+/// As pandas and R write ids that are a table's index, without a name.
+bool labels_the_rows(const TableColumn& column) {
+  return std::ssize(column.words) == column.rows() && std::ranges::none_of(column.words, is_blank) &&
+         !std::ranges::all_of(column.words,
+                              [](const std::string& word) { return to_number(word).has_value(); });
+}
+
 /// The first of the likeliest.
 std::size_t find_ids(std::span<const TableColumn> columns, std::string_view side, std::string_view given) {
   const auto own = side == "user" ? ColumnName::Of::kUser : ColumnName::Of::kItem;
@@ -107,7 +114,7 @@ std::size_t find_ids(std::span<const TableColumn> columns, std::string_view side
     if (!given.empty() && column.name == given) return 9;
     if (name.id_rank(own) > 0) return 2 + 2 * name.id_rank(own);
     if (name.plain() == "id") return 5;
-    return name.identifies(own) ? 3 : numbers_the_rows(column) ? 0 : 1;
+    return name.identifies(own) ? 3 : numbers_the_rows(column) && !labels_the_rows(column) ? 0 : 1;
   };
   const auto best = std::ranges::max_element(columns, {}, likelihood);
   if (likelihood(*best) <= 1 && ColumnName(best->name).id_rank(other) > 0)
@@ -122,17 +129,17 @@ Catalogue Catalogue::of(std::vector<TableColumn> columns, std::string_view side,
   for (const TableColumn& column : columns) check_column(column, std::max<Offset>(columns[0].rows(), 0));
   const std::size_t place = find_ids(columns, side, id_column);
   const auto own = side == "user" ? ColumnName::Of::kUser : ColumnName::Of::kItem;
-  const TableColumn ids = columns[place];
+  const TableColumn& ids = columns[place];
   const bool given = !id_column.empty() && ids.name == id_column;
-  // One that is taken only for being first stays a column too, since the data may tell otherwise.
-  if (given || ColumnName(ids.name).may_name_ids(own))
-    columns.erase(columns.begin() + static_cast<Offset>(place));
-  std::erase_if(columns, numbers_the_rows);
-
   Catalogue catalogue{.id_column = ids.name, .id_column_was_given = given};
   catalogue.ids.reserve(ids.rows());
   const std::string what = fmt::format("{} id", side);
   for (Offset row = 0; row < ids.rows(); ++row) catalogue.ids.emplace_back(id_in_row(ids, row, what));
+
+  // One that is taken only for being first stays a column too, since the data may tell otherwise.
+  if (given || ColumnName(catalogue.id_column).may_name_ids(own))
+    columns.erase(columns.begin() + static_cast<Offset>(place));
+  std::erase_if(columns, numbers_the_rows);
   parallel_for(columns.size(), 1, [&](std::size_t i) { columns[i] = tidied(std::move(columns[i]), own); });
   catalogue.columns = std::move(columns);
   return catalogue;

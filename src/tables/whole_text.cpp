@@ -52,14 +52,14 @@ TextSample sample_of(std::string_view text) {
   return sample_text(text, 0, true, {.header = false});
 }
 
-bool names_ids(const Record& record) {
-  return std::ranges::any_of(record.cells, [](const std::string& cell) {
-    const ColumnName name(cell);
-    const bool has_digit = cell.find_first_of("0123456789") != std::string::npos;
-    return !has_digit && (name.plain() == "id" ||
-                          name.id_rank(ColumnName::Of::kUser) + name.id_rank(ColumnName::Of::kItem) > 0);
-  });
+bool is_name_of_ids(const std::string& cell) {
+  const ColumnName name(cell);
+  const bool has_digit = cell.find_first_of("0123456789") != std::string::npos;
+  return !has_digit && (name.plain() == "id" ||
+                        name.id_rank(ColumnName::Of::kUser) + name.id_rank(ColumnName::Of::kItem) > 0);
 }
+
+bool names_ids(const Record& record) { return std::ranges::any_of(record.cells, is_name_of_ids); }
 
 /// Spreadsheets separate by semicolons where the comma is taken, but other programs do so beside points too.
 /// Between commas, a cell with one may as well be a list.
@@ -72,23 +72,56 @@ bool has_decimal_commas(const TextSample& sample) {
   return poll.winner(sample.separator.text == ";" ? Decimal::kComma : Decimal::kPoint) == Decimal::kComma;
 }
 
+/// Whether `record` may be a title, which a spreadsheet pads to the table's width, or a row that groups or
+/// labels the columns. A header leaves at most one of the `columns` without a name.
+bool may_precede_header(const Record& record, const Record& next, Offset columns) {
+  if (to_number(record.cells[0])) return false;
+  const bool is_title = record.filled() == 1 && !record.cells[0].empty();
+  const bool next_is_header = is_name_of_ids(next.cells[0]) && !next.has_number() && next.filled() == columns;
+  return is_title || record.filled() + 2 <= columns || next_is_header;
+}
+
+/// The header, or else the first row.
+const Record& first_record(const TextSample& sample) {
+  std::vector<const Record*> wide;
+  for (const Record& record : sample.records) {
+    if (!record.comment &&
+        (record.width() == sample.usual_width || (record.width() > 1 && names_ids(record))))
+      wide.push_back(&record);
+  }
+  if (wide.empty()) refuse("it needs a column of ids and at least one more");
+  const Offset columns = (*std::ranges::max_element(wide, {}, &Record::filled))->filled();
+  auto found = wide.begin();
+  while (found + 1 != wide.end() && may_precede_header(*found[0], *found[1], columns)) ++found;
+  // Names that say nothing are believed only below plain titles.
+  const bool below_titles = std::all_of(
+      wide.begin(), found, [](const Record* title) { return title->filled() == 1 && !names_ids(*title); });
+  return names_ids(**found) || (below_titles && !(*found)->has_number()) ? **found : *wide[0];
+}
+
+/// As where files were joined.
+bool repeats(const Record& header, std::span<const Field> fields) {
+  return std::ranges::equal(header.cells, fields, [](std::string_view name, const Field& field) {
+    const std::string text = field.text();
+    return name ==
+           std::string_view(text).substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  });
+}
+
 std::vector<TableColumn> columns_of_delimited(std::string_view text) {
   const TextSample sample = sample_of(text);
-  const auto first = std::ranges::find_if(sample.records, [&](const Record& record) {
-    return !record.comment &&
-           (record.width() == sample.usual_width || (record.width() > 1 && names_ids(record)));
-  });
-  if (first == sample.records.end()) refuse("it needs a column of ids and at least one more");
-  const bool headed = !first->has_number() || names_ids(*first);
+  const Record& first = first_record(sample);
+  const bool headed = !first.has_number() || names_ids(first);
   std::vector<TableColumn> columns;
-  for (const bool commas = has_decimal_commas(sample); const std::string& cell : first->cells)
+  for (const bool commas = has_decimal_commas(sample); const std::string& cell : first.cells)
     columns.push_back({.name = headed ? cell : std::to_string(columns.size() + 1), .decimal_comma = commas});
 
-  const std::size_t start = headed ? first->end : first->begin;
+  const std::size_t start = headed ? first.end : first.begin;
   RecordScanner scanner(text.substr(start), sample.separator.text);
   for (std::size_t begin = start; scanner.next(); begin = start + scanner.position()) {
     const std::vector<Field>& fields = scanner.fields();
     if (std::ranges::all_of(fields, [](const Field& field) { return trimmed(field.raw).empty(); })) continue;
+    if (headed && repeats(first, fields)) continue;
     const auto line = [&] { return count_line_ends(text.substr(0, begin)) + 1; };
     if (std::ranges::count(fields, Field::Quoting::kUnclosed, &Field::quoting) > 0)
       refuse("line {} has a quote that is not closed", line());

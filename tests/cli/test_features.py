@@ -80,6 +80,35 @@ def test_every_form_of_a_catalogue_gives_the_same_model(items):
         assert trained("--item-features", path, "--device", "cpu") == expected, path
 
 
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Our range,,,\n,,,\n",
+        "Our range\nas of 2026-12-01\n",
+        ",Our range,,\nExported,2026-12-01,,\n",
+        "Product,,Details,\n",
+        "Article number,Kind of goods,Colour,Price in €\n",
+    ],
+)
+def test_lines_above_a_catalogues_header_and_its_repeats_change_nothing(above):
+    header = "item,kind,colour,price\n"
+    rows = [f"{i},{['movie', 'book'][i % 2]},{['red', 'blue', ''][i % 3]},{i}.5\n" for i in range(20)]
+    Path("clean.csv").write_text(header + "".join(rows))
+    Path("saved.csv").write_text(above + header + "".join(rows[:9]) + "\ufeff" + header + "".join(rows[9:]))
+    assert trained("--item-features", "saved.csv") == trained("--item-features", "clean.csv")
+
+
+@pytest.mark.parametrize(
+    "head", [",kind,colour\n", "ref,kind,colour\n", "Our range,,\nref,kind,colour\n", "ref,kind,colour,,\n"]
+)
+def test_a_first_row_of_words_is_not_taken_for_the_header(head):
+    end = ",,\n" if head.endswith(",,\n") else "\n"
+    Path("words.csv").write_text(head + end.join(["first,movie,red", "1,book,red", "2,movie,blue", "3,book,red", ""]))
+    trained("--item-features", "words.csv")
+    assert "first" in ids_of("model", "item")
+    assert [column["name"] for column in run_json("info", "model")["item_features"]["columns"]] == ["colour", "kind"]
+
+
 def test_every_table_of_python_gives_the_model_of_its_file(items):
     models = []
     for table in [items, items.set_index("item"), pa.Table.from_pandas(items), items.to_dict("list"), "items.csv"]:
