@@ -9,6 +9,9 @@
 namespace halfstep {
 namespace {
 
+constexpr std::array kLabelsOfTotals{"Total",       "TOTAL", "total", "Totals", "Total:",  "Grand Total",
+                                     "Grand total", "Sum",   "Summe", "Gesamt", "Ergebnis"};
+
 struct Cell {
   Index feature;
   double value;
@@ -56,6 +59,19 @@ std::vector<Cell> cells_of(const Features& features, const CatalogueIndex& index
   }
   for (const std::size_t cell : of_categories) cells[cell].value /= std::sqrt(squares);
   return cells;
+}
+
+std::optional<std::string> warning_of_twins(const Ids& added, const Ids& known, std::string_view side) {
+  for (Index row = 0; row < added.size(); ++row) {
+    std::string_view plain = added[row];
+    if (plain.ends_with(".0")) plain.remove_suffix(2);
+    plain.remove_prefix(std::min(plain.find_first_not_of('0'), plain.size()));
+    if (plain == added[row] || !known.find(plain) || known.find(added[row])) continue;
+    return fmt::format(
+        "--{0}-features has the {0} {1}, which is taken for another than {2}; ids must be written alike",
+        side, shown(added[row]), shown(plain));
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -119,17 +135,15 @@ std::vector<std::string> warnings_of_values(const Features& features, const Cata
   return warnings;
 }
 
-std::optional<std::string> warning_of_twins(const Ids& added, const Ids& known, std::string_view side) {
-  for (Index row = 0; row < added.size(); ++row) {
-    std::string_view plain = added[row];
-    if (plain.ends_with(".0")) plain.remove_suffix(2);
-    plain.remove_prefix(std::min(plain.find_first_not_of('0'), plain.size()));
-    if (plain == added[row] || !known.find(plain) || known.find(added[row])) continue;
-    return fmt::format(
-        "--{0}-features has the {0} {1}, which is taken for another than {2}; ids must be written alike",
-        side, shown(added[row]), shown(plain));
+std::vector<std::string> warnings_of_ids(const Ids& added, const Ids& known, std::string_view side) {
+  std::vector<std::string> warnings;
+  if (const auto warning = warning_of_twins(added, known, side)) warnings.push_back(*warning);
+  for (const char* label : kLabelsOfTotals) {
+    if (!added.find(label) || known.find(label)) continue;
+    warnings.push_back(fmt::format("--{0}-features adds the {0} {1}; if that is a row of totals, remove it",
+                                   side, shown(label)));
   }
-  return std::nullopt;
+  return warnings;
 }
 
 Side prior_means(const Features& features, const HostSparse<float>& rows, const TrainOptions& options) {

@@ -31,9 +31,9 @@ HostSparse<float> features_of(const Features& features, const CatalogueIndex& in
 /// whose marks had to be guessed.
 std::vector<std::string> warnings_of_values(const Features& features, const CatalogueIndex& index,
                                             std::span<const Index> places);
-/// If a catalogue has a known id with ".0" after it or zeros before it, as spreadsheets and pandas leave
-/// them.
-std::optional<std::string> warning_of_twins(const Ids& added, const Ids& known, std::string_view side);
+/// Of new ids that spreadsheets and pandas leave: a known one with ".0" after it or zeros before it, and the
+/// label of a row of totals.
+std::vector<std::string> warnings_of_ids(const Ids& added, const Ids& known, std::string_view side);
 
 /// W'f for each row of F, as factors and biases. Non-negative factors are cut off at 0.
 Side prior_means(const Features& features, const HostSparse<float>& rows, const TrainOptions& options);

@@ -118,7 +118,8 @@ SideFeatures SideFeatures::add_to(Communicator& ranks, Ratings& ratings, Axis ax
   for (const std::string& note : notes) observer.on_note(fmt::format("{} features: {}", side, note));
   Ids with_entries = ids;
   keep_ids(with_entries, [&](Index row) { return counts[row] > 0; });
-  if (const auto warning = warning_of_twins(index.ids(), with_entries, side)) observer.on_warning(*warning);
+  for (const std::string& warning : warnings_of_ids(index.ids(), with_entries, side))
+    observer.on_warning(warning);
   if (lacking * 2 > std::ssize(warm)) {
     observer.on_warning(
         fmt::format("--{0}-features has no row for {1} of the {2} {0}s that have entries. Its ids are taken "

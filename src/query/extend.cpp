@@ -107,7 +107,7 @@ Newcomers find_newcomers(const Model& model, const Ratings& ratings, Axis axis, 
   std::vector<std::string> warnings;
   if (index && side.features) {
     warnings = warnings_of_values(*side.features, *index, history.users.rows_in(index->ids()));
-    if (const auto warning = warning_of_twins(index->ids(), side.ids, name)) warnings.push_back(*warning);
+    std::ranges::move(warnings_of_ids(index->ids(), side.ids, name), std::back_inserter(warnings));
   }
   if (const auto bare = std::ranges::count(priors.described, false); bare > 0)
     warnings.push_back(fmt::format(

@@ -109,6 +109,15 @@ def test_a_first_row_of_words_is_not_taken_for_the_header(head):
     assert [column["name"] for column in run_json("info", "model")["item_features"]["columns"]] == ["colour", "kind"]
 
 
+def test_a_row_of_totals_is_warned_of():
+    Path("prices.csv").write_text("item,price\n1,2.5\n2,4\n")
+    Path("summed.csv").write_text("item,price\n1,2.5\n2,4\nTotal,6.5\n")
+    warning = "adds the item 'Total'; if that is a row of totals"
+    assert warning in run("train", "events.csv", "--output", "summed", *SMALL, "--item-features", "summed.csv").stderr
+    trained("--item-features", "prices.csv")
+    assert warning in run("extend", "model", "--output", "later", "--item-features", "summed.csv").stderr
+
+
 def test_every_table_of_python_gives_the_model_of_its_file(items):
     models = []
     for table in [items, items.set_index("item"), pa.Table.from_pandas(items), items.to_dict("list"), "items.csv"]:
