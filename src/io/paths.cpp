@@ -18,13 +18,17 @@ fs::path resolved(const fs::path& path) try {
 
 // weakly_canonical() first asks what exists and then resolves that, and fails if it has gone in between.
 fs::path without_links(const fs::path& path) {
-  const fs::path whole = fs::absolute(path);
-  std::error_code error;
-  fs::path found = fs::canonical(whole, error);
-  if (!error) return found;
-  const bool absent = error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory;
-  if (!absent || !whole.has_relative_path()) throw fs::filesystem_error("cannot reach", path, error);
-  return (without_links(whole.parent_path()) / whole.filename()).lexically_normal();
+  fs::path place;
+  for (const fs::path& name : fs::absolute(path)) {
+    place = (place / name).lexically_normal();
+    std::error_code error;
+    if (fs::path found = fs::canonical(place, error); !error) {
+      place = std::move(found);
+    } else if (error != std::errc::no_such_file_or_directory && error != std::errc::not_a_directory) {
+      throw fs::filesystem_error("cannot reach", path, error);
+    }
+  }
+  return place;
 }
 
 std::string beside_folder(const std::string& folder, const std::string& suffix) {

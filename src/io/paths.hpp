@@ -10,8 +10,8 @@ inline std::vector<std::filesystem::path> to_paths(const std::vector<std::string
   return {names.begin(), names.end()};
 }
 
-/// Absolute, with links followed as far as it exists. Its folders may come and go meanwhile, as they do when
-/// another rank or job claims an output in them. Throws filesystem_error if it cannot be reached.
+/// Absolute, with every link followed that leads somewhere. Its folders may come and go meanwhile, as they do
+/// when another rank or job claims an output in them. Throws filesystem_error if it cannot be reached.
 std::filesystem::path without_links(const std::filesystem::path& path);
 /// The folder's name without a trailing slash, and then `suffix`.
 std::string beside_folder(const std::string& folder, const std::string& suffix);

@@ -41,6 +41,8 @@ def test_predict_scores_pairs_in_their_order(model):
     run("predict", model, "pairs.csv", "--output", "scores.parquet")
     assert pd.read_parquet("scores.parquet").to_dict("records") == run_json("predict", model, "pairs.csv")["rows"]
     assert "is an input" in refusal("predict", model, "pairs.csv", "--output", "pairs.csv")
+    Path("link.csv").symlink_to("pairs.csv")
+    assert "is an input" in refusal("predict", model, "pairs.csv", "--output", "absent/../link.csv")
 
     Path("pairs.csv").write_text("user,item\n1,2\n1,zebra\n")
     assert "no item 'zebra'" in refusal("predict", model, "pairs.csv")

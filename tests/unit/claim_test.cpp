@@ -47,7 +47,7 @@ TEST(Claim, APathMeansTheSameWhileItsFolderComesAndGoes) {
   }
 }
 
-TEST(Claim, LinksAreFollowedAsFarAsAPathExists) {
+TEST(Claim, LinksAreFollowedBesideFoldersThatDoNotExist) {
   const TemporaryFolder root;
   fs::create_directories(root / "real/inner");
   fs::create_directory_symlink("real/inner", root / "link");
@@ -55,6 +55,8 @@ TEST(Claim, LinksAreFollowedAsFarAsAPathExists) {
   const fs::path real = fs::canonical(root / "real");
   EXPECT_EQ(place_of(root / "link/../new/./newer/../out/"), real / "new/out");
   EXPECT_EQ(place_of(root / "link/new/.."), real / "inner");
+  EXPECT_TRUE(same_place(root / "new/../link", real / "inner"));
+  EXPECT_TRUE(lies_within(root / "new/../link/../out", real));
   EXPECT_TRUE(refuses([&] { place_of(root / "loop/out"); }, "Too many levels of symbolic links"));
   EXPECT_FALSE(lies_within(root / "loop/a", root / "loop/b"));
 }
