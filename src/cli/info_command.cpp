@@ -79,11 +79,12 @@ std::string as_text(const Json& object, int indent) {
   return text;
 }
 
-/// Also a model that has lost some of its files, or a path that leads nowhere.
+/// Also a model that has lost some of its files, or a path that leads nowhere. The manifest is looked for
+/// last, so that a model that is being replaced is found missing or back again.
 bool may_be_model(const std::filesystem::path& path) {
   using std::filesystem::exists;
-  return !exists(path) || exists(path / "model.json") || exists(path / "item_factors.npy") ||
-         exists(path / "item_ids.txt");
+  return exists(path / "item_factors.npy") || exists(path / "item_ids.txt") || !exists(path) ||
+         exists(path / "model.json");
 }
 
 struct Subject {

@@ -210,7 +210,8 @@ void read_steadily(Communicator& ranks, const std::filesystem::path& folder, Che
     collectively(ranks, [&] { place = readable_place(folder); });
     const std::string edition = edition_of(place);
     const auto replaced = [&] {
-      return any_rank(ranks, edition_of(place) != edition || readable_place(folder) != place);
+      // In this order: a folder that was missing for the edition may be back by the time it is looked for.
+      return any_rank(ranks, readable_place(folder) != place || edition_of(place) != edition);
     };
     try {
       read(place);

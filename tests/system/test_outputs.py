@@ -1,11 +1,13 @@
 """How every command writes its output: where, with whose leave, and beside other jobs and readers."""
 
+import itertools
 import os
 import re
 import shutil
 import stat
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -193,6 +195,27 @@ def test_a_reader_that_a_swap_overtakes_reads_the_new_model(strace):
             pass
         run(*AGAIN, "--seed", 7)
     assert reader.result()["options"]["seed"] in (0, 7)
+
+
+def test_a_reader_finds_a_model_wherever_two_renames_fall_among_its_first_looks(strace):
+    watched = [flag for name in ["m", ".m.old", *Path("m").iterdir()] for flag in ("-P", name)]
+    slow = strace("%%stat:delay_exit=20ms:when=1..10", log="log", flags=["-e", "trace=%%stat", *watched])
+
+    def wait_for(reader, looks):
+        while not reader.done() and Path("log").read_text().count("\n") < looks:
+            time.sleep(0.001)
+
+    for gone, back in itertools.combinations(range(1, 11), 2):
+        shutil.copytree("m", "new")
+        Path("log").write_text("")
+        with ThreadPoolExecutor() as pool:
+            reader = pool.submit(run_json, "info", "m", under=slow)
+            wait_for(reader, gone)
+            os.rename("m", ".m.old")
+            wait_for(reader, back)
+            os.rename("new", "m")
+            shutil.rmtree(Path(".m.old").rename("old"))
+        assert reader.result()["options"]["seed"] == 0, (gone, back)
 
 
 @pytest.mark.parametrize("lacking", [(), ("flock:error=ENOSYS",)])
