@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -72,6 +73,11 @@ def refusal(*arguments, status=2, **options):
     return messages[0]
 
 
+def children_of(process):
+    """In the order in which they were started, which for mpirun is that of the ranks. Process ids wrap around."""
+    return list(map(int, Path(f"/proc/{process}/task/{process}/children").read_text().split()))
+
+
 def rows_of(text):
     return list(csv.DictReader(io.StringIO(text, newline="")))
 
@@ -126,6 +132,12 @@ def strace():
 @pytest.fixture(autouse=True)
 def in_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c_interrupts():
+    """A shell starts a background job with it ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -86,7 +86,6 @@ def test_a_bad_job_is_refused_before_it_trains(frame, keywords, error, words):
 
 
 def test_ctrl_c_interrupts_a_stage(frame):
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     finished = threading.Event()
 
     def interrupt_once_saved():

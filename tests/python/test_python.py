@@ -116,7 +116,6 @@ def test_the_callback_hears_each_iteration(frame):
 @pytest.mark.parametrize("make", [halfstep.ALS, lambda **given: halfstep.NMF(tolerance=0, **given)])
 def test_another_thread_runs_meanwhile_and_ctrl_c_interrupts(frame, make):
     model, matrix = make(factors=4, iterations=20_000), matrix_of(frame)
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         model.fit(matrix)

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import ENVIRONMENT, command, run
+from conftest import ENVIRONMENT, children_of, command, run
 
 SMALL = ["--factors", 2, "--iterations", 1, "--device", "cpu"]
 ROWS = "".join(f"{n % 9},{n % 7},{1 + n % 5}\n" for n in range(60))
@@ -28,10 +28,6 @@ def started(arguments):
             for process in [*children_of(job.pid), job.pid] if job.poll() is None else []:
                 with suppress(ProcessLookupError):
                     os.kill(process, signal.SIGKILL)
-
-
-def children_of(process):
-    return sorted(map(int, Path(f"/proc/{process}/task/{process}/children").read_text().split()))
 
 
 @contextmanager

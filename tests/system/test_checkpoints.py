@@ -12,7 +12,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from conftest import ENVIRONMENT, ROOT, bytes_of, command, distance, refusal, run, run_json, scores_of, write_events
+from conftest import (
+    ENVIRONMENT,
+    children_of,
+    ROOT,
+    bytes_of,
+    command,
+    distance,
+    refusal,
+    run,
+    run_json,
+    scores_of,
+    write_events,
+)
 
 
 def job(sample, output, iterations, *flags):
@@ -30,10 +42,6 @@ def training(arguments, ranks=1):
             job.terminate()
 
 
-def ranks_of(mpirun):
-    return sorted(map(int, Path(f"/proc/{mpirun.pid}/task/{mpirun.pid}/children").read_text().split()))
-
-
 def checkpoints():
     return sorted(Path("model.checkpoints").glob("iteration-*"))
 
@@ -45,7 +53,7 @@ def checkpoints():
 def test_a_signalled_job_resumes_to_the_same_bytes(sample, device, sent, ranks, feedback):
     flags = ["--feedback", feedback, "--deadline", 20, *device]
     with training(job(sample, "model", 10**6, *flags), ranks) as stopped:
-        os.kill(ranks_of(stopped)[-1] if ranks > 1 else stopped.pid, sent)
+        os.kill(children_of(stopped.pid)[-1] if ranks > 1 else stopped.pid, sent)
         assert "--resume continues" in stopped.communicate(timeout=40)[1]
         assert stopped.returncode == 75
     assert not Path("model").exists()
@@ -152,7 +160,7 @@ def test_killing_a_rank_at_any_moment_loses_nothing(sample, device):
     for kill in range(20):
         with training(job(sample, "model", 10**6, *flags), ranks=2) as victim:
             time.sleep(moments.uniform(0, 0.06))
-            ranks, saving = ranks_of(victim), time.monotonic() + 10
+            ranks, saving = children_of(victim.pid), time.monotonic() + 10
             while kill % 4 == 0 and not any(Path("model.checkpoints").glob(f".iteration-*-{ranks[0]}")):
                 assert time.monotonic() < saving
             os.kill(ranks[kill % 2], signal.SIGKILL)
@@ -171,7 +179,7 @@ def test_killing_a_rank_at_any_moment_loses_nothing(sample, device):
 
 def test_a_frozen_rank_ends_the_job_at_the_deadline(sample, device):
     with training(job(sample, "model", 10**6, "--deadline", 5, *device), ranks=2) as stuck:
-        frozen = ranks_of(stuck)[1]
+        frozen = children_of(stuck.pid)[1]
         os.kill(frozen, signal.SIGSTOP)
         try:
             notes = stuck.communicate(timeout=30)[1]
