@@ -98,13 +98,6 @@ bool numbers_the_rows(const TableColumn& column) {
   return name.is_row_number() && (column.name.empty() || !name.plain().empty());
 }
 
-/// As pandas and R write ids that are a table's index, without a name.
-bool labels_the_rows(const TableColumn& column) {
-  return std::ssize(column.words) == column.rows() && std::ranges::none_of(column.words, is_blank) &&
-         !std::ranges::all_of(column.words,
-                              [](const std::string& word) { return to_number(word).has_value(); });
-}
-
 /// The first of the likeliest.
 std::size_t find_ids(std::span<const TableColumn> columns, std::string_view side, std::string_view given) {
   const auto own = side == "user" ? ColumnName::Of::kUser : ColumnName::Of::kItem;
@@ -114,7 +107,7 @@ std::size_t find_ids(std::span<const TableColumn> columns, std::string_view side
     if (!given.empty() && column.name == given) return 9;
     if (name.id_rank(own) > 0) return 2 + 2 * name.id_rank(own);
     if (name.plain() == "id") return 5;
-    return name.identifies(own) ? 3 : numbers_the_rows(column) && !labels_the_rows(column) ? 0 : 1;
+    return name.identifies(own) ? 3 : numbers_the_rows(column) ? 0 : 1;
   };
   const auto best = std::ranges::max_element(columns, {}, likelihood);
   if (likelihood(*best) <= 1 && ColumnName(best->name).id_rank(other) > 0)

@@ -72,31 +72,34 @@ bool has_decimal_commas(const TextSample& sample) {
   return poll.winner(sample.separator.text == ";" ? Decimal::kComma : Decimal::kPoint) == Decimal::kComma;
 }
 
-/// Whether `record` may be a title, which a spreadsheet pads to the table's width, or a row that groups or
-/// labels the columns. A header leaves at most one of the `columns` without a name.
-bool may_precede_header(const Record& record, const Record& next, Offset columns) {
-  if (to_number(record.cells[0])) return false;
-  const bool is_title = record.filled() == 1 && !record.cells[0].empty();
-  const bool next_is_header = is_name_of_ids(next.cells[0]) && !next.has_number() && next.filled() == columns;
-  return is_title || record.filled() + 2 <= columns || next_is_header;
+/// Whether `record` is a header below titles, which a spreadsheet pads to the table's width. Other lines with
+/// few cells may be rows, or a header with gaps, so below them it must start with a name of ids.
+bool heads_table_below(const Record& record, std::span<const Record* const> above) {
+  const auto is_title = [](const Record* line) {
+    return line->filled() == 1 && line->width() > 2 && !names_ids(*line);
+  };
+  const auto has_few_cells = [&](const Record* line) {
+    return line->filled() == 1 || line->filled() + 2 <= record.filled();
+  };
+  if (record.filled() < 2 || record.has_number()) return false;
+  return is_name_of_ids(record.cells[0]) ? std::ranges::all_of(above, has_few_cells)
+                                         : std::ranges::all_of(above, is_title);
 }
 
 /// The header, or else the first row.
 const Record& first_record(const TextSample& sample) {
-  std::vector<const Record*> wide;
+  constexpr std::size_t kMostLinesAbove = 10;
+  std::vector<const Record*> above;
   for (const Record& record : sample.records) {
-    if (!record.comment &&
-        (record.width() == sample.usual_width || (record.width() > 1 && names_ids(record))))
-      wide.push_back(&record);
+    if (record.comment ||
+        (record.width() != sample.usual_width && (record.width() < 2 || !names_ids(record))))
+      continue;
+    if (!above.empty() && heads_table_below(record, above)) return record;
+    above.push_back(&record);
+    if (above.size() > kMostLinesAbove) break;
   }
-  if (wide.empty()) refuse("it needs a column of ids and at least one more");
-  const Offset columns = (*std::ranges::max_element(wide, {}, &Record::filled))->filled();
-  auto found = wide.begin();
-  while (found + 1 != wide.end() && may_precede_header(*found[0], *found[1], columns)) ++found;
-  // Names that say nothing are believed only below plain titles.
-  const bool below_titles = std::all_of(
-      wide.begin(), found, [](const Record* title) { return title->filled() == 1 && !names_ids(*title); });
-  return names_ids(**found) || (below_titles && !(*found)->has_number()) ? **found : *wide[0];
+  if (above.empty()) refuse("it needs a column of ids and at least one more");
+  return *above[0];
 }
 
 /// As where files were joined.

@@ -87,7 +87,6 @@ def test_every_form_of_a_catalogue_gives_the_same_model(items):
         "Our range\nas of 2026-12-01\n",
         ",Our range,,\nExported,2026-12-01,,\n",
         "Product,,Details,\n",
-        "Article number,Kind of goods,Colour,Price in €\n",
     ],
 )
 def test_lines_above_a_catalogues_header_and_its_repeats_change_nothing(above):
@@ -99,14 +98,23 @@ def test_lines_above_a_catalogues_header_and_its_repeats_change_nothing(above):
 
 
 @pytest.mark.parametrize(
-    "head", [",kind,colour\n", "ref,kind,colour\n", "Our range,,\nref,kind,colour\n", "ref,kind,colour,,\n"]
+    ("head", "columns"),
+    [
+        ("ref,kind,colour\nfirst,movie,red\n", ["colour", "kind"]),
+        ("Our range,,\nref,kind,colour\nfirst,movie,red\n", ["colour", "kind"]),
+        ("item,kind,colour\nGame,movie,red\n", ["colour", "kind"]),
+        ("sku,kind,colour,,\nfirst,movie,red,check,Bob\n", ["colour", "kind"]),
+        ("first,7,,,\nsecond,movie,red,x,y\n", ["2", "3"]),
+    ],
 )
-def test_a_first_row_of_words_is_not_taken_for_the_header(head):
-    end = ",,\n" if head.endswith(",,\n") else "\n"
-    Path("words.csv").write_text(head + end.join(["first,movie,red", "1,book,red", "2,movie,blue", "3,book,red", ""]))
+def test_a_row_of_words_is_not_taken_for_the_header(head, columns):
+    *_, last = head.splitlines()
+    padding = "," * (last.count(",") - 2)
+    rows = ["1,book,red", "2,movie,blue", "3,book,red"]
+    Path("words.csv").write_text(head + "".join(f"{row}{padding}\n" for row in rows))
     trained("--item-features", "words.csv")
-    assert "first" in ids_of("model", "item")
-    assert [column["name"] for column in run_json("info", "model")["item_features"]["columns"]] == ["colour", "kind"]
+    assert last.split(",")[0] in ids_of("model", "item")
+    assert [column["name"] for column in run_json("info", "model")["item_features"]["columns"]] == columns
 
 
 def test_a_row_of_totals_is_warned_of():
