@@ -29,11 +29,10 @@ std::string summary(const SequenceFigures& figures) {
   return fmt::format("epoch {} of {}", figures.kept_epoch, figures.epochs);
 }
 
-void check_place(const Task& task, IfExists if_exists) {
+void check_input_is_safe(const Task& task) {
   if (fs::exists(task.input) && lies_within(task.input, task.output))
     refuse("{} is an input, and would be lost by writing to {}", task.input, task.output.string());
   check_outside(task.output, {task.input});
-  check_results_destination(task.output, if_exists);
 }
 
 }  // namespace
@@ -57,8 +56,19 @@ std::vector<StageResult> deal(Context& context, const std::vector<Task>& tasks, 
     for (std::size_t i = 0; i < tasks.size(); ++i) {
       if (!outputs.insert(tasks[i].output).second)
         refuse("two inputs would both be written to {}; rename one", tasks[i].output.string());
-      if (owner_of(i) == ranks.rank()) check_place(tasks[i], if_exists);
+      if (owner_of(i) == ranks.rank()) check_input_is_safe(tasks[i]);
     }
+  });
+  // One output is held throughout, so that two jobs with the same outputs do not win some of them each.
+  // Holding all would take a descriptor for each.
+  const std::size_t least = std::ranges::min_element(tasks, {}, &Task::output) - tasks.begin();
+  std::optional<Claim> throughout;
+  collectively(ranks, [&] {
+    if (owner_of(least) == ranks.rank()) throughout.emplace(tasks[least].output);
+  });
+  collectively(ranks, [&] {
+    for (std::size_t i = ranks.rank(); i < tasks.size(); i += ranks.size())
+      check_results_destination(tasks[i].output, if_exists);
   });
 
   const JobObserver voice = own_voice_of(context, observer);

@@ -147,6 +147,17 @@ def test_a_second_writer_is_refused_and_the_first_goes_on(first, second):
     assert not list(Path().glob(".*"))
 
 
+def test_a_job_of_several_matrices_keeps_those_it_has_finished_from_a_second():
+    for name in ("a.csv", "b.csv"):
+        shutil.copy("r.csv", name)
+    flags = ["--output", "topics", "--iterations", 1, "--overwrite"]
+    with waiting_for_data("nmf", "a.csv", "pipe", *map(str, flags)) as (job, pipe):
+        first = bytes_of("topics/a")
+        assert f"another job (process {job.pid} on " in refusal("nmf", "b.csv", "a.csv", *flags, "--seed", 5)
+        pipe.write(Path("r.csv").read_text())
+    assert (job.returncode, bytes_of("topics/a"), sorted(os.listdir("topics"))) == (0, first, ["a", "pipe"])
+
+
 def test_only_what_a_dead_job_left_is_removed():
     Path(".a.csv.partial-notes").touch()
     with waiting_for_data("split", "pipe", "--train", "a.csv", "--test", "b.csv") as (job, _):
