@@ -42,7 +42,7 @@ choose() {
       seeds=('\x002024-01-31' '\x011.7e9' '\x0230d' '\x03view=1, cart=2.5,*=0') ;;
     catalogue) # categories, numbers and embeddings, as text and as JSON lines
       seeds=('\x01sku,x,price\na,p|q,\x241.5\nb,"[""p"", ""r""]",NA\nc,{q},-2e3\nc,p,7\n' '\x0aid;x\n1;[0.5 1.5]\n2;[1.5 -2]\n3;\n'
-        '\x06item\tx\tzip_code\n1\t2,5\t7\n2\t3\t7\n' '\x03a,p\nb,p\n'
+        '\x06item\tx\tzip_code\n1\t2,5\t7\n2\t3\t7\n' '\x03a,p\nb,p\n' '\x01Range,,\n# id,x,y\nid,x,y\na,p,.5\nid,x,y\nb,q,2\n'
         '\x01{"id":1,"x":["a","b"],"e":[0.5,1.5],"t":true}\n{"id":"b","x":["a"],"e":[2.5,1],"n":{"a":1}}\n') ;;
     model) # every file of a model folder. The harness saves models, and takes their files for seeds
       longest=4096

@@ -95,7 +95,7 @@ void check_column(const TableColumn& column, Offset rows) {
 /// A name in another alphabet has no plain letters either.
 bool numbers_the_rows(const TableColumn& column) {
   const ColumnName name(column.name);
-  return name.is_row_number() && (column.name.empty() || !name.plain().empty());
+  return name.is_row_number() && (column.name.empty() || column.name == "#" || !name.plain().empty());
 }
 
 /// The first of the likeliest.

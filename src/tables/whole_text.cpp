@@ -2,7 +2,7 @@
 
 #include "base/fail.hpp"
 #include "data/amounts.hpp"
-#include "data/column_names.hpp"
+#include "tables/catalogue_header.hpp"
 #include "tables/json_lines.hpp"
 #include "tables/records.hpp"
 #include "tables/text_sample.hpp"
@@ -52,15 +52,6 @@ TextSample sample_of(std::string_view text) {
   return sample_text(text, 0, true, {.header = false});
 }
 
-bool is_name_of_ids(const std::string& cell) {
-  const ColumnName name(cell);
-  const bool has_digit = cell.find_first_of("0123456789") != std::string::npos;
-  return !has_digit && (name.plain() == "id" ||
-                        name.id_rank(ColumnName::Of::kUser) + name.id_rank(ColumnName::Of::kItem) > 0);
-}
-
-bool names_ids(const Record& record) { return std::ranges::any_of(record.cells, is_name_of_ids); }
-
 /// Spreadsheets separate by semicolons where the comma is taken, but other programs do so beside points too.
 /// Between commas, a cell with one may as well be a list.
 bool has_decimal_commas(const TextSample& sample) {
@@ -72,49 +63,9 @@ bool has_decimal_commas(const TextSample& sample) {
   return poll.winner(sample.separator.text == ";" ? Decimal::kComma : Decimal::kPoint) == Decimal::kComma;
 }
 
-/// Whether `record` is a header below titles, which a spreadsheet pads to the table's width. Other lines with
-/// few cells may be rows, or a header with gaps, so below them it must start with a name of ids.
-bool heads_table_below(const Record& record, std::span<const Record* const> above) {
-  const auto is_title = [](const Record* line) {
-    return line->filled() == 1 && line->width() > 2 && !names_ids(*line);
-  };
-  const auto has_few_cells = [&](const Record* line) {
-    return line->filled() == 1 || line->filled() + 2 <= record.filled();
-  };
-  if (record.filled() < 2 || record.has_number()) return false;
-  return is_name_of_ids(record.cells[0]) ? std::ranges::all_of(above, has_few_cells)
-                                         : std::ranges::all_of(above, is_title);
-}
-
-/// The header, or else the first row.
-const Record& first_record(const TextSample& sample) {
-  constexpr std::size_t kMostLinesAbove = 10;
-  std::vector<const Record*> above;
-  for (const Record& record : sample.records) {
-    if (record.comment ||
-        (record.width() != sample.usual_width && (record.width() < 2 || !names_ids(record))))
-      continue;
-    if (!above.empty() && heads_table_below(record, above)) return record;
-    above.push_back(&record);
-    if (above.size() > kMostLinesAbove) break;
-  }
-  if (above.empty()) refuse("it needs a column of ids and at least one more");
-  return *above[0];
-}
-
-/// As where files were joined.
-bool repeats(const Record& header, std::span<const Field> fields) {
-  return std::ranges::equal(header.cells, fields, [](std::string_view name, const Field& field) {
-    const std::string text = field.text();
-    return name ==
-           std::string_view(text).substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
-  });
-}
-
 std::vector<TableColumn> columns_of_delimited(std::string_view text) {
   const TextSample sample = sample_of(text);
-  const Record& first = first_record(sample);
-  const bool headed = !first.has_number() || names_ids(first);
+  const auto [first, headed] = top_of_catalogue(sample);
   std::vector<TableColumn> columns;
   for (const bool commas = has_decimal_commas(sample); const std::string& cell : first.cells)
     columns.push_back({.name = headed ? cell : std::to_string(columns.size() + 1), .decimal_comma = commas});

@@ -92,8 +92,9 @@ def test_every_form_of_a_catalogue_gives_the_same_model(items):
 def test_lines_above_a_catalogues_header_and_its_repeats_change_nothing(above):
     header = "item,kind,colour,price\n"
     rows = [f"{i},{['movie', 'book'][i % 2]},{['red', 'blue', ''][i % 3]},{i}.5\n" for i in range(20)]
+    again = '\ufeff"item","kind","colour","price"\r\n'
     Path("clean.csv").write_text(header + "".join(rows))
-    Path("saved.csv").write_text(above + header + "".join(rows[:9]) + "\ufeff" + header + "".join(rows[9:]))
+    Path("saved.csv").write_text(above + header + "".join(rows[:9]) + again + "".join(rows[9:]) + "\ufeff" + header)
     assert trained("--item-features", "saved.csv") == trained("--item-features", "clean.csv")
 
 
@@ -102,6 +103,7 @@ def test_lines_above_a_catalogues_header_and_its_repeats_change_nothing(above):
     [
         ("ref,kind,colour\nfirst,movie,red\n", ["colour", "kind"]),
         ("Our range,,\nref,kind,colour\nfirst,movie,red\n", ["colour", "kind"]),
+        ("ref,kind,red\n4,movie,red\n", ["kind", "red"]),
         ("item,kind,colour\nGame,movie,red\n", ["colour", "kind"]),
         ("sku,kind,colour,,\nfirst,movie,red,check,Bob\n", ["colour", "kind"]),
         ("first,7,,,\nsecond,movie,red,x,y\n", ["2", "3"]),
@@ -115,6 +117,21 @@ def test_a_row_of_words_is_not_taken_for_the_header(head, columns):
     trained("--item-features", "words.csv")
     assert last.split(",")[0] in ids_of("model", "item")
     assert [column["name"] for column in run_json("info", "model")["item_features"]["columns"]] == columns
+
+
+@pytest.mark.parametrize("first", ["1,movie,4.5", "1,book,4.5", "a,red,NA", "a,movie,", "a,pink,$4.99"])
+def test_a_catalogue_without_a_header_keeps_its_first_row(first):
+    Path("bare.csv").write_text(f"{first}\nb,red,1\n3,movie,2\n4,red,3\n")
+    said = run("train", "events.csv", "--output", "model", *SMALL, "--item-features", "bare.csv").stderr
+    assert "4 ids in the column '1'" in said
+
+
+@pytest.mark.parametrize(("header", "numbered"), [("# item,kind", False), ("#,item,kind", True)])
+def test_a_header_may_look_like_a_comment(header, numbered):
+    rows = [f"{i},{['red', 'blue'][i % 2]}\n" for i in range(20)]
+    Path("clean.csv").write_text("item,kind\n" + "".join(rows))
+    Path("saved.csv").write_text(f"{header}\n" + "".join(f"{i + 1}," * numbered + row for i, row in enumerate(rows)))
+    assert trained("--item-features", "saved.csv") == trained("--item-features", "clean.csv")
 
 
 def test_a_row_of_totals_is_warned_of():
@@ -206,6 +223,7 @@ def test_columns_and_their_kinds_can_be_chosen():
         ("item,price\n1,1369,00\n", [], "line 2 has 3 fields"),
         ('item,tag\n1,x\n2,x\n3,"y\n', [], "line 4 has a quote that is not closed"),
         ("item,title\n1,x\n2,y\n", [], "none of its columns gives a feature"),
+        ("a,,\nb,,\nc,x,y\n2,x,z\n3,w,y\n", [], "none of its columns gives a feature"),
         ("item\n1\n2\n", [], "a column of ids and at least one more"),
         ("user,age\n1,30\n2,40\n", [], "its first column is 'user', and none names the items"),
         ("item,v\n1,[0.5 1]\n2,[0.5]\n", [], "has 1 numbers in the column 'v', which takes 2"),
