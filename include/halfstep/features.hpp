@@ -49,6 +49,8 @@ struct Catalogue {
   std::uint64_t bytes = 0;
   /// Whether the caller named the column of ids. If not, training may find that another has the data's.
   bool id_column_was_given = false;
+  /// The cells of a column that seemed to number the rows, if no column is named as ids are.
+  std::vector<std::string> row_labels;
 };
 
 /// Either may be null. In a job of several ranks, each has the whole of both.

@@ -43,9 +43,12 @@ def catalogue_of(table: Any, side: str, id_column: object) -> _core.Catalogue | 
         raise wrong_type(f"{side}_features", "a table, a path, or an array with a row for each id", table)
     if getattr(getattr(table, "index", None), "name", None) is not None and table.index.name not in table.columns:
         table = table.reset_index()
+    index = getattr(table, "index", None) if hasattr(table, "iloc") else None
+    is_labelled = index is not None and index.name is None and not np.array_equal(index, np.arange(len(index)))
+    labels = [column_of("", index)] if is_labelled else []
     table = in_memory(table, f"{side}_features")
     keys = list(getattr(table, "column_names", None) or getattr(table, "columns", table))
-    return _core.Catalogue.of([column_of(str(key), table[key]) for key in keys], side, name)
+    return _core.Catalogue.of(labels + [column_of(str(key), table[key]) for key in keys], side, name)
 
 
 def column_of(name: str, cells: Any) -> Column:

@@ -130,8 +130,11 @@ Catalogue Catalogue::of(std::vector<TableColumn> columns, std::string_view side,
   for (Offset row = 0; row < ids.rows(); ++row) catalogue.ids.emplace_back(id_in_row(ids, row, what));
 
   // One that is taken only for being first stays a column too, since the data may tell otherwise.
+  const auto index = std::ranges::find_if(columns, numbers_the_rows);
   if (given || ColumnName(catalogue.id_column).may_name_ids(own))
     columns.erase(columns.begin() + static_cast<Offset>(place));
+  else if (index != columns.end() && &*index != &ids)
+    catalogue.row_labels = std::move(index->words);
   std::erase_if(columns, numbers_the_rows);
   parallel_for(columns.size(), 1, [&](std::size_t i) { columns[i] = tidied(std::move(columns[i]), own); });
   catalogue.columns = std::move(columns);

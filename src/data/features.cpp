@@ -5,12 +5,15 @@
 
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
+#include "data/column_names.hpp"
 
 namespace halfstep {
 namespace {
 
-constexpr std::array kLabelsOfTotals{"Total",       "TOTAL", "total", "Totals", "Total:",  "Grand Total",
-                                     "Grand total", "Sum",   "Summe", "Gesamt", "Ergebnis"};
+/// As ColumnName::plain() gives them.
+constexpr std::array<std::string_view, 10> kLabelsOfTotals{
+    "total",   "totals", "subtotal", "grandtotal", "sum",
+    "average", "summe",  "gesamt",   "ergebnis",   "gesamtergebnis"};
 
 struct Cell {
   Index feature;
@@ -18,11 +21,13 @@ struct Cell {
 };
 
 /// The catalogue's column for each of the features'.
-std::vector<const TableColumn*> find_columns(const Features& features, const Catalogue& catalogue) {
+std::vector<const TableColumn*> find_columns(const Features& features, const CatalogueIndex& index) {
+  const Catalogue& catalogue = index.catalogue();
   std::vector<const TableColumn*> found;
   for (const Features::Column& wanted : features.columns) {
     const auto column = std::ranges::find(catalogue.columns, wanted.name, &TableColumn::name);
-    if (column == catalogue.columns.end())
+    // A feature that was taken for the ids means that their own column is missing.
+    if (column == catalogue.columns.end() || wanted.name == index.id_column())
       refuse("the model was trained with the column {}, which these features lack",
              shown(wanted.name == catalogue.id_column && !features.id_column.empty() ? features.id_column
                                                                                      : wanted.name));
@@ -80,7 +85,7 @@ HostSparse<float> features_of(const Features& features, const CatalogueIndex& in
                               std::span<const Index> places) {
   constexpr Offset kBlock = 16 * kRowBlock;
   const auto columns =
-      index.ids().size() > 0 ? find_columns(features, index.catalogue()) : std::vector<const TableColumn*>();
+      index.ids().size() > 0 ? find_columns(features, index) : std::vector<const TableColumn*>();
   HostSparse<float> all{std::ssize(places), features.size(), Array<Offset>(places.size() + 1, 0)};
   std::vector<HostSparse<float>> blocks(ceil_div(all.rows, kBlock));
   parallel_for(all.rows, kBlock, [&](Offset row) {
@@ -105,7 +110,7 @@ HostSparse<float> features_of(const Features& features, const CatalogueIndex& in
 
 std::vector<std::string> warnings_of_values(const Features& features, const CatalogueIndex& index,
                                             std::span<const Index> places) {
-  const std::vector<const TableColumn*> columns = find_columns(features, index.catalogue());
+  const std::vector<const TableColumn*> columns = find_columns(features, index);
   std::vector<std::string> warnings;
   Index first = 0;
   for (std::size_t i = 0; i < columns.size(); first += features.columns[i++].size) {
@@ -138,10 +143,16 @@ std::vector<std::string> warnings_of_values(const Features& features, const Cata
 std::vector<std::string> warnings_of_ids(const Ids& added, const Ids& known, std::string_view side) {
   std::vector<std::string> warnings;
   if (const auto warning = warning_of_twins(added, known, side)) warnings.push_back(*warning);
-  for (const char* label : kLabelsOfTotals) {
-    if (!added.find(label) || known.find(label)) continue;
-    warnings.push_back(fmt::format("--{0}-features adds the {0} {1}; if that is a row of totals, remove it",
-                                   side, shown(label)));
+  for (Index row = 0; row < added.size(); ++row) {
+    if (added[row].find_first_of("0123456789") != std::string_view::npos || known.find(added[row])) continue;
+    const ColumnName name(added[row]);
+    const bool is_total = std::ranges::count(kLabelsOfTotals, name.plain()) > 0;
+    if (!is_total && !name.may_name_ids(side == "user" ? ColumnName::Of::kUser : ColumnName::Of::kItem))
+      continue;
+    warnings.push_back(fmt::format(
+        "--{0}-features adds the {0} {1}; if that is {2}", side, shown(added[row]),
+        is_total ? "a row of totals, remove it" : "a header, make it the only one, and the first line"));
+    break;
   }
   return warnings;
 }

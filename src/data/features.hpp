@@ -32,7 +32,7 @@ HostSparse<float> features_of(const Features& features, const CatalogueIndex& in
 std::vector<std::string> warnings_of_values(const Features& features, const CatalogueIndex& index,
                                             std::span<const Index> places);
 /// Of new ids that spreadsheets and pandas leave: a known one with ".0" after it or zeros before it, and the
-/// label of a row of totals.
+/// label of a header or of a row of totals.
 std::vector<std::string> warnings_of_ids(const Ids& added, const Ids& known, std::string_view side);
 
 /// W'f for each row of F, as factors and biases. Non-negative factors are cut off at 0.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "comm/collectives.hpp"
 #include "data/column_names.hpp"
@@ -29,7 +30,8 @@ std::string choose_id_column(Communicator& ranks, const Catalogue& catalogue, co
   const Offset in_own = over_ranks(count_found(known, catalogue.ids));
 
   std::string best = catalogue.id_column;
-  for (Offset most = in_own; const TableColumn& column : catalogue.columns) {
+  Offset most = in_own;
+  for (const TableColumn& column : catalogue.columns) {
     const bool is_named =
         ColumnName(column.name).may_name_ids(of_users ? ColumnName::Of::kUser : ColumnName::Of::kItem);
     if (any_rank(ranks, catalogue.id_column_was_given || (!is_named && in_own > 0))) continue;
@@ -41,6 +43,14 @@ std::string choose_id_column(Communicator& ranks, const Catalogue& catalogue, co
     if (!wins) continue;
     most = found;
     best = column.name;
+  }
+  // Row numbers have the data's ids by chance as easily as a stock or a rank does, so neither is believed.
+  const Offset in_labels = over_ranks(count_found(known, catalogue.row_labels));
+  if (any_rank(ranks, in_labels > 0 && in_labels >= most)) {
+    throw Agreed<InputError>(fmt::format(
+        "--{0}-features: its index or unnamed column seems to number the rows, but has {1} of the data's "
+        "{0}s, and the column {2} has {3}; give the one with the ids the name {0}",
+        of_users ? "user" : "item", in_labels, shown(best), most));
   }
   return best;
 }

@@ -134,13 +134,32 @@ def test_a_header_may_look_like_a_comment(header, numbered):
     assert trained("--item-features", "saved.csv") == trained("--item-features", "clean.csv")
 
 
-def test_a_row_of_totals_is_warned_of():
-    Path("prices.csv").write_text("item,price\n1,2.5\n2,4\n")
-    Path("summed.csv").write_text("item,price\n1,2.5\n2,4\nTotal,6.5\n")
-    warning = "adds the item 'Total'; if that is a row of totals"
-    assert warning in run("train", "events.csv", "--output", "summed", *SMALL, "--item-features", "summed.csv").stderr
-    trained("--item-features", "prices.csv")
-    assert warning in run("extend", "model", "--output", "later", "--item-features", "summed.csv").stderr
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [("Total,", "'Total'; if that is a row of totals"), ("Item_ID,Kind", "'Item_ID'; if that is a header")],
+)
+def test_a_row_of_totals_or_another_header_is_warned_of(line, warning):
+    Path("clean.csv").write_text("item,kind\n1,red\n2,blue\n3,red\n4,blue\n")
+    Path("saved.csv").write_text(Path("clean.csv").read_text() + line)
+    assert warning in run("train", "events.csv", "--output", "saved", *SMALL, "--item-features", "saved.csv").stderr
+    trained("--item-features", "clean.csv")
+    assert warning in run("extend", "model", "--output", "later", "--item-features", "saved.csv").stderr
+
+
+def test_ids_in_an_index_without_a_name_are_not_sought_among_the_features():
+    table = pd.DataFrame({"kind": ["red", "blue"] * 10, "rank": range(20)}, index=range(19, -1, -1))
+    table.to_csv("unnamed.csv")
+    advice = "has 20 of the data's items, and the column 'rank' has 20; give the one with the ids the name item"
+    assert advice in refusal("train", "events.csv", "--output", "model", "--item-features", "unnamed.csv", ranks=2)
+    table.to_parquet("unnamed.parquet", index=True)
+    for form in (table, "unnamed.parquet"):
+        with pytest.raises(ValueError, match=advice):
+            halfstep.ALS(2, device="cpu").fit("events.csv", item_features=form)
+    table.rename_axis("item").to_csv("named.csv")
+    trained("--item-features", "named.csv")
+    assert "the column 'item', which these features lack" in refusal(
+        "extend", "model", "--output", "later", "--item-features", "unnamed.csv"
+    )
 
 
 def test_every_table_of_python_gives_the_model_of_its_file(items):
