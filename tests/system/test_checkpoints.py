@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 from conftest import (
     ENVIRONMENT,
-    children_of,
     ROOT,
     bytes_of,
+    children_of,
     command,
     distance,
     refusal,

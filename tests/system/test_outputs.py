@@ -222,9 +222,9 @@ def test_a_reader_finds_a_model_wherever_two_renames_fall_among_its_first_looks(
         with ThreadPoolExecutor() as pool:
             reader = pool.submit(run_json, "info", "m", under=slow)
             wait_for(reader, gone)
-            os.rename("m", ".m.old")
+            Path("m").rename(".m.old")
             wait_for(reader, back)
-            os.rename("new", "m")
+            Path("new").rename("m")
             shutil.rmtree(Path(".m.old").rename("old"))
         assert reader.result()["options"]["seed"] == 0, (gone, back)
 
