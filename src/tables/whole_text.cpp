@@ -67,6 +67,7 @@ std::vector<TableColumn> columns_of_delimited(std::string_view text) {
   const TextSample sample = sample_of(text);
   const auto [first, headed] = top_of_catalogue(sample);
   std::vector<TableColumn> columns;
+  columns.reserve(first.cells.size());
   for (const bool commas = has_decimal_commas(sample); const std::string& cell : first.cells)
     columns.push_back({.name = headed ? cell : std::to_string(columns.size() + 1), .decimal_comma = commas});
 
