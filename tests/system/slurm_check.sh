@@ -20,6 +20,8 @@ chmod 755 "$work"
 cd "$work"
 finish() {
   timeout 5 scancel --me || true
+  # A job that ends after the controller would try to tell it for ever, and its node's daemon would wait.
+  timeout 60 sh -c 'while squeue --noheader | grep -q .; do sleep 0.2; done' || true
   jobs -p | xargs -r kill
   wait
   rm -rf "$work"
