@@ -1,9 +1,13 @@
 """C++ programs that use join_job() and Context in their own ways. mpi_caller.cpp has them."""
 
+import signal
 import subprocess
 
 import pytest
 from conftest import ENVIRONMENT, MPIRUN, PROGRAM
+
+# MPICH's launcher kills the ranks that are left, and ORs the statuses of all that it has seen end.
+ONE_RANK_FAILED = {1, 1 | signal.SIGKILL} if "mpich" in MPIRUN[0] else {1}
 
 
 def call(way, device):
@@ -36,7 +40,7 @@ def test_joining_after_mpi_has_ended_is_an_error():
 
 def test_a_caller_can_exit_after_a_deadline(device):
     done = call("lose_a_rank", device[1])
-    assert done.returncode == 1
+    assert done.returncode in ONE_RANK_FAILED
     assert done.stderr.count("did not finish within 2 s") == 1
     assert "the job has lost a rank" in done.stderr
 
@@ -50,7 +54,7 @@ def test_a_caller_can_exit_after_a_deadline(device):
 )
 def test_the_deadline_ends_a_wait_that_no_heartbeat_excuses(way, words):
     done = call(way, "cpu")
-    assert done.returncode == 1
+    assert done.returncode in ONE_RANK_FAILED
     assert words in done.stderr
 
 
