@@ -129,8 +129,8 @@ Catalogue Catalogue::of(std::vector<TableColumn> columns, std::string_view side,
   const std::string what = fmt::format("{} id", side);
   for (Offset row = 0; row < ids.rows(); ++row) catalogue.ids.emplace_back(id_in_row(ids, row, what));
 
-  // One that is taken only for being first stays a column too, since the data may tell otherwise.
   const auto index = std::ranges::find_if(columns, numbers_the_rows);
+  // Ids that are taken only for being first stay a column too, since the data may tell otherwise.
   if (given || ColumnName(catalogue.id_column).may_name_ids(own))
     columns.erase(columns.begin() + static_cast<Offset>(place));
   else if (index != columns.end() && &*index != &ids)

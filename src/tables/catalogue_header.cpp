@@ -16,10 +16,6 @@ bool is_name_of_ids(const std::string& cell) {
 
 bool names_ids(const Record& record) { return std::ranges::any_of(record.cells, is_name_of_ids); }
 
-std::string_view without_mark(std::string_view cell) {
-  return cell.substr(cell.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
-}
-
 /// Whether `record` is a header below titles, which a spreadsheet pads to the table's width. Other lines with
 /// few cells may be rows, or a header with gaps, so below them it must start with a name of ids.
 bool heads_table_below(const Record& record, std::span<const Record* const> above) {
@@ -39,7 +35,7 @@ std::vector<std::string_view> cells_below(const Record& first, int column, const
   std::vector<std::string_view> cells;
   for (const Record& other : sample.records) {
     if (other.begin > first.begin && other.width() == first.width() && !other.cells[column].empty() &&
-        without_mark(other.cells[0]) != first.cells[0])
+        without_byte_order_mark(other.cells[0]) != first.cells[0])
       cells.emplace_back(other.cells[column]);
   }
   return cells;
@@ -95,8 +91,9 @@ CatalogueTop top_of_catalogue(const TextSample& sample) {
 bool repeats(const Record& header, std::span<const Field> fields) {
   return std::ranges::equal(header.cells, fields, [](std::string_view name, const Field& field) {
     const std::string text = field.text();
+    const std::string_view cell = without_byte_order_mark(text);
     // After a mark, quotes do not open the field.
-    return name == without_mark(text) || text == fmt::format("{}\"{}\"", kByteOrderMark, name);
+    return cell == name || (cell.size() < text.size() && cell == fmt::format("\"{}\"", name));
   });
 }
 

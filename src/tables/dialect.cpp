@@ -138,7 +138,7 @@ std::string delimited_text(std::string_view separator, bool headed, std::size_t 
 
 Dialect find_dialect(std::string_view head, bool whole, const std::vector<FolderKey>& keys,
                      const ReadOptions& options) {
-  const std::size_t start = head.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+  const std::size_t start = head.size() - without_byte_order_mark(head).size();
   if (head.substr(start).starts_with("%%MatrixMarket")) return matrix_market_dialect(head, options);
   if (head.substr(0, 1024).find('\0') != std::string_view::npos) {
     refuse(

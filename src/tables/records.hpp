@@ -17,6 +17,10 @@ inline constexpr std::string_view kSpaces = " ";
 /// What rewrite() separates fields with.
 inline constexpr char kUnitSeparator = '\x1f';
 
+inline std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
 struct Field {
   enum class Quoting : std::uint8_t { kNone, kDoubled, kBackslash, kUnclosed };
 

@@ -95,7 +95,7 @@ std::vector<TableColumn> columns_of_delimited(std::string_view text) {
 }  // namespace
 
 std::vector<TableColumn> columns_of_text(std::string_view text) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   if (text.substr(0, kLongestRecord).find('\0') != std::string_view::npos)
     refuse("it is not UTF-8 text; save it as that, or as Parquet");
   return is_json(text) ? columns_of_json(text) : columns_of_delimited(text);
